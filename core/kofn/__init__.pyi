@@ -25,12 +25,7 @@ from .information import (
     mutual_information as mutual_information,
 )
 from .model.hamiltonian import Hamiltonian as Hamiltonian
-from .model.interfaces import (
-    Candidates as Candidates,
-    Objective as Objective,
-    Solver as Solver,
-    Sparsifier as Sparsifier,
-)
+from .model.interfaces import Candidates as Candidates, Objective as Objective
 from .model.penalties import (
     linear_penalty as linear_penalty,
     quadratic_penalty as quadratic_penalty,
@@ -40,6 +35,8 @@ from .model.penalties import (
 from .model.problem import Answer as Answer, Problem as Problem, Result as Result
 from .model.problem_file import load_problem as load_problem, save_problem as save_problem
 from .model.reduction import reduce_order as reduce_order
+from .model.solver import Solver as Solver
+from .model.sparsifier import Sparsifier as Sparsifier
 from .model.terms import Terms as Terms, all_subsets as all_subsets
 from .objectives.build import build_problem as build_problem
 from .plugins.hooks import hookimpl as hookimpl

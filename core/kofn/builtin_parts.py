@@ -1,6 +1,8 @@
 """The core's own parts, which register through its entry point like any plugin's."""
 
-from kofn.model.interfaces import Objective, Solver, Sparsifier
+from kofn.model.interfaces import Objective
+from kofn.model.solver import Solver
+from kofn.model.sparsifier import Sparsifier
 from kofn.objectives.entropy_cubo import EntropyCubo
 from kofn.objectives.quadratic import FullQubo, Miqubo, Mrmr
 from kofn.objectives.reconstruction import Reconstruction

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from kofn.model.interfaces import Solver, Sparsifier
 from kofn.model.problem import Problem, Result
+from kofn.model.solver import Solver
+from kofn.model.sparsifier import Sparsifier
 from kofn.plugins.registry import make_part
 from kofn.solvers.run import checked_time_limit, solve
 from kofn.sparsifiers.run import sparsify

@@ -1,4 +1,4 @@
-"""The three kinds of part that a plugin can add.
+"""The interface of an objective, and what it is given.
 
 A part is a small class with a `name`. Its typed constructor arguments are its options, and the first
 line of its docstring is its description in `kofn plugins`.
@@ -10,7 +10,6 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from kofn.model.hamiltonian import Hamiltonian
-from kofn.model.problem import Answer, Problem
 
 
 class Information(Protocol):
@@ -60,37 +59,3 @@ class Objective(ABC):
     @abstractmethod
     def build(self, candidates: Candidates) -> Hamiltonian:
         """Return a Hamiltonian with one variable for each candidate, in order."""
-
-
-class Sparsifier(ABC):
-    """Drops or reweights terms of order 2 and above."""
-
-    name: ClassVar[str]
-
-    @abstractmethod
-    def sparsify(self, problem: Problem, *, seed: int) -> Problem:
-        """Return a standalone problem with the same n, k, offset and linear terms."""
-
-
-class Solver(ABC):
-    """Turns a problem into a selection. Call it through `kofn.solve`.
-
-    Attributes:
-        max_order: The highest order that it takes, or None for any. Higher terms arrive reduced.
-        keeps_k: Whether it holds the count itself. If not, k arrives as a penalty.
-    """
-
-    name: ClassVar[str]
-    max_order: int | None = None
-    keeps_k: bool = True
-
-    def default_pool_size(self) -> int | None:
-        """The variables to screen a table down to, if the usual 90 of third order are too many for it."""
-        return None
-
-    def prepare(self, problem: Problem) -> None:  # noqa: B027
-        """Import the SDK or compile what `problem` needs. This runs before the clock starts."""
-
-    @abstractmethod
-    def solve(self, problem: Problem, *, time_limit: float | None, seed: int) -> Answer:
-        """Return the best selection found within `time_limit` seconds, or raise `SolverError`."""

@@ -2,7 +2,9 @@
 
 import pluggy
 
-from kofn.model.interfaces import Objective, Solver, Sparsifier
+from kofn.model.interfaces import Objective
+from kofn.model.solver import Solver
+from kofn.model.sparsifier import Sparsifier
 
 hookspec = pluggy.HookspecMarker("kofn")
 hookimpl = pluggy.HookimplMarker("kofn")

@@ -11,7 +11,9 @@ from typing import Any, Literal
 import pluggy
 
 from kofn.errors import InputError, PluginError
-from kofn.model.interfaces import Objective, Solver, Sparsifier
+from kofn.model.interfaces import Objective
+from kofn.model.solver import Solver
+from kofn.model.sparsifier import Sparsifier
 from kofn.plugins import hooks
 from kofn.plugins.options import instantiate
 

@@ -12,8 +12,8 @@ from pydantic import Field, PositiveInt
 
 from kofn.errors import InputError, PluginError
 from kofn.model.hamiltonian import Hamiltonian
-from kofn.model.interfaces import Sparsifier
 from kofn.model.problem import Problem
+from kofn.model.sparsifier import Sparsifier
 from kofn.plugins.registry import make_part
 from kofn.qaoa.backend import Backend, Circuit, Correlations, OutOfTime, Plan
 from kofn.qaoa.recursion import Edge, EdgeFixingSolver, Ranker, edges_of

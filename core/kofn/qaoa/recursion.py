@@ -11,9 +11,9 @@ from pydantic import NonNegativeFloat, NonNegativeInt
 
 from kofn.errors import InputError, LimitError
 from kofn.model.hamiltonian import Hamiltonian
-from kofn.model.interfaces import Solver
 from kofn.model.penalties import repair_count
 from kofn.model.problem import Answer, Problem
+from kofn.model.solver import Solver
 from kofn.plugins.registry import make_part
 from kofn.qaoa.backend import OutOfTime, Term
 from kofn.qaoa.fixings import Fixings

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:  # The command line reads these defaults, and must start quickly.
     from kofn.information.target import TargetType
-    from kofn.model.interfaces import Objective, Solver, Sparsifier
+    from kofn.model.interfaces import Objective
+    from kofn.model.solver import Solver
+    from kofn.model.sparsifier import Sparsifier
 
 Strategy = Literal["pool", "groups"]
 

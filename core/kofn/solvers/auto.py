@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from pydantic import NonNegativeFloat
 
-from kofn.model.interfaces import Solver
 from kofn.model.problem import Answer, Problem
+from kofn.model.solver import Solver
 from kofn.runtime.threads import Deadline
 from kofn.solvers.exact import Exact, method_for
 from kofn.solvers.tabu import Tabu

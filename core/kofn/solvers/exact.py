@@ -9,8 +9,8 @@ from pydantic import NonNegativeFloat
 
 from kofn.errors import LimitError
 from kofn.model.hamiltonian import Hamiltonian
-from kofn.model.interfaces import Solver
 from kofn.model.problem import Answer, Problem
+from kofn.model.solver import Solver
 from kofn.model.terms import Terms, expand
 from kofn.runtime.threads import Deadline
 from kofn.solvers import enumeration

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from kofn.errors import InputError, PluginError
-from kofn.model.interfaces import Solver
 from kofn.model.penalties import quadratic_penalty, repair_count
 from kofn.model.problem import Answer, Problem, Result
 from kofn.model.reduction import reduce_order
+from kofn.model.solver import Solver
 from kofn.plugins.registry import make_part
 from kofn.runtime.checks import checked_seed
 from kofn.runtime.credentials import without_secrets

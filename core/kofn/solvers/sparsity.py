@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kofn.errors import InputError
-from kofn.model.interfaces import Solver
 from kofn.model.problem import Problem, Result
+from kofn.model.solver import Solver
 from kofn.model.terms import Form, Terms
 from kofn.solvers.run import solve
 

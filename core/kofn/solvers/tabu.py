@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from kofn.model.hamiltonian import Hamiltonian
-from kofn.model.interfaces import Solver
 from kofn.model.problem import Answer, Problem
+from kofn.model.solver import Solver
 from kofn.model.terms import Terms
 from kofn.runtime.threads import Deadline, Workers, thread_count
 from kofn.solvers.tables import ROUNDING, active_terms, coupling_matrix, linear_vector, tolerance

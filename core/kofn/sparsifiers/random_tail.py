@@ -4,8 +4,8 @@ import numpy as np
 from pydantic import NonNegativeFloat
 
 from kofn.model.hamiltonian import Hamiltonian
-from kofn.model.interfaces import Sparsifier
 from kofn.model.problem import Problem
+from kofn.model.sparsifier import Sparsifier
 from kofn.model.terms import Terms
 from kofn.sparsifiers.truncate import count_to_keep
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from kofn.errors import InputError, PluginError
-from kofn.model.interfaces import Sparsifier
 from kofn.model.problem import Problem
+from kofn.model.sparsifier import Sparsifier
 from kofn.model.terms import Form
 from kofn.plugins.registry import make_part
 from kofn.runtime.checks import checked_seed

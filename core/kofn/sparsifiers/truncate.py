@@ -6,8 +6,8 @@ import numpy as np
 
 from kofn.errors import InputError
 from kofn.model.hamiltonian import Hamiltonian
-from kofn.model.interfaces import Sparsifier
 from kofn.model.problem import Problem
+from kofn.model.sparsifier import Sparsifier
 
 
 def count_to_keep(keep: int | float, total: int) -> int:

@@ -10,8 +10,8 @@ from typing import Any, ClassVar
 import pytest
 
 from kofn.errors import LimitError, SolverError
-from kofn.model.interfaces import Solver
 from kofn.model.problem import Problem, Result
+from kofn.model.solver import Solver
 from kofn.plugins.registry import make_part
 from kofn.runtime.threads import use_threads
 from kofn.solvers.run import CLAIM_TOLERANCE, adapt, solve

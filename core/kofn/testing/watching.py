@@ -5,8 +5,8 @@ import threading
 import time
 from collections.abc import Callable
 
-from kofn.model.interfaces import Solver
 from kofn.model.problem import Answer, Problem
+from kofn.model.solver import Solver
 
 _DELIVERY_SECONDS = 0.05
 
