@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 from collections import Counter
 
 import numpy as np
@@ -9,7 +10,11 @@ import pytest
 
 from instances import DATA
 
-needs_data = pytest.mark.skipif(not DATA.is_dir(), reason=f"the real data is not at {DATA}; set KOFN_DATA")
+# In CI such a test runs all the same, and fails.
+needs_data = pytest.mark.skipif(
+    not DATA.is_dir() and os.environ.get("CI") != "true",
+    reason=f"the real data is not at {DATA}; set KOFN_DATA",
+)
 
 
 def entropy(*columns):

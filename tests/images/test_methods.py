@@ -12,6 +12,7 @@ import kofn
 from instances import DATA
 from kofn import images
 from kofn.images.pool import PixelPool
+from reference import needs_data
 
 SELECTING = ["repick", "qubo", "anneal", "greedy", "random", "grid", "lasso"]
 
@@ -191,7 +192,7 @@ def test_large_images_offer_one_pixel_of_each_block(rng, monkeypatch):
     assert (found.first.mask.positions % 3 == 1).all()
 
 
-@pytest.mark.skipif(not DATA.exists(), reason="The real data is absent; see KOFN_DATA.")
+@needs_data
 @pytest.mark.parametrize("name", ["breastmnist", "pneumoniamnist_balanced_subset", "mnist5k"])
 def test_the_default_mask_beats_the_grid_and_greedy_on_real_images(name):
     data = images.load_images(DATA / "images" / f"{name}.npz")
