@@ -6,7 +6,8 @@ from . import (
     qaoa as qaoa,
     testing as testing,
 )
-from .data.dataset import Dataset as Dataset, load_dataset as load_dataset
+from .data.dataset import Dataset as Dataset
+from .data.loading import load_dataset as load_dataset
 from .errors import (
     InputError as InputError,
     KofnError as KofnError,
@@ -14,8 +15,6 @@ from .errors import (
     PluginError as PluginError,
     SolverError as SolverError,
 )
-from .evaluation.fitting import fit_panel as fit_panel
-from .evaluation.panel import Panel as Panel, load_panel as load_panel
 from .evaluation.run import evaluate as evaluate
 from .information import (
     conditional_mutual_information as conditional_mutual_information,
@@ -24,8 +23,9 @@ from .information import (
     interaction_information as interaction_information,
     mutual_information as mutual_information,
 )
+from .model.estimator import Estimator as Estimator
 from .model.hamiltonian import Hamiltonian as Hamiltonian
-from .model.interfaces import Candidates as Candidates, Objective as Objective
+from .model.objective import Candidates as Candidates, Objective as Objective
 from .model.penalties import (
     linear_penalty as linear_penalty,
     quadratic_penalty as quadratic_penalty,
@@ -39,6 +39,8 @@ from .model.solver import Solver as Solver
 from .model.sparsifier import Sparsifier as Sparsifier
 from .model.terms import Terms as Terms, all_subsets as all_subsets
 from .objectives.build import build_problem as build_problem
+from .panel.fitting import fit_panel as fit_panel
+from .panel.panel import Panel as Panel, load_panel as load_panel
 from .plugins.hooks import hookimpl as hookimpl
 from .plugins.registry import (
     available as available,

@@ -1,6 +1,6 @@
 """The core's own parts, which register through its entry point like any plugin's."""
 
-from kofn.model.interfaces import Objective
+from kofn.model.objective import Objective
 from kofn.model.solver import Solver
 from kofn.model.sparsifier import Sparsifier
 from kofn.objectives.entropy_cubo import EntropyCubo

@@ -16,7 +16,7 @@ from kofn.data import (
     NormaliserState,
     restore_normaliser,
 )
-from kofn.data.matrices import to_frame
+from kofn.matrices.frames import to_frame
 
 
 def load(X, y, **options):

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import kofn
-from kofn.data.formats import sizes, text
+from kofn.data.read import sizes, text
 
 UNPACKED = 100 * 10**9
 HEADER = ("label" + "".join(f",g{number}" for number in range(499)) + "\n").encode()

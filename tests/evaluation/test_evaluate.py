@@ -11,10 +11,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import kofn
+from kofn.data.memory import as_dataset
 from kofn.evaluation.baselines import BASELINES, Baselines
-from kofn.evaluation.classifier import Labels
-from kofn.evaluation.inputs import as_dataset, prepare
-from kofn.evaluation.logistic import C
+from kofn.panel.classifier import Labels
+from kofn.panel.logistic import C
+from kofn.selection.inputs import prepare
 from kofn.selection.settings import Settings
 from reference import entropy, information
 

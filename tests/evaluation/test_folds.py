@@ -3,8 +3,8 @@ import pytest
 from sklearn.model_selection import StratifiedGroupKFold
 
 import kofn
-from kofn.evaluation.classifier import Labels
 from kofn.evaluation.folds import make_folds, permutation
+from kofn.panel.classifier import Labels
 
 
 def imbalance(numbers, classes):

@@ -6,8 +6,8 @@ import pytest
 
 import kofn
 from instances import DATA
-from kofn.evaluation.classifier import Labels
 from kofn.evaluation.folds import group_numbers, make_folds
+from kofn.panel.classifier import Labels
 from reference import needs_data
 
 pytestmark = needs_data

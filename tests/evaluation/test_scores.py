@@ -7,11 +7,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from kofn.evaluation.classifier import Labels
-from kofn.evaluation.logistic import C, fit_logistic
-from kofn.evaluation.model import Model
 from kofn.evaluation.pairs import pair_information
 from kofn.evaluation.scores import Scorer, reliability
+from kofn.panel.classifier import Labels
+from kofn.panel.logistic import C, fit_logistic
+from kofn.panel.model import Model
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])

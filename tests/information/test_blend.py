@@ -7,12 +7,12 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import mutual_info_score
 
 import kofn
-from kofn.data.columns import Columns
 from kofn.information.binned import BinnedInformation
 from kofn.information.binning import bin_columns
 from kofn.information.blend import balancing_weights
 from kofn.information.copula import DISCRIMINANT_RIDGE, RIDGE, CopulaInformation
 from kofn.information.target import encode_target
+from kofn.matrices.columns import Columns
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import mutual_info_score
 
 import kofn
-from kofn.data.columns import Columns
+from kofn.matrices.columns import Columns
 from kofn.selection.interactions import scan
 from kofn.selection.search import PanelSearch
 from kofn.selection.settings import Settings

@@ -19,11 +19,11 @@ def build(
     as_json: AsJson = False,
 ) -> None:
     """Write the problem that `select` would solve to a file."""
-    from kofn.evaluation.inputs import prepare
     from kofn.model.problem_file import save_problem
     from kofn.report.problems import problem_json, problem_text
     from kofn.report.selection import describe_target
     from kofn.runtime.threads import use_threads
+    from kofn.selection.inputs import prepare
 
     check_output(output, source.files)
     settings = panel.settings(run)

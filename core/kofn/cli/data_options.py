@@ -79,7 +79,7 @@ class DataOptions:
         return self._read(path, labels, counts=self.counts, features=self._features or [])
 
     def _read(self, paths: Path | Sequence[Path], labels: Path | None, **options: Any) -> "Dataset":
-        from kofn.data.dataset import load_dataset
+        from kofn.data.loading import load_dataset
 
         dataset = load_dataset(
             paths,

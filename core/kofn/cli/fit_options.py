@@ -12,8 +12,8 @@ from kofn.errors import InputError
 from kofn.runtime.files import check_output
 
 if TYPE_CHECKING:
-    from kofn.evaluation.panel import Panel
     from kofn.evaluation.results import Evaluation
+    from kofn.panel.panel import Panel
 
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler; the results are the same.")

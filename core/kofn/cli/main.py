@@ -9,6 +9,7 @@ from kofn.cli.bench import bench
 from kofn.cli.build import build
 from kofn.cli.estimate import estimate
 from kofn.cli.evaluate import evaluate
+from kofn.cli.flags import as_flag
 from kofn.cli.option_groups import with_option_groups
 from kofn.cli.output import note
 from kofn.cli.pixels import pixels
@@ -18,6 +19,7 @@ from kofn.cli.select import select
 from kofn.cli.solve import solve
 from kofn.errors import KofnError
 from kofn.runtime.progress import show_progress
+from kofn.runtime.wording import options_spelt_by
 
 COMMANDS: list[Callable[..., None]] = [
     select,
@@ -45,7 +47,7 @@ for command in COMMANDS:
 
 def main(arguments: list[str] | None = None) -> None:
     try:
-        with show_progress():
+        with show_progress(), options_spelt_by(as_flag):
             app(arguments, prog_name="kofn")
     except KofnError as error:
         note(f"Error: {error}")

@@ -12,7 +12,7 @@ from kofn.runtime.files import check_output
 
 if TYPE_CHECKING:
     from kofn.data.samples import Samples
-    from kofn.evaluation.panel import Panel
+    from kofn.panel.panel import Panel
 
 
 @dataclass
@@ -60,7 +60,7 @@ def predict(
 ) -> None:
     """Score new samples with a saved panel."""
     from kofn.data.sources import named_files
-    from kofn.evaluation.panel import load_panel
+    from kofn.panel.panel import load_panel
     from kofn.report.predictions import predictions_json, predictions_text, write_predictions
 
     if output:

@@ -15,17 +15,17 @@ def select(
     as_json: AsJson = False,
 ) -> None:
     """Choose a panel of k features from a table."""
-    from kofn.evaluation.inputs import prepare
     from kofn.report.selection import describe_target, selection_json, selection_text
     from kofn.runtime.cluster import use_scheduler
     from kofn.runtime.threads import use_threads
+    from kofn.selection.inputs import prepare
 
     fit.check(source.files)
     settings, kind = panel.settings(run), None
     with use_threads(run.jobs), use_scheduler(scheduler):
         dataset = source.load(panel.bins)
         if fit.save or fit.report:
-            from kofn.evaluation.classifier import checked_kind
+            from kofn.panel.classifier import checked_kind
 
             kind = checked_kind(fit.classifier, len(dataset.X))
         prepared = prepare(dataset, settings)
@@ -34,6 +34,6 @@ def select(
         selection = prepared.select(settings.k)
     show(selection_text(selection), selection_json(selection) | {"n_samples": len(dataset.y)}, as_json)
     if kind:
-        from kofn.evaluation.fitting import panel_from
+        from kofn.panel.fitting import panel_from
 
         fit.write(panel_from(dataset, settings, prepared, selection, kind, source.files))

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kofn.data.matrices import cut, total
 from kofn.data.names import (
     ORIGINS,
     READ_TALLIES,
@@ -21,8 +20,9 @@ from kofn.data.names import (
 )
 from kofn.data.options import ReadOptions
 from kofn.data.table import Table, has_fractions
-from kofn.data.wording import counted, few
 from kofn.errors import InputError
+from kofn.matrices.frames import cut, total
+from kofn.runtime.wording import counted, few
 
 _MOST_CLASSES = 10
 

@@ -9,8 +9,8 @@ import pandas as pd
 from kofn.data.names import PATIENT_RANK, UNNAMED_RANK, fold, id_rank
 from kofn.data.options import ReadOptions
 from kofn.data.table import Table, has_fractions, is_row_counter
-from kofn.data.wording import few
 from kofn.errors import InputError
+from kofn.runtime.wording import few
 
 PATIENT_BARCODE = 12
 _MOST_TEXT_KEYS = 50

@@ -9,14 +9,14 @@ import pandas as pd
 
 from kofn.data.features import Block, take_categories, take_features
 from kofn.data.matching import Match
-from kofn.data.matrices import stored, to_frame
 from kofn.data.misspellings import no_such_column, spelt_one_way
 from kofn.data.names import fold, is_missing
 from kofn.data.options import ReadOptions
 from kofn.data.patients import patient_columns
 from kofn.data.table import Table
-from kofn.data.wording import counted, few
 from kofn.errors import InputError
+from kofn.matrices.frames import stored, to_frame
+from kofn.runtime.wording import counted, few
 
 
 @dataclass

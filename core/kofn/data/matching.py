@@ -20,8 +20,8 @@ from kofn.data.ids import (
 from kofn.data.names import fold, id_rank
 from kofn.data.options import ReadOptions
 from kofn.data.table import Table
-from kofn.data.wording import few
 from kofn.errors import InputError
+from kofn.runtime.wording import few
 
 _SAMPLE_BARCODE = 15
 

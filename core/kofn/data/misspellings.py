@@ -9,8 +9,8 @@ import pandas as pd
 
 from kofn.data.names import fold
 from kofn.data.table import Table
-from kofn.data.wording import few
 from kofn.errors import InputError
+from kofn.runtime.wording import few
 
 
 def near_names(wanted: str | None, known: Iterable[str]) -> list[str]:

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from kofn.data.formats.read import read_table
 from kofn.data.joining import join
 from kofn.data.labels import holding
 from kofn.data.matching import match_by_id, match_itself
 from kofn.data.options import ReadOptions
+from kofn.data.read.read import read_table
 from kofn.data.slides import holds_slides, pool_slides
 from kofn.data.sources import PathLike, Paths, name_features, named_files, read_files
 from kofn.data.table import Table
-from kofn.data.wording import few
 from kofn.errors import InputError
+from kofn.runtime.wording import few
 
 
 @dataclass(frozen=True)

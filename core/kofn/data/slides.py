@@ -10,8 +10,8 @@ from kofn.data.ids import PATIENT_BARCODE, barcode_length, loosely, shortened_ba
 from kofn.data.names import PATIENT_RANK, id_rank
 from kofn.data.options import ReadOptions
 from kofn.data.table import Table
-from kofn.data.wording import counted, few
 from kofn.errors import InputError
+from kofn.runtime.wording import counted, few
 
 QUARTILES = 4
 

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kofn.data.features import Block
-from kofn.data.formats.read import format_suffix, read_table
 from kofn.data.options import ReadOptions, as_list
+from kofn.data.read.read import format_suffix, read_table
 from kofn.data.table import Table
-from kofn.data.wording import counted, few
 from kofn.errors import InputError
+from kofn.runtime.wording import counted, few
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]

@@ -9,8 +9,8 @@ import pandas as pd
 from scipy import sparse
 
 from kofn.data.names import GENE_ANNOTATIONS, GENE_NAMES, are_misspelt_numbers, fold, id_rank, is_missing
-from kofn.data.wording import few
 from kofn.errors import InputError
+from kofn.runtime.wording import few
 
 Orientation = Literal["rows", "columns"]
 

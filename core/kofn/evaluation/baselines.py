@@ -11,11 +11,12 @@ from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Lasso
 
+from kofn.data.join.features import locate
 from kofn.errors import InputError
-from kofn.evaluation.classifier import Labels
-from kofn.evaluation.encoding import Encoding
-from kofn.evaluation.inputs import Prepared
+from kofn.panel.classifier import Labels
+from kofn.panel.encoding import Encoding
 from kofn.runtime.threads import thread_count
+from kofn.selection.inputs import Prepared
 
 ALL_FEATURES = "all-features"
 BASELINES = (ALL_FEATURES, "random", "mutual-information", "extra-trees", "mifs-nd", "mrmr", "jmi", "lasso")
@@ -45,7 +46,7 @@ class Baselines:
         self._included, self._information = list(search.included), search.table.binned
         self._against = functools.cache(self._information.against)
         self._varies = search.table.codes.levels > 1
-        excluded = search.table.columns.locate(search.settings.exclude, "exclude")
+        excluded = locate(search.table.columns.names, search.settings.exclude, "exclude")
         self.usable = np.setdiff1d(np.arange(self._X.shape[1]), excluded)
         self._free = np.setdiff1d(self.usable, self._included)
 

@@ -7,18 +7,19 @@ import pandas as pd
 from sklearn.base import clone
 
 from kofn.data.dataset import Dataset
-from kofn.data.wording import counted, few
+from kofn.data.join.features import matched_names
 from kofn.errors import InputError
-from kofn.evaluation.alignment import FEWEST_REFERENCE_SAMPLES, METHOD, Alignment, Profile
 from kofn.evaluation.baselines import ALL_FEATURES
-from kofn.evaluation.classifier import Kind, Labels
 from kofn.evaluation.folds import group_numbers
-from kofn.evaluation.inputs import Prepared, matched_names, positions, take_rows
-from kofn.evaluation.model import Model
 from kofn.evaluation.results import Validation, validation_of
-from kofn.evaluation.scale_check import mismatch
 from kofn.evaluation.scores import Scorer
 from kofn.evaluation.trials import Plan, compare
+from kofn.panel.alignment import FEWEST_REFERENCE_SAMPLES, METHOD, Alignment, Profile
+from kofn.panel.classifier import Kind, Labels
+from kofn.panel.model import Model
+from kofn.panel.scale_check import mismatch
+from kofn.runtime.wording import counted, few
+from kofn.selection.inputs import Prepared, positions
 from kofn.selection.settings import Settings
 
 # Aligning every feature makes both cohorts dense.
@@ -91,7 +92,7 @@ def _without_training_samples(first: Dataset, second: Dataset) -> tuple[Dataset,
     fault = f"the first cohort has too, with the same ids and values: {few(seen)}"
     if len(seen) == len(second.X):
         raise InputError(f"The external cohort has only samples that {fault}. Give an independent cohort.")
-    rest = take_rows(second, np.flatnonzero(~second.X.index.isin(seen)))
+    rest = second.take(np.flatnonzero(~second.X.index.isin(seen)))
     return rest, [f"Left out {counted(len(seen), 'external sample')} that {fault}."]
 
 

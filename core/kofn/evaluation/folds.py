@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import RepeatedStratifiedKFold
 
-from kofn.data.wording import counted, few
 from kofn.errors import InputError
-from kofn.evaluation.classifier import Labels
 from kofn.information.binning import discretize
+from kofn.panel.classifier import Labels
+from kofn.runtime.wording import counted, few
 
 _ATTEMPTS = 20
 _GROUPS_PLACED = 4000  # Over all attempts; with many groups, one attempt balances well.

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from kofn.evaluation.baselines import ALL_FEATURES
-from kofn.evaluation.classifier import Labels, describe_kind
-from kofn.evaluation.panel import Panel, Predictions
 from kofn.evaluation.scores import Estimate, Scorer, Scores
 from kofn.evaluation.stability import Stability
 from kofn.evaluation.trials import KOFN, OTHER_CLASSIFIER, Outputs, Plan
+from kofn.panel.classifier import Labels, describe_kind
+from kofn.panel.panel import Panel, Predictions
 from kofn.selection.outcome import Selection
 
 

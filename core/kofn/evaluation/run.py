@@ -8,20 +8,21 @@ from typing import Any
 import numpy as np
 
 from kofn.data.dataset import Dataset
+from kofn.data.memory import as_dataset
 from kofn.errors import InputError
 from kofn.evaluation.baselines import checked_baselines
-from kofn.evaluation.classifier import Kind, Labels, checked_kind
 from kofn.evaluation.external import match_cohort, restricted, validate_on
-from kofn.evaluation.fitting import panel_from
 from kofn.evaluation.folds import group_numbers, make_folds, permutation
-from kofn.evaluation.inputs import as_dataset, as_settings, prepare, settle_target
 from kofn.evaluation.results import Evaluation, PermutationNull, sweep_of, validation_of
 from kofn.evaluation.scores import Scorer
 from kofn.evaluation.stability import measure_stability
 from kofn.evaluation.sweeping import sweep_sizes, without_needless_proofs
 from kofn.evaluation.trials import KOFN, Fold, Plan, pooled, run_folds
+from kofn.panel.classifier import Kind, Labels, checked_kind
+from kofn.panel.fitting import panel_from
 from kofn.runtime.checks import whole_number
 from kofn.runtime.threads import use_threads
+from kofn.selection.inputs import as_settings, prepare, settle_target
 from kofn.selection.settings import Settings
 
 # Above this, an SVC that nobody asked for would take longer than all the rest.

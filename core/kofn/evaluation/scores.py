@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import sparse, stats
 
-from kofn.evaluation.classifier import Labels
+from kofn.panel.classifier import Labels
 
 _DRAWS = 400
 _MOST_WEIGHTS = 10_000_000

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from scipy import stats
 
-from kofn.data.columns import Columns
-from kofn.evaluation.inputs import Prepared
-from kofn.selection.correlation import correlations, standardised
+from kofn.data.join.features import locate
+from kofn.matrices.columns import Columns
+from kofn.matrices.correlation import correlations, standardised
+from kofn.selection.inputs import Prepared
 from kofn.selection.outcome import Selection
 
 LEAST_CORRELATION = 0.5
@@ -44,7 +45,9 @@ def measure_stability(panels: Sequence[list[str]], selection: Selection, prepare
     counts = Counter(dict.fromkeys(selection.names, 0))
     counts.update(name for panel in panels for name in panel)
     frequency = {name: count / len(panels) for name, count in counts.most_common()}
-    n = prepared.X.shape[1] - len(prepared.search.table.columns.locate(prepared.search.settings.exclude, ""))
+    n = prepared.X.shape[1] - len(
+        locate(prepared.search.table.columns.names, prepared.search.settings.exclude, "")
+    )
     k, index = len(selection.names), None
     if k < n:
         variance = sum(share * (1 - share) for share in frequency.values()) * len(panels) / (len(panels) - 1)

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from kofn.data.dataset import Dataset
-from kofn.evaluation.inputs import positions
 from kofn.model.problem import Answer, Problem
 from kofn.runtime.checks import whole_number
+from kofn.selection.inputs import positions
 from kofn.selection.settings import Settings
 from kofn.solvers.auto import Auto
 from kofn.solvers.tabu import Tabu

@@ -10,12 +10,12 @@ from threadpoolctl import threadpool_limits
 
 from kofn.data.dataset import Dataset
 from kofn.evaluation.baselines import ALL_FEATURES, Baselines
-from kofn.evaluation.classifier import Kind, Labels
 from kofn.evaluation.folds import Folds
-from kofn.evaluation.inputs import Prepared, prepare, take_rows
-from kofn.evaluation.model import Model
 from kofn.evaluation.sweeping import with_short_proofs
+from kofn.panel.classifier import Kind, Labels
+from kofn.panel.model import Model
 from kofn.runtime.cluster import map_tasks
+from kofn.selection.inputs import Prepared, prepare
 from kofn.selection.settings import Settings
 
 KOFN = "kofn"
@@ -83,11 +83,9 @@ def _run_fold(dataset: Dataset, labels: Labels, plan: Plan, fold: Fold) -> Trial
         dataset = replace(dataset, y=dataset.y.iloc[fold.shuffle].set_axis(dataset.y.index))
         labels = labels.take(fold.shuffle)
     train, test = np.flatnonzero(~fold.held_out), np.flatnonzero(fold.held_out)
-    prepared = prepare(
-        take_rows(dataset, train), replace(with_short_proofs(plan.settings), k=max(plan.sizes))
-    )
+    prepared = prepare(dataset.take(train), replace(with_short_proofs(plan.settings), k=max(plan.sizes)))
     panels = {k: prepared.select(k, list_copies=False).names for k in sorted(plan.sizes, reverse=True)}
-    unseen: pd.DataFrame = prepared.transform(take_rows(dataset, test))
+    unseen: pd.DataFrame = prepared.transform(dataset.take(test))
     known = labels.take(train)
 
     def outputs_of(features: list[str], kind: Kind) -> np.ndarray:

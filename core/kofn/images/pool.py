@@ -6,12 +6,12 @@ import math
 
 import numpy as np
 
-from kofn.data.columns import Columns
 from kofn.errors import InputError, LimitError
 from kofn.images.image_set import Images
 from kofn.information.binned import BinnedInformation
 from kofn.information.binning import bin_columns, bins_by_column
 from kofn.information.target import encode_target
+from kofn.matrices.columns import Columns
 from kofn.objectives.variance import Moments
 from kofn.runtime.checks import whole_number
 from kofn.runtime.progress import track

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from kofn.data.columns import Columns
 from kofn.errors import InputError, LimitError
 from kofn.information.codes import LANES, MAX_LEVELS, Codes
+from kofn.matrices.columns import Columns
 from kofn.runtime.checks import whole_number
 from kofn.runtime.kernels import kernel
 from kofn.runtime.threads import parallel_map

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from kofn.data.columns import Columns
-from kofn.data.counts.marking import refuse_raw_counts
 from kofn.errors import InputError, PluginError
 from kofn.information.binning import bins_by_column
 from kofn.information.target import TargetType, encode_target
+from kofn.matrices.columns import Columns
 from kofn.model.hamiltonian import Hamiltonian
-from kofn.model.interfaces import Objective
+from kofn.model.objective import Objective
 from kofn.model.problem import Problem
 from kofn.objectives.candidates import FeatureTable, TableCandidates
 from kofn.plugins.registry import make_part
+from kofn.preprocess.marking import refuse_raw_counts
 from kofn.runtime.checks import whole_number
 
 

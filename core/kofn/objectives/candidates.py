@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from kofn.data.columns import Columns
 from kofn.errors import InputError
 from kofn.information.binned import BinnedInformation
 from kofn.information.binning import bin_columns
 from kofn.information.blend import BlendedInformation
 from kofn.information.codes import Codes
 from kofn.information.target import Target
-from kofn.model.interfaces import Information
+from kofn.matrices.columns import Columns
+from kofn.model.estimator import Information
 
 ESTIMATORS = ("blend", "binned")
 

@@ -4,7 +4,7 @@ import math
 
 from kofn.errors import InputError
 from kofn.model.hamiltonian import Hamiltonian
-from kofn.model.interfaces import Candidates, Objective
+from kofn.model.objective import Candidates, Objective
 from kofn.model.terms import all_subsets
 
 

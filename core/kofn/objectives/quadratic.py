@@ -3,7 +3,7 @@
 import numpy as np
 
 from kofn.model.hamiltonian import Hamiltonian
-from kofn.model.interfaces import Candidates, Objective
+from kofn.model.objective import Candidates, Objective
 from kofn.model.terms import all_subsets
 
 

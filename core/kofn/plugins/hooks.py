@@ -2,7 +2,8 @@
 
 import pluggy
 
-from kofn.model.interfaces import Objective
+from kofn.model.estimator import Estimator
+from kofn.model.objective import Objective
 from kofn.model.solver import Solver
 from kofn.model.sparsifier import Sparsifier
 
@@ -25,4 +26,10 @@ def register_objectives() -> list[type[Objective]]:
 @hookspec
 def register_sparsifiers() -> list[type[Sparsifier]]:
     """Return this plugin's `kofn.Sparsifier` classes."""
+    raise NotImplementedError
+
+
+@hookspec
+def register_estimators() -> list[type[Estimator]]:
+    """Return this plugin's `kofn.Estimator` classes."""
     raise NotImplementedError

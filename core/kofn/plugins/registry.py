@@ -11,15 +11,21 @@ from typing import Any, Literal
 import pluggy
 
 from kofn.errors import InputError, PluginError
-from kofn.model.interfaces import Objective
+from kofn.model.estimator import Estimator
+from kofn.model.objective import Objective
 from kofn.model.solver import Solver
 from kofn.model.sparsifier import Sparsifier
 from kofn.plugins import hooks
 from kofn.plugins.options import instantiate
 
-Kind = Literal["solver", "objective", "sparsifier"]
+Kind = Literal["solver", "objective", "sparsifier", "estimator"]
 
-INTERFACES: dict[Kind, type] = {"solver": Solver, "objective": Objective, "sparsifier": Sparsifier}
+INTERFACES: dict[Kind, type] = {
+    "solver": Solver,
+    "objective": Objective,
+    "sparsifier": Sparsifier,
+    "estimator": Estimator,
+}
 _CORE = "kofn"
 
 

@@ -4,14 +4,14 @@ import textwrap
 from dataclasses import asdict
 from typing import Any
 
-from kofn.data.wording import counted
-from kofn.evaluation.classifier import describe_kind
 from kofn.evaluation.results import Evaluation, Validation
 from kofn.evaluation.scores import Estimate, Scores
 from kofn.evaluation.stability import StandIn
 from kofn.evaluation.trials import KOFN
+from kofn.panel.classifier import describe_kind
 from kofn.report.selection import selection_json, selection_text
 from kofn.report.text import listed, table
+from kofn.runtime.wording import counted
 
 Table = tuple[list[str], list[list[str]], str]
 

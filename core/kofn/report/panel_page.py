@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from kofn.data.columns import Columns
-from kofn.data.wording import counted
 from kofn.errors import InputError
-from kofn.evaluation.classifier import describe_kind
-from kofn.evaluation.fitting import Training
-from kofn.evaluation.panel import Panel
 from kofn.evaluation.results import Evaluation, Validation
 from kofn.evaluation.trials import KOFN
+from kofn.matrices.columns import Columns
+from kofn.panel.classifier import describe_kind
+from kofn.panel.fitting import Training
+from kofn.panel.panel import Panel
 from kofn.report import evaluation as text, evaluation_pictures as pictures
 from kofn.report.evaluation import Table
 from kofn.report.html import write_page
 from kofn.report.panel_pictures import MOST_FEATURES_DRAWN, pair_pictures, samples_picture
 from kofn.report.text import listed
+from kofn.runtime.wording import counted
 
 _NO_NAMES = ("y", "label", "class", "target")
 _SETTINGS_SHOWN = ("objective", "estimator", "solver", "sparsifier", "strategy", "seed")

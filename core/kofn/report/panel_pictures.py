@@ -9,10 +9,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy import stats
 
-from kofn.data.columns import Columns
-from kofn.evaluation.fitting import Training
 from kofn.evaluation.pairs import pair_information
 from kofn.information.binning import discretize
+from kofn.matrices.columns import Columns
+from kofn.panel.fitting import Training
 from kofn.report.html import embedded, new_figure
 from kofn.report.text import printable
 

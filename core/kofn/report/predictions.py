@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from kofn.evaluation.panel import Panel, Predictions
 from kofn.evaluation.results import Validation
+from kofn.panel.panel import Panel, Predictions
 from kofn.report.spreadsheet import write_csv
 from kofn.report.text import table
 

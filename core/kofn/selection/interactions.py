@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kofn.data.columns import Columns
 from kofn.information.measures import chance_information, entropy_of_counts
 from kofn.information.synergy_kernel import Planes, best_thirds, joint_information
+from kofn.matrices.columns import Columns
 from kofn.runtime.threads import parallel_map
 
 DEFAULT_SCAN_WORK = 1e9

@@ -7,8 +7,8 @@ so a few weak markers would push out even a perfect one.
 import math
 from collections.abc import Iterable, Sequence
 
-from kofn.data.columns import Columns
-from kofn.selection.correlation import correlations, standardised
+from kofn.matrices.columns import Columns
+from kofn.matrices.correlation import correlations, standardised
 from kofn.selection.interactions import Interaction, halves
 
 _ECHO_CORRELATION = 0.3

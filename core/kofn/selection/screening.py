@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from kofn.matrices.correlation import correlations, standardised
 from kofn.objectives.candidates import FeatureTable
 from kofn.runtime.progress import Progress
 from kofn.runtime.threads import parallel_map
 from kofn.selection.copies import DistinctColumns
-from kofn.selection.correlation import correlations, standardised
 
 # FCQ correlates raw values, so it keeps only the columns with the largest F statistics in memory.
 _FCQ_SHORTLIST = 1000

@@ -9,15 +9,16 @@ from typing import Any, get_args
 
 import numpy as np
 
-from kofn.data.columns import Columns
-from kofn.data.counts.marking import refuse_raw_counts
+from kofn.data.join.features import locate
 from kofn.errors import InputError, LimitError
 from kofn.information.binning import bins_by_column
 from kofn.information.target import encode_target
+from kofn.matrices.columns import Columns
 from kofn.model.hamiltonian import Hamiltonian
 from kofn.model.problem import Problem
 from kofn.objectives.build import build_on, checked_k
 from kofn.objectives.candidates import FeatureTable
+from kofn.preprocess.marking import refuse_raw_counts
 from kofn.runtime.checks import whole_number
 from kofn.selection.chooser import Chooser
 from kofn.selection.copies import by_merit, copies_of, without_copies
@@ -49,8 +50,8 @@ class PanelSearch:
         if y is not None or self._chooser.objective.needs_labels:
             target = encode_target(y, columns.n_samples, settings.target_type)
         self.k = checked_k(settings.k, columns.n_features)
-        self.included = columns.locate(settings.include, "include")
-        usable = self._usable(columns, columns.locate(settings.exclude, "exclude"))
+        self.included = locate(columns.names, settings.include, "include")
+        usable = self._usable(columns, locate(columns.names, settings.exclude, "exclude"))
         pool_size = max(DEFAULT_POOL_SIZE, self.k + _SPARE_CANDIDATES)
         if (fitting := self._chooser.default_pool_size) is not None:
             pool_size = max(fitting + len(self.included), self.k + _FEWEST_SPARE_CANDIDATES)

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kofn.errors import InputError
 from kofn.information.target import TargetType
-from kofn.model.interfaces import Objective
+from kofn.model.objective import Objective
 from kofn.model.solver import Solver
 from kofn.model.sparsifier import Sparsifier
 from kofn.runtime.checks import checked_seed

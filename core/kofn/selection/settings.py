@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:  # The command line reads these defaults, and must start quickly.
     from kofn.information.target import TargetType
-    from kofn.model.interfaces import Objective
+    from kofn.model.objective import Objective
     from kofn.model.solver import Solver
     from kofn.model.sparsifier import Sparsifier
 

@@ -1,0 +1,79 @@
+"""The lines of a text file, which may be compressed, with a watch on how large it turns out."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import zipfile
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+
+from kofn.data.read.sizes import LONGEST_LINE, check_size
+from kofn.errors import InputError, LimitError
+from kofn.runtime.progress import Progress
+
+Lines = Iterator[tuple[int, str]]
+
+_STREAMS: dict[str, Callable[[Any], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": lambda file: pa.CompressedInputStream(file, "zstd"),
+}
+COMPRESSIONS = (*_STREAMS, ".zip")
+_CHECK_EVERY = 16 * 10**6
+_LINES_BETWEEN_CHECKS = 100_000
+
+
+class _SmallReads(io.FileIO):
+    """Keeps a decompressor from reading far ahead, so that the position tells how much has been unpacked."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        most = max(64, os.fstat(self.fileno()).st_size // 8192)
+        return super().read(min(size, most) if size else size)
+
+
+def read_lines(path: str) -> Generator[tuple[int, str]]:
+    """Numbered lines. A stream does not state its size, so that is projected from the part read so far."""
+    with ExitStack() as stack:
+        stream, share_read = _open(path, stack)
+        file = stack.enter_context(io.TextIOWrapper(stream, encoding="utf-8-sig"))
+        progress = stack.enter_context(Progress(f"Reading {Path(path).name}, per cent", 100))
+        number, length, next_check = 0, 0, _CHECK_EVERY
+        while line := file.readline(LONGEST_LINE):
+            number += 1
+            length += len(line)
+            if length >= next_check or not number % _LINES_BETWEEN_CHECKS:
+                next_check, share = length + _CHECK_EVERY, share_read()
+                cells = number * (1 + max(map(line.count, "\t,;| ")))
+                check_size(path, n_bytes=length / share, n_cells=cells / share)
+                if len(line) == LONGEST_LINE:
+                    raise LimitError(
+                        f"{path}, line {number:,} is past {LONGEST_LINE:,} characters, the limit."
+                    )
+                progress.update(int(100 * share))
+            yield number, line
+
+
+def _open(path: str, stack: ExitStack) -> tuple[IO[bytes], Callable[[], float]]:
+    """The unpacked bytes, and a function for the share of them that has been read."""
+    suffix, size = Path(path).suffix.lower(), os.path.getsize(path)
+    if suffix == ".zip":
+        archive = stack.enter_context(zipfile.ZipFile(path))
+        members = [m for m in archive.infolist() if not m.is_dir() and "__MACOSX" not in m.filename]
+        if len(members) != 1:
+            raise InputError(f"{path} holds {len(members)} files. Unpack it, and name the one to read.")
+        check_size(path, n_bytes=(size := members[0].file_size))
+        try:
+            source: IO[bytes] = archive.open(members[0])
+        except (RuntimeError, NotImplementedError) as error:
+            raise InputError(f"{path} is encrypted or packed in a rare way. Unpack it first.") from error
+    else:
+        source = stack.enter_context(_SmallReads(path) if suffix in _STREAMS else io.FileIO(path))
+    stream = _STREAMS[suffix](source) if suffix in _STREAMS else source
+    return stream, lambda: source.tell() / size if size else 1.0  # A pipe has no size.

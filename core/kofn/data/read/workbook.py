@@ -1,0 +1,68 @@
+"""Excel workbooks, through openpyxl."""
+
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import openpyxl
+
+from kofn.data.names import fold
+from kofn.data.options import ReadOptions
+from kofn.data.read.cells import UNIT
+from kofn.data.read.layout import HEAD_ROWS, has_numbers, read_records
+from kofn.data.read.sizes import MOST_WORKBOOK_BYTES, check_size
+from kofn.data.table import Table
+from kofn.errors import InputError
+from kofn.runtime.wording import few
+
+
+def read_workbook(path: str, options: ReadOptions) -> Table:
+    with zipfile.ZipFile(path) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+    check_size(path, n_bytes=unpacked, most_bytes=MOST_WORKBOOK_BYTES)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # About styles and other things it leaves out.
+        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
+            sheets = {sheet.title: sheet for sheet in book.worksheets}
+            title = _choose(path, sheets, options)
+            table = read_records(path, enumerate(map(UNIT.join, _rows(sheets[title])), 1), options)
+    if others := [name for name in sheets if name != title]:
+        note = f"Read the sheet {title!r}; --sheet chooses among the others: {few(others, 5)}."
+        return replace(table, notes=(note, *table.notes))
+    return table
+
+
+def _rows(sheet: Any) -> Iterator[list[str]]:
+    sheet.reset_dimensions()  # Some programs store wrong ones.
+    return (["" if cell is None else str(cell) for cell in row] for row in sheet.iter_rows(values_only=True))
+
+
+def _choose(path: str, sheets: dict[str, Any], options: ReadOptions) -> str:
+    """The sheet that was named, or else the first with numbers. Labels come from one that has the target."""
+    if len(sheets) == 1:
+        return next(iter(sheets))
+    titles = sorted(
+        sheets, key=lambda title: (title != options.sheet, sheets[title].sheet_state != "visible")
+    )
+    heads = {title: list(islice(_rows(sheets[title]), HEAD_ROWS)) for title in titles}
+    if options.is_for_labels and options.target:
+        target = fold(options.target)
+        naming = [title for title, head in heads.items() if any(target in map(fold, row) for row in head)]
+        if naming:  # A legend names the target too, but below its own header.
+            return min(naming, key=lambda title: target not in map(fold, next(_wide(heads[title]), [])))
+    elif options.sheet:
+        if options.sheet not in sheets:
+            raise InputError(f"{path} has no sheet {options.sheet!r}; it has {few(sheets, 10)}.")
+        return options.sheet
+    tables = [title for title, head in heads.items() if len(list(_wide(head))) > 1]
+    measured = (title for title in tables if np.mean([*map(has_numbers, _wide(heads[title]))]) >= 0.5)
+    return next(measured, [*tables, *titles][0])
+
+
+def _wide(rows: list[list[str]]) -> Iterator[list[str]]:
+    return (row for row in rows if sum(map(bool, row)) > 1)

@@ -1,0 +1,1 @@
+"""The saved panel: its predictors, its checks of scale, and its transfer to another scale."""

@@ -1,0 +1,57 @@
+"""Whether an unlabelled cohort holds a mix of the classes, whatever its scale.
+
+Markers of a class rise and fall together only where classes are mixed, and rank correlations show that on
+any scale.
+"""
+
+import numpy as np
+from scipy import stats
+
+from kofn.matrices.correlation import standardised
+from kofn.panel.classifier import Labels
+from kofn.panel.encoding import quantiles
+from kofn.runtime.parts import Array, Part
+
+_MOST_COLUMNS = 50
+_FEWEST_PAIRS = 3
+# Below this, the classes move the correlations too little to be seen in them.
+_LEAST_EFFECT = 0.15
+_LEAST_MIXING = 0.4
+
+
+class Mixture(Part):
+    """The correlation of each pair of columns in training: over all samples, and within the classes."""
+
+    overall: Array
+    within: Array
+
+    @classmethod
+    def fit(cls, values: np.ndarray, labels: Labels) -> "Mixture":
+        scores = _normal_scores(values)
+        overall = _correlations(scores)
+        for place in range(len(labels.classes)):
+            scores[labels.values == place] -= scores[labels.values == place].mean(axis=0)
+        return cls(overall=overall, within=_correlations(scores))
+
+    def looks_like_one_class(self, values: np.ndarray) -> bool:
+        """Whether these samples' correlations lie nearer to `within` than to `overall`, by a margin."""
+        effect = self.overall - self.within
+        if len(effect) < _FEWEST_PAIRS or np.mean(effect**2) < _LEAST_EFFECT**2:
+            return False
+        seen = _correlations(_normal_scores(values)) - self.within
+        return bool(seen @ effect < _LEAST_MIXING * effect @ effect)
+
+
+def pairs_among(columns: int) -> int:
+    return min(columns, _MOST_COLUMNS) * (min(columns, _MOST_COLUMNS) - 1) // 2
+
+
+def _normal_scores(values: np.ndarray) -> np.ndarray:
+    values = values[:, :_MOST_COLUMNS]
+    filled = np.where(np.isnan(values), quantiles(values, np.array([0.5])), values)
+    return stats.norm.ppf((stats.rankdata(filled, axis=0) - 0.5) / len(values))
+
+
+def _correlations(scores: np.ndarray) -> np.ndarray:
+    rows = standardised(scores.T)
+    return np.einsum("is,js->ij", rows, rows)[np.triu_indices(len(rows), 1)]

@@ -1,0 +1,1 @@
+"""What is done to values before selection: fitted on training samples, and stored in a panel."""
