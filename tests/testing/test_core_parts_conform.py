@@ -1,4 +1,7 @@
+import pytest
+
 import kofn
+from kofn import builtin_parts
 
 
 class TestAuto(kofn.testing.SolverConformance):
@@ -14,3 +17,19 @@ class TestExact(kofn.testing.SolverConformance):
 
 class TestTabu(kofn.testing.SolverConformance):
     solver = "tabu"
+
+
+def core_parts(kind):
+    return [part.name for part in getattr(builtin_parts, f"register_{kind}s")()]
+
+
+class TestEveryObjective(kofn.testing.ObjectiveConformance):
+    @pytest.fixture(autouse=True, params=core_parts("objective"))
+    def _each(self, request):
+        self.objective = request.param
+
+
+class TestEverySparsifier(kofn.testing.SparsifierConformance):
+    @pytest.fixture(autouse=True, params=core_parts("sparsifier"))
+    def _each(self, request):
+        self.sparsifier = request.param

@@ -16,6 +16,7 @@ from kofn.plugins.registry import make_part
 from kofn.runtime.threads import use_threads
 from kofn.solvers.run import CLAIM_TOLERANCE, adapt, solve
 from kofn.testing.cases import CASES, EASY, TIED, Case, slow_problem
+from kofn.testing.parts import check_described, skip_if_listed
 from kofn.testing.watching import Watched, swallows_ctrl_c
 
 _SHORT_SECONDS = 0.3
@@ -49,14 +50,11 @@ class SolverConformance:
         return make_part("solver", self.solver, self.options)
 
     def test_has_a_name_and_a_description(self) -> None:
-        made = self.make_solver()
-        assert getattr(made, "name", ""), "The class needs a `name`."
-        assert type(made).__doc__, "The class needs a docstring, whose first line `kofn plugins` shows."
+        check_described(self.make_solver())
 
     @pytest.mark.parametrize("name", CASES)
     def test_tells_the_truth(self, name: str) -> None:
-        if name in self.skip_cases:
-            pytest.skip(self.skip_cases[name])
+        skip_if_listed(name, self.skip_cases)
         case = CASES[name]
         watched = Watched(self.make_solver())
         result = solve(case.problem(), watched)

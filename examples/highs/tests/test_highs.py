@@ -2,12 +2,20 @@ import numpy as np
 import pytest
 
 import kofn
-from kofn.testing import SolverConformance
+from kofn.testing import ObjectiveConformance, SolverConformance, SparsifierConformance
 
 
 class TestHighs(SolverConformance):
     solver = "highs"
     proves = True
+
+
+class TestUncorrelated(ObjectiveConformance):
+    objective = "uncorrelated"
+
+
+class TestNeighbours(SparsifierConformance):
+    sparsifier = "neighbours"
 
 
 def test_the_objective_passes_over_a_near_copy():

@@ -1,6 +1,6 @@
 from typing import ClassVar
 
-from kofn.testing import SolverConformance
+from kofn.testing import SolverConformance, SparsifierConformance
 
 
 class TestAnneal(SolverConformance):
@@ -10,3 +10,8 @@ class TestAnneal(SolverConformance):
 
 class TestDimod(SolverConformance):
     solver = "dimod"
+
+
+class TestPegasus(SparsifierConformance):
+    sparsifier = "pegasus"
+    options: ClassVar = {"keep": 0.5}
