@@ -3,6 +3,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from pydeseq2.preprocessing import deseq2_norm_fit, deseq2_norm_transform
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
@@ -26,11 +27,7 @@ def load(X, y, **options):
 
 def test_size_factors_are_deseq2s_median_of_ratios(counts):
     training, new = counts[0].to_numpy(float)[:40], counts[0].to_numpy(float)[40:]
-    complete = (training > 0).all(axis=0)
-    with np.errstate(divide="ignore"):
-        factors = np.exp(
-            np.median(np.log(new[:, complete]) - np.log(training[:, complete]).mean(axis=0), axis=1)
-        )
+    factors = deseq2_norm_transform(new, *deseq2_norm_fit(training))[1]
     depth = factors * np.exp(np.log(training.sum(axis=1)).mean())
     np.testing.assert_allclose(LogCPM().fit(training).transform(new), np.log2(1 + 1e6 * new / depth[:, None]))
 
@@ -130,7 +127,7 @@ def test_other_numbers_are_not_taken_for_counts(counts, rng, draw):
 
 def test_a_few_genes_of_counts_are_asked_about(counts):
     X, y = counts[0].iloc[:, :30], counts[1]
-    with pytest.raises(kofn.InputError, match="may hold raw counts.*--counts total.*--counts no"):
+    with pytest.raises(kofn.InputError, match="may hold raw counts.*counts='total'.*counts='no'"):
         load(X, y)
     assert load(X, y, counts="no").normaliser is None
     assert load(X, y, counts="total").normaliser.counts == {"counts": tuple(X.columns)}
@@ -147,13 +144,11 @@ def test_the_coverage_screen_counts_three_bands_and_drops_the_low_one(rng):
     assert load(X, y, min_coverage=12000).y.index.tolist() == list("def")
 
 
-def test_without_pydeseq2_totals_are_used_and_said(counts, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pydeseq2", None)
-    dataset = load(*counts)
-    assert "by each sample's total" in "".join(dataset.notes)
-    np.testing.assert_allclose((2 ** dataset.normaliser.fit_transform(dataset.X) - 1).sum(axis=1), 1e6)
-    with pytest.raises(kofn.InputError, match=r"\[counts\]"):
-        load(*counts, counts="deseq2")
+def test_nothing_depends_on_pydeseq2_being_installed(counts, monkeypatch):
+    expected = load(*counts, counts="deseq2").normaliser.fit_transform(counts[0])
+    for module in ("pydeseq2", "pydeseq2.preprocessing"):
+        monkeypatch.setitem(sys.modules, module, None)
+    assert load(*counts).normaliser.fit_transform(counts[0]).equals(expected)
 
 
 def test_batch_correction_removes_the_offset_and_keeps_the_class_signal():

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from kofn.matrices.frames import total
+from kofn.runtime.wording import option
 
 LOW_COVERAGE = 5_000
 HIGH_COVERAGE = 12_000
@@ -26,6 +27,6 @@ def screen_coverage(counts: Any, minimum: int | None) -> tuple[np.ndarray, int, 
         if not minimum:
             note += (
                 f" With a median of {np.median(covered):,.0f} this is no whole bulk transcriptome, so low "
-                "samples stay; --min-coverage sets a threshold."
+                f"samples stay; {option('min_coverage')} sets a threshold."
             )
     return covered >= minimum, minimum, note

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from kofn.errors import InputError
-from kofn.runtime.wording import few
+from kofn.runtime.wording import few, option
 
 FEWEST_IN_BATCH = 3
 _MOST_EXPLAINED = 0.5
@@ -47,5 +47,6 @@ def refuse_confounding(batches: np.ndarray, y: Any) -> None:
         raise InputError(
             f"The batches are confounded with the label: they explain {explained.max():.0%} of the variance "
             f"of {few(labels.columns[confounded])}, and the limit is {_MOST_EXPLAINED:.0%}. No correction "
-            "can tell batch from biology here. Leave out --batch, and check the panel on another cohort."
+            f"can tell batch from biology here. Leave out {option('batch')}, and check the panel on another "
+            "cohort."
         )

@@ -14,7 +14,7 @@ from kofn.preprocess.batches import BatchCorrection, corrected
 from kofn.preprocess.detection import could_be_counts
 from kofn.preprocess.scaling import LogCPM, LowExpressionFilter, SizeFactors, depths, log_cpm
 from kofn.preprocess.state import Library, NormaliserState
-from kofn.runtime.wording import few
+from kofn.runtime.wording import few, option
 
 _MOST_LEVELS = 10  # Columns with so few values are codes, which an offset would spoil.
 _ENOUGH_REFERENCE_GENES = 500
@@ -153,14 +153,14 @@ def _counts(X: pd.DataFrame) -> Any:
 
 def _measured(X: pd.DataFrame, genes: set[str]) -> list[str]:
     if any(isinstance(X[gene].dtype, pd.SparseDtype) for gene in list(genes)[:1]):
-        raise InputError("Batch correction would make sparse counts dense. Leave out --batch.")
+        raise InputError(f"Batch correction would make sparse counts dense. Leave out {option('batch')}.")
     numeric = X.columns[[isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in X.dtypes]]
     levels = 1 + (np.diff(np.sort(to_matrix(X[numeric]), axis=0), axis=0) > 0).sum(axis=0)
     measured = numeric[(levels > _MOST_LEVELS) | numeric.isin(genes)].tolist()
     if not measured:
         raise InputError(
             f"Batch correction needs dense columns with more than {_MOST_LEVELS} distinct values, and there "
-            "are none. Leave out --batch."
+            f"are none. Leave out {option('batch')}."
         )
     return measured
 

@@ -1,6 +1,5 @@
 """The low-expression filter and log-CPM, as scikit-learn transformers."""
 
-import importlib.util
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -12,15 +11,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kofn.errors import InputError
 from kofn.matrices.frames import total
+from kofn.runtime.wording import option
 
 SizeFactors = Literal["auto", "deseq2", "total"]
 
 FEWEST_REFERENCE_GENES = 20
-INSTALL_PYDESEQ2 = 'run `pip install ".[counts]"` in a clone of kofn'
-
-
-def has_pydeseq2() -> bool:
-    return importlib.util.find_spec("pydeseq2") is not None
 
 
 class _OnCounts(BaseEstimator):
@@ -66,8 +61,8 @@ class LogCPM(OneToOneFeatureMixin, TransformerMixin, _OnCounts):
     """log2(1 + counts per million), with each sample's depth measured against the training samples.
 
     Args:
-        size_factors: "deseq2" is PyDESeq2's median of ratios, and "total" the sum of a sample's counts.
-            "auto" is the first where PyDESeq2 is installed and enough genes have no zero.
+        size_factors: "deseq2" is DESeq2's median of ratios, and "total" the sum of a sample's counts.
+            "auto" is the first where enough genes have no zero.
 
     Attributes:
         log_means_: For "deseq2", each gene's mean log count; not finite for genes outside the reference.
@@ -88,13 +83,11 @@ class LogCPM(OneToOneFeatureMixin, TransformerMixin, _OnCounts):
         if self.size_factors == "deseq2" and reference.sum() < FEWEST_REFERENCE_GENES:
             raise InputError(
                 f"DESeq2's size factors need {FEWEST_REFERENCE_GENES} genes with no zero count, and there "
-                f"are {reference.sum()}. Scale by total counts instead (--counts total)."
+                f"are {reference.sum()}. Scale by total counts instead: {option('counts', 'total')}."
             )
-        if self.size_factors == "deseq2" or (
-            self.size_factors == "auto" and has_pydeseq2() and suits_deseq2(counts)
-        ):
+        if self.size_factors == "deseq2" or (self.size_factors == "auto" and suits_deseq2(counts)):
             self.log_means_ = np.full(counts.shape[1], -np.inf)
-            self.log_means_[reference] = _pydeseq2().deseq2_norm_fit(_dense(counts[:, reference]))[0]
+            self.log_means_[reference] = np.log(_dense(counts[:, reference])).mean(axis=0)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -115,13 +108,10 @@ def depths(counts: Any, log_means: np.ndarray | None, typical: float) -> np.ndar
     if log_means is None:
         return total(counts, axis=1)
     reference = np.isfinite(log_means)
-    log_means, normalise = log_means[reference], _pydeseq2().deseq2_norm_transform
-    with np.errstate(divide="ignore", invalid="ignore"):
-        factors = [
-            normalise(sample[None], log_means, ~np.isnan(sample))[1][0] if (sample > 0).any() else 0.0
-            for sample in _dense(counts[:, reference])
-        ]
-    return typical * np.array(factors)
+    with np.errstate(divide="ignore"):
+        ratios = np.log(_dense(counts[:, reference])) - log_means[reference]
+    ratios[np.isnan(ratios).all(axis=1)] = -np.inf
+    return typical * np.exp(np.nanmedian(ratios, axis=1))
 
 
 def log_cpm(counts: Any, depth: np.ndarray, samples: Any = None) -> Any:
@@ -141,9 +131,3 @@ def log_cpm(counts: Any, depth: np.ndarray, samples: Any = None) -> Any:
 
 def _dense(values: Any) -> np.ndarray:
     return values.toarray() if sparse.issparse(values) else values
-
-
-def _pydeseq2() -> Any:
-    if not has_pydeseq2():
-        raise InputError(f"DESeq2's size factors need PyDESeq2: {INSTALL_PYDESEQ2}.")
-    return importlib.import_module("pydeseq2.preprocessing")
