@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from kofn.data.features import Block, take_categories, take_features
-from kofn.data.matching import Match
+from kofn.data.join.patients import patient_columns
+from kofn.data.join.tables import Match
 from kofn.data.misspellings import no_such_column, spelt_one_way
 from kofn.data.names import fold, is_missing
 from kofn.data.options import ReadOptions
-from kofn.data.patients import patient_columns
 from kofn.data.table import Table
 from kofn.errors import InputError
 from kofn.matrices.frames import stored, to_frame

@@ -7,9 +7,10 @@ from dataclasses import replace
 import pandas as pd
 
 from kofn.data.dataset import Dataset
+from kofn.data.join.patients import labels_by_sample, repeated_patients
+from kofn.data.join.tables import match_by_id, match_by_position, match_itself
 from kofn.data.joining import Joined, join
 from kofn.data.labels import as_labels, describe_classes, holding, lists_only_labels, no_target
-from kofn.data.matching import match_by_id, match_by_position, match_itself
 from kofn.data.measurements import (
     COUNT_MODES,
     check_batches,
@@ -18,7 +19,6 @@ from kofn.data.measurements import (
     screen_counts,
 )
 from kofn.data.options import ReadOptions
-from kofn.data.patients import labels_by_sample, repeated_patients
 from kofn.data.read.gct import CLS_TARGET
 from kofn.data.read.read import format_suffix, read_table
 from kofn.data.slides import holds_slides, pool_slides

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from kofn.data.dataset import Dataset
+from kofn.data.join.samples import aligned
 from kofn.errors import InputError
 from kofn.matrices.columns import Columns
 from kofn.matrices.frames import to_frame
@@ -41,7 +42,7 @@ def as_dataset(X: Any, y: Any, groups: Any = None) -> Dataset:
 
 
 def _by_sample(name: str, values: Any, X: pd.DataFrame) -> pd.Series:
-    array = np.asarray(values, dtype=object)
+    array = np.asarray(aligned(X, values, name), dtype=object)
     if array.shape not in [(len(X),), (len(X), 1)]:
         raise InputError(f"{name} must hold one value for each of {len(X)} samples; got shape {array.shape}.")
     return pd.Series(array.ravel(), X.index, name=getattr(values, "name", None)).infer_objects()

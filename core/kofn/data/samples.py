@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from kofn.data.join.tables import match_by_id, match_itself
 from kofn.data.joining import join
 from kofn.data.labels import holding
-from kofn.data.matching import match_by_id, match_itself
 from kofn.data.options import ReadOptions
 from kofn.data.read.read import read_table
 from kofn.data.slides import holds_slides, pool_slides

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from kofn.data.features import refuse_words
-from kofn.data.ids import PATIENT_BARCODE, barcode_length, loosely, shortened_barcodes
+from kofn.data.join.samples import PATIENT_BARCODE, barcode_length, loosely, shortened_barcodes
 from kofn.data.names import PATIENT_RANK, id_rank
 from kofn.data.options import ReadOptions
 from kofn.data.table import Table

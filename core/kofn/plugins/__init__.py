@@ -1,1 +1,1 @@
-"""Discovery of solvers, objectives and sparsifiers through the entry-point group `kofn`."""
+"""Discovery of parts, such as solvers and readers, through the entry-point group `kofn`."""

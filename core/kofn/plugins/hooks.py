@@ -4,6 +4,7 @@ import pluggy
 
 from kofn.model.estimator import Estimator
 from kofn.model.objective import Objective
+from kofn.model.reader import Reader
 from kofn.model.solver import Solver
 from kofn.model.sparsifier import Sparsifier
 
@@ -32,4 +33,10 @@ def register_sparsifiers() -> list[type[Sparsifier]]:
 @hookspec
 def register_estimators() -> list[type[Estimator]]:
     """Return this plugin's `kofn.Estimator` classes."""
+    raise NotImplementedError
+
+
+@hookspec
+def register_readers() -> list[type[Reader]]:
+    """Return this plugin's `kofn.Reader` classes, in the order in which they are asked."""
     raise NotImplementedError

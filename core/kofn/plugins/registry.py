@@ -2,10 +2,12 @@
 
 import functools
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
+from importlib.util import find_spec
+from itertools import chain
 from typing import Any, Literal
 
 import pluggy
@@ -13,68 +15,86 @@ import pluggy
 from kofn.errors import InputError, PluginError
 from kofn.model.estimator import Estimator
 from kofn.model.objective import Objective
+from kofn.model.reader import Reader
 from kofn.model.solver import Solver
 from kofn.model.sparsifier import Sparsifier
 from kofn.plugins import hooks
 from kofn.plugins.options import instantiate
 
-Kind = Literal["solver", "objective", "sparsifier", "estimator"]
+Kind = Literal["solver", "objective", "sparsifier", "estimator", "reader"]
 
 INTERFACES: dict[Kind, type] = {
     "solver": Solver,
     "objective": Objective,
     "sparsifier": Sparsifier,
     "estimator": Estimator,
+    "reader": Reader,
 }
 _CORE = "kofn"
 
 
 @dataclass
 class Plugin:
-    """One entry point: the parts that it offers, and whatever went wrong with it."""
+    """One entry point, and whatever went wrong with it. Each kind of part is loaded when first asked for.
+
+    Attributes:
+        load: Returns the module or object that has the hooks.
+        kinds: Those that it may offer. It is not imported for any other.
+    """
 
     name: str
+    load: Callable[[], object]
     distribution: str = ""
     version: str = ""
-    parts: list[tuple[Kind, Any]] = field(default_factory=list)
+    kinds: Collection[Kind] = tuple(INTERFACES)
     faults: list[str] = field(default_factory=list)
+    _parts: dict[Kind, list[Any]] = field(default_factory=dict)
 
     @property
     def title(self) -> str:
         return self.distribution or self.name
 
+    def parts(self, kind: Kind) -> list[Any]:
+        if kind not in self._parts:
+            try:
+                self._parts[kind] = self.offered(kind) if kind in self.kinds else []
+            except (Exception, SystemExit) as error:
+                self._parts[kind] = []
+                self._add_fault(f"Failed to load: {type(error).__name__}: {error}")
+        return self._parts[kind]
 
-class Registry:
-    def __init__(self) -> None:
-        self.plugins: list[Plugin] = []
+    def offered(self, kind: Kind) -> list[Any]:
+        """Call the hook, and let any failure out."""
+        parts, interface = [], INTERFACES[kind]
+        for part in chain.from_iterable(getattr(self._hooks, f"register_{kind}s")()):
+            is_part = inspect.isclass(part) and issubclass(part, interface)
+            if is_part and not inspect.isabstract(part) and hasattr(part, "name"):
+                parts.append(part)
+            else:
+                self._add_fault(f"{part!r} is not a complete kofn.{interface.__name__} class with a name.")
+        return parts
 
-    def add(self, plugin: Plugin, implementation: object) -> None:
+    @functools.cached_property
+    def _hooks(self) -> pluggy.HookRelay:
         # A manager each, so that one plugin's faulty hook cannot reach another's.
         manager = pluggy.PluginManager("kofn")
         manager.add_hookspecs(hooks)
-        manager.register(implementation)
+        manager.register(self.load())
         manager.check_pending()
-        parts = []
-        for kind, interface in INTERFACES.items():
-            for offered in getattr(manager.hook, f"register_{kind}s")():
-                for part in offered:
-                    is_part = inspect.isclass(part) and issubclass(part, interface)
-                    if is_part and not inspect.isabstract(part) and hasattr(part, "name"):
-                        parts.append((kind, part))
-                    else:
-                        plugin.faults.append(
-                            f"{part!r} is not a complete kofn.{interface.__name__} class with a name."
-                        )
-        plugin.parts = parts
+        return manager.hook
+
+    def _add_fault(self, fault: str) -> None:
+        if fault not in self.faults:
+            self.faults.append(fault)
+
+
+@dataclass
+class Registry:
+    plugins: list[Plugin]
 
     def claims(self, kind: Kind, name: str) -> list[tuple[Plugin, Any]]:
         """Who offers this part. The core's own names cannot be taken."""
-        claims = [
-            (plugin, part)
-            for plugin in self.plugins
-            for part_kind, part in plugin.parts
-            if (part_kind, part.name) == (kind, name)
-        ]
+        claims = [(each, part) for each in self.plugins for part in each.parts(kind) if part.name == name]
         return [claim for claim in claims if claim[0].distribution == _CORE] or claims
 
     def conflict(self, plugin: Plugin, kind: Kind, name: str) -> str | None:
@@ -87,9 +107,14 @@ class Registry:
             return f"The {kind} name {name!r} is claimed by both {titles}. Uninstall one of them."
         return None
 
+    def usable(self, kind: Kind) -> list[Any]:
+        """The parts whose names are their own: the plugins' and then the core's, each in its hook's order."""
+        plugins = sorted(self.plugins, key=lambda plugin: plugin.distribution == _CORE)
+        offered = [(plugin, part) for plugin in plugins for part in plugin.parts(kind)]
+        return [part for plugin, part in offered if not self.conflict(plugin, kind, part.name)]
+
     def names(self, kind: Kind) -> list[str]:
-        offered = {part.name for plugin in self.plugins for of_kind, part in plugin.parts if of_kind == kind}
-        return sorted(name for name in offered if len(self.claims(kind, name)) == 1)
+        return sorted(part.name for part in self.usable(kind))
 
     def lookup(self, kind: Kind, name: str) -> Any:
         claims = self.claims(kind, name)
@@ -107,21 +132,37 @@ class Registry:
 
 @functools.cache
 def registry() -> Registry:
-    """The installed plugins, the core first. They are loaded on the first call."""
-    found = Registry()
+    """The installed plugins, the core first."""
+    plugins = []
     for entry in entry_points(group="kofn"):
-        plugin = Plugin(entry.name, *((entry.dist.name, entry.dist.version) if entry.dist else ()))
-        found.plugins.append(plugin)
-        try:
-            found.add(plugin, entry.load())
-        except (Exception, SystemExit) as error:
-            plugin.faults.append(f"Failed to load: {type(error).__name__}: {error}")
-    found.plugins.sort(key=lambda plugin: (plugin.distribution != _CORE, plugin.title))
-    return found
+        distribution, version = (entry.dist.name, entry.dist.version) if entry.dist else ("", "")
+        plugins.append(Plugin(entry.name, entry.load, distribution, version, _kinds_named_in(entry.module)))
+    return Registry(sorted(plugins, key=lambda plugin: (plugin.distribution != _CORE, plugin.title)))
+
+
+def _kinds_named_in(module: str) -> list[Kind]:
+    """The kinds whose hooks a module's source names, or else all. So reading a file imports no solver."""
+    try:
+        spec: Any = find_spec(module)
+        source = spec.loader.get_source(module) or ""
+    except (Exception, SystemExit):  # Loading it will give the reason.
+        source = ""
+    return [kind for kind in INTERFACES if f"register_{kind}s" in source] or list(INTERFACES)
 
 
 def available(kind: Kind) -> list[str]:
-    """The names of the usable parts of one kind: "solver", "objective" or "sparsifier"."""
+    """The names of the usable parts of one kind.
+
+    Args:
+        kind: "solver", "objective", "sparsifier", "estimator" or "reader".
+
+    Raises:
+        InputError: There is no such kind.
+
+    Example:
+        >>> "tabu" in kofn.available("solver")
+        True
+    """
     if kind not in INTERFACES:
         raise InputError(f"kind must be one of {', '.join(INTERFACES)}; got {kind!r}.")
     return registry().names(kind)
@@ -130,9 +171,10 @@ def available(kind: Kind) -> list[str]:
 @contextmanager
 def temporary_plugin(implementation: object) -> Iterator[None]:
     """Register an object or module with `@kofn.hookimpl` functions for the length of this block."""
-    plugin = Plugin(getattr(implementation, "__name__", type(implementation).__name__))
-    found = registry()
-    found.add(plugin, implementation)
+    name = getattr(implementation, "__name__", type(implementation).__name__)
+    plugin, found = Plugin(name, lambda: implementation), registry()
+    for kind in INTERFACES:  # A faulty hook fails here, where its author is looking.
+        plugin.offered(kind)
     found.plugins.append(plugin)
     try:
         yield

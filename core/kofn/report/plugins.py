@@ -11,8 +11,9 @@ from kofn.report.text import table
 def plugins_json(registry: Registry) -> dict[str, Any]:
     summary: dict[str, list[dict[str, Any]]] = {f"{kind}s": [] for kind in (*INTERFACES, "plugin")}
     for plugin in registry.plugins:
+        parts = [(kind, part) for kind in INTERFACES for part in plugin.parts(kind)]
         faults = list(plugin.faults)
-        for kind, part in plugin.parts:
+        for kind, part in parts:
             if conflict := registry.conflict(plugin, kind, part.name):
                 faults.append(conflict)
                 continue

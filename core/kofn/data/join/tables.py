@@ -6,24 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kofn.data.ids import (
-    PATIENT_BARCODE,
-    Key,
-    barcode_length,
-    first_of_each,
-    loosely,
-    own_key,
-    possible_keys,
-    refuse_repeats,
-    shortened_barcodes,
-)
+from kofn.data.join.keys import Key, own_key, possible_keys, refuse_repeats
+from kofn.data.join.samples import pairings
 from kofn.data.names import fold, id_rank
 from kofn.data.options import ReadOptions
 from kofn.data.table import Table
 from kofn.errors import InputError
 from kofn.runtime.wording import few
-
-_SAMPLE_BARCODE = 15
 
 
 @dataclass(frozen=True)
@@ -123,33 +112,10 @@ def _merit(match: Match) -> int:
 
 
 def _joins(table: Table, key: Key, anchor_key: Key) -> Iterator[Match]:
-    for ours, theirs, how in _spellings(key.ids, anchor_key.ids):
-        places = {name: place for place, name in enumerate(ours) if name}
-        positions = np.array([places.get(name, -1) for name in theirs], int)
-        if (positions >= 0).any():
-            yield Match(
-                table, key, anchor_key, positions, f"joined by {anchor_key.name or 'the first column'}{how}"
-            )
-        if (positions >= 0).all() or (len(places) == len(ours) and set(places) <= set(theirs)):
-            return
-
-
-def _spellings(ours: np.ndarray, theirs: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, str]]:
-    yield ours, theirs, ""
-    loose = loosely(ours), loosely(theirs)
-    if all(len(set(after)) == len(set(before)) for after, before in zip(loose, (ours, theirs), strict=True)):
-        yield *loose, ", ignoring letter case, punctuation, leading zeros and file endings"
-    our_length, their_length = barcode_length(ours), barcode_length(theirs)
-    if our_length and their_length and not set(loose[0]) & set(loose[1]):
-        is_patient = min(our_length, their_length) < _SAMPLE_BARCODE
-        length = PATIENT_BARCODE if is_patient else _SAMPLE_BARCODE
-        short = [first_of_each(shortened_barcodes(ids, length), ids) for ids in (ours, theirs)]
-        unit = (
-            "patient, with each patient's first tumour sample"
-            if is_patient
-            else "sample, with its first vial"
+    for positions, how in pairings(key.ids, anchor_key.ids):
+        yield Match(
+            table, key, anchor_key, positions, f"joined by {anchor_key.name or 'the first column'}{how}"
         )
-        yield short[0], short[1], f", cutting TCGA barcodes to the {unit}"
 
 
 def _either_way(table: Table) -> InputError:

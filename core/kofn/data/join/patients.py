@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from kofn.data.ids import PATIENT_BARCODE, barcode_length, own_key, refuse_repeats
+from kofn.data.join.keys import own_key, refuse_repeats
+from kofn.data.join.samples import PATIENT_BARCODE, barcode_length
 from kofn.data.names import PATIENT_RANK, fold, id_rank, is_missing
 from kofn.data.options import ReadOptions
 from kofn.data.table import Table

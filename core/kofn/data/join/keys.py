@@ -1,4 +1,4 @@
-"""Which of a table's columns can be sample ids, and the spellings under which two ids are the same."""
+"""Which of a table's columns can be sample ids."""
 
 import re
 from dataclasses import dataclass
@@ -12,11 +12,8 @@ from kofn.data.table import Table, has_fractions, is_row_counter
 from kofn.errors import InputError
 from kofn.runtime.wording import few
 
-PATIENT_BARCODE = 12
 _MOST_TEXT_KEYS = 50
 _FEWEST_COUNTED_ROWS = 20
-_FILE_NAME = re.compile(r"^(?:.*[/\\])?(.+?)(?:[._]sorted)?\.(?:bam|sam|cel|cel\.gz|svs)$", re.IGNORECASE)
-_BARCODE = re.compile(r"TCGA-\w\w-\w{4}(-\d\d|$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -96,32 +93,3 @@ def refuse_repeats(table: Table, key: Key) -> None:
             f"{table.path} repeats the sample ids {few(ids[ids.duplicated()].unique())} in {where}. Keep "
             f"one of each, or name the column of ids with --id.{hint * key.is_of_patients}"
         )
-
-
-def loosely(ids: np.ndarray) -> np.ndarray:
-    """Without letter case, nor what programs do to names: dots for dashes, an X, leading zeros, a path."""
-    bare = (_FILE_NAME.sub(r"\1", re.sub(r"^(\d+)\.0$", r"\1", name)) for name in ids)
-    return np.array([re.sub(r"^x?0*(?=\d)", "", fold(name)) for name in bare], object)
-
-
-def barcode_length(ids: np.ndarray) -> int | None:
-    """The usual length of these TCGA barcodes, if most are such."""
-    lengths = [len(name) for name in ids if _BARCODE.match(name.replace(".", "-"))]
-    return int(np.median(lengths)) if 2 * len(lengths) > len(ids) else None
-
-
-def shortened_barcodes(ids: np.ndarray, length: int) -> np.ndarray:
-    """TCGA barcodes cut to `length`. Normal tissue gets no id, as it must not take its patient's label."""
-    short = [name.replace(".", "-").upper() for name in ids]
-    is_normal = [length == PATIENT_BARCODE and _BARCODE.match(name) and name[13:15] >= "10" for name in short]
-    return np.array(
-        ["" if normal else name[:length] for name, normal in zip(short, is_normal, strict=True)], object
-    )
-
-
-def first_of_each(short: np.ndarray, full: np.ndarray) -> np.ndarray:
-    """Where shortened barcodes coincide, keep the lowest full one: the primary tumour's first vial."""
-    order = np.argsort(full, kind="stable")
-    kept = short.copy()
-    kept[order[pd.Index(short[order]).duplicated()]] = ""
-    return kept

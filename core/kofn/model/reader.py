@@ -1,0 +1,37 @@
+"""The interface of a reader of data files."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, ClassVar
+
+if TYPE_CHECKING:
+    from kofn.data.read.source import Source
+    from kofn.data.table import Table
+
+
+class Reader(ABC):
+    """Turns one format into a `kofn.Table`. A plugin offers one through `register_readers`.
+
+    A path goes to the first reader that recognises it, and plugins are asked before the core.
+
+    Attributes:
+        endings: The lower-case endings of its files, such as ".gct", without that of any compression.
+        reads_one_sample: Whether a file is one sample. Several such files, or a folder of them, then make
+            one table, in which each sample is named after its file.
+
+    Example:
+        >>> "gct" in kofn.available("reader")
+        True
+    """
+
+    name: ClassVar[str]
+    endings: ClassVar[tuple[str, ...]] = ()
+    reads_one_sample: ClassVar[bool] = False
+
+    def recognises(self, source: "Source") -> bool:
+        """Whether this file or folder is in the format. By default, its ending decides."""
+        return source.ending in self.endings
+
+    @abstractmethod
+    def read(self, source: "Source") -> "Table | Mapping[str, Table]":
+        """Return the table, or {name: table} for a folder that holds several, or raise `InputError`."""
