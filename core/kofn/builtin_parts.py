@@ -1,31 +1,37 @@
-"""The core's own parts, which register through its entry point like any plugin's."""
+"""The core's own parts, which register through its entry point like any plugin's.
+
+Each hook imports its own, so that asking for one kind loads no other.
+"""
 
 from kofn.model.objective import Objective
 from kofn.model.solver import Solver
 from kofn.model.sparsifier import Sparsifier
-from kofn.objectives.entropy_cubo import EntropyCubo
-from kofn.objectives.quadratic import FullQubo, Miqubo, Mrmr
-from kofn.objectives.reconstruction import Reconstruction
 from kofn.plugins.hooks import hookimpl
-from kofn.qaoa.controls import RandomFixing, WeightFixing
-from kofn.qaoa.simulated import Hrqaoa, Rqaoa
-from kofn.solvers.auto import Auto
-from kofn.solvers.exact import Exact
-from kofn.solvers.tabu import Tabu
-from kofn.sparsifiers.random_tail import RandomTail
-from kofn.sparsifiers.truncate import Truncate
 
 
 @hookimpl
 def register_solvers() -> list[type[Solver]]:
+    from kofn.qaoa.controls import RandomFixing, WeightFixing
+    from kofn.qaoa.simulated import Hrqaoa, Rqaoa
+    from kofn.solvers.auto import Auto
+    from kofn.solvers.exact import Exact
+    from kofn.solvers.tabu import Tabu
+
     return [Auto, Exact, Tabu, Hrqaoa, Rqaoa, RandomFixing, WeightFixing]
 
 
 @hookimpl
 def register_objectives() -> list[type[Objective]]:
+    from kofn.objectives.entropy_cubo import EntropyCubo
+    from kofn.objectives.quadratic import FullQubo, Miqubo, Mrmr
+    from kofn.objectives.reconstruction import Reconstruction
+
     return [EntropyCubo, Mrmr, Miqubo, FullQubo, Reconstruction]
 
 
 @hookimpl
 def register_sparsifiers() -> list[type[Sparsifier]]:
+    from kofn.sparsifiers.random_tail import RandomTail
+    from kofn.sparsifiers.truncate import Truncate
+
     return [Truncate, RandomTail]
