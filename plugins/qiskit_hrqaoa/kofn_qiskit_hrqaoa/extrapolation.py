@@ -1,10 +1,13 @@
-"""Zero-noise extrapolation: amplify the noise of the two-qubit gates, then follow each value back to none."""
+"""Zero-noise extrapolation: amplify the noise of the two-qubit gates, then follow each value back to none.
 
-from collections import Counter
+The folding is Qiskit's. The fit is not, since Qiskit's takes one term at a time: see benchmarks/zne.py.
+"""
+
 from collections.abc import Sequence
 
 import numpy as np
-from qiskit.circuit import QuantumCircuit, Qubit
+from qiskit.circuit import QuantumCircuit
+from qiskit_mitigation.zne import GateFoldingPass
 
 import kofn
 
@@ -17,23 +20,8 @@ _SCATTERS = (0.25, 0.5)
 
 
 def folded(circuit: QuantumCircuit, factor: int) -> QuantumCircuit:
-    """`factor` times the two-qubit gates on each coupler.
-
-    CZ, CX and ECR are their own inverses, so copies come in pairs. For an even factor, every other gate
-    on a coupler takes one pair more.
-    """
-    longer = circuit.copy_empty_like()
-    owed: Counter[frozenset[Qubit]] = Counter()
-    for step in circuit.data:
-        longer.append(step)
-        if len(step.qubits) != 2:
-            continue
-        coupler = frozenset(step.qubits)
-        pairs, owed[coupler] = divmod(owed[coupler] + factor - 1, 2)
-        for _ in range(2 * pairs):
-            longer.barrier(step.qubits)  # Or a compiler would cancel the copies.
-            longer.append(step)
-    return longer
+    """A copy with `factor` times the two-qubit gates."""
+    return GateFoldingPass(factor, seed=0)(circuit)
 
 
 def extrapolate(measured: Sequence[kofn.qaoa.Correlations]) -> kofn.qaoa.Correlations:
