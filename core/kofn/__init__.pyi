@@ -23,6 +23,7 @@ from .information import (
     interaction_information as interaction_information,
     mutual_information as mutual_information,
 )
+from .model.centring import centred as centred, mild_penalty as mild_penalty
 from .model.estimator import Estimator as Estimator
 from .model.hamiltonian import Hamiltonian as Hamiltonian
 from .model.objective import Candidates as Candidates, Objective as Objective
@@ -47,7 +48,6 @@ from .plugins.registry import (
     make_part as make_part,
     temporary_plugin as temporary_plugin,
 )
-from .qaoa.penalties import centred as centred
 from .report.panel_page import write_report as write_report
 from .runtime.cluster import use_scheduler as use_scheduler
 from .runtime.documents import (

@@ -82,6 +82,26 @@ def test_a_lie_is_caught(lie):
     assert complaint in complaints(spoiled(spoil))
 
 
+class Rounding(Honest):
+    """An integer solver: it proves the optimum of the coefficients rounded to a share of the largest."""
+
+    def __init__(self, share, states_it):
+        self.share, self.states_it = share, states_it
+
+    def solve(self, problem, *, time_limit, seed):
+        terms = {term: weight for term, weight in problem.hamiltonian.binary_terms().items() if term}
+        step = self.share * max(map(abs, terms.values()), default=1)
+        rounded = kofn.Hamiltonian.from_binary({t: round(w / step) for t, w in terms.items()}, problem.n)
+        selected = kofn.solve(replace(problem, hamiltonian=rounded)).selected
+        return kofn.Answer(selected, optimal=True, resolution=step * len(terms) if self.states_it else 0.0)
+
+
+@pytest.mark.parametrize("share", [1e-3, 1e-6, 1e-9])
+def test_a_solver_that_rounds_must_state_its_resolution(share):
+    assert "state them as the answer's `resolution`" in complaints(Rounding(share, states_it=False))
+    assert complaints(Rounding(share, states_it=True), heuristic=False, proves=True) == ""
+
+
 def test_leaving_all_the_choosing_to_the_cores_repair_is_caught():
     assert "Without a repair" in complaints(spoiled(lambda a, p: kofn.Answer([]), keeps_k=False))
 

@@ -14,7 +14,7 @@ from kofn.bench.supervisor import Ending, Supervisor
 from kofn.model.problem import Problem
 from kofn.plugins.registry import Kind
 from kofn.runtime.credentials import secrets_in, without_secrets
-from kofn.solvers.run import CLAIM_TOLERANCE
+from kofn.solvers.checking import CLAIM_TOLERANCE
 
 _KINDS: tuple[Kind, ...] = ("objective", "sparsifier", "solver")
 _LONGEST_REASON = 1000

@@ -29,6 +29,18 @@ class Hamiltonian:
         blocks: Pairs of a (terms, order) array of variables and an array of coefficients, in any
             order. Like terms add up, and a variable may repeat within a term.
         form: Whether the variables are bits or spins.
+
+    Raises:
+        InputError: If a variable is out of range, or a coefficient is not finite.
+
+    Example:
+        >>> h = Hamiltonian(3, [([[0], [2]], [1.0, -2.0]), ([[0, 1]], [4.0])])
+        >>> h.energy([1, 1, 0]), h.energy_of([2]), h.count_terms()
+        (5.0, -2.0, {1: 2, 2: 1})
+        >>> h.fix({0: 1}).binary_terms()
+        {(): 1.0, (0,): 4.0, (1,): -2.0}
+        >>> (2 * Hamiltonian.from_spin({(0,): 1.0})).binary_terms()
+        {(): 2.0, (0,): -4.0}
     """
 
     def __init__(self, n: int, blocks: Iterable[tuple[Any, Any]] = (), form: Form = "binary") -> None:

@@ -19,6 +19,10 @@ def sufficient_strength(hamiltonian: Hamiltonian) -> float:
 
     It exceeds what any one flip can change. A state that is d away from k is d flips from a feasible
     one and pays for d² of them.
+
+    Example:
+        >>> sufficient_strength(Hamiltonian.from_binary({(0,): -1.0, (0, 1): -1.0}))
+        2.1
     """
     highest, lowest = np.zeros((2, hamiltonian.n))
     for order, (indices, coefficients) in hamiltonian.arrays("binary").items():
@@ -29,8 +33,23 @@ def sufficient_strength(hamiltonian: Hamiltonian) -> float:
 
 
 def quadratic_penalty(problem: Problem, strength: float | None = None) -> Problem:
-    """The unconstrained problem H + strength (sum(x) - k)². The default strength is provably enough."""
-    k = _required_k(problem)
+    """The unconstrained problem H + strength (sum(x) - k)².
+
+    Args:
+        problem: One with a k.
+        strength: The default is provably enough, and so strong that it freezes a sampler; see `mild_penalty`.
+
+    Returns:
+        A problem without a k, on the same variables.
+
+    Raises:
+        InputError: If the problem has no k.
+
+    Example:
+        >>> quadratic_penalty(Problem(Hamiltonian(2), k=1), 3.0).hamiltonian.binary_terms()
+        {(): 3.0, (0,): -3.0, (1,): -3.0, (0, 1): 6.0}
+    """
+    k = required_k(problem)
     if strength is None:
         strength = sufficient_strength(problem.hamiltonian)
     return _with_uniform_terms(problem, strength * k * k, strength * (1 - 2 * k), 2 * strength)
@@ -39,12 +58,24 @@ def quadratic_penalty(problem: Problem, strength: float | None = None) -> Proble
 def linear_penalty(problem: Problem, strength: float) -> Problem:
     """The unconstrained problem H + strength (sum(x) - k).
 
-    It adds no coupling, but the strength must be tuned, may be negative, and may not exist.
+    Args:
+        problem: One with a k.
+        strength: It must be tuned, may be negative, and may not exist.
+
+    Returns:
+        A problem without a k, and with no new coupling.
+
+    Raises:
+        InputError: If the problem has no k.
+
+    Example:
+        >>> linear_penalty(Problem(Hamiltonian(2), k=1), 3.0).hamiltonian.binary_terms()
+        {(): -3.0, (0,): 3.0, (1,): 3.0}
     """
-    return _with_uniform_terms(problem, -strength * _required_k(problem), strength)
+    return _with_uniform_terms(problem, -strength * required_k(problem), strength)
 
 
-def _required_k(problem: Problem) -> int:
+def required_k(problem: Problem) -> int:
     if problem.k is None:
         raise InputError("This needs a problem with a k, and this problem is unconstrained.")
     return problem.k
@@ -59,17 +90,32 @@ def _with_uniform_terms(problem: Problem, offset: float, *by_order: float) -> Pr
 
 
 def repair_count(problem: Problem, selected: Iterable[int]) -> list[int]:
-    """Add or drop one variable at a time, the cheapest first, until exactly k are selected."""
-    k = _required_k(problem)
+    """Add or drop one variable at a time, the cheapest first, until exactly k are selected.
+
+    Args:
+        problem: One with a k.
+        selected: Any number of its variables.
+
+    Returns:
+        k variables, sorted.
+
+    Raises:
+        InputError: If the problem has no k.
+
+    Example:
+        >>> repair_count(Problem(Hamiltonian.from_binary({(0,): 1.0, (1,): 2.0, (2,): -1.0}), k=2), [1])
+        [1, 2]
+    """
+    k = required_k(problem)
     bits = np.isin(np.arange(problem.n), list(selected))
     while (count := bits.sum()) != k:
-        slopes = _slopes(problem.hamiltonian, bits)
+        slopes = slopes_at(problem.hamiltonian, bits)
         cost = np.where(bits, np.inf, slopes) if count < k else np.where(bits, -slopes, np.inf)
         bits[np.argmin(cost)] ^= True
     return np.flatnonzero(bits).tolist()
 
 
-def _slopes(hamiltonian: Hamiltonian, bits: np.ndarray) -> np.ndarray:
+def slopes_at(hamiltonian: Hamiltonian, bits: np.ndarray) -> np.ndarray:
     """For each variable, the energy with it set less the energy with it clear."""
     slopes = np.zeros(hamiltonian.n)
     for indices, coefficients in hamiltonian.arrays("binary").values():

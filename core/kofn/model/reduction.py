@@ -17,6 +17,18 @@ def reduce_order(hamiltonian: Hamiltonian, max_order: int = 2) -> Hamiltonian:
 
     For every setting of the first n, the minimum over the auxiliaries is the original energy: a wrong
     auxiliary costs more than all the terms that use it can gain.
+
+    Args:
+        hamiltonian: One of any order.
+        max_order: The highest order to leave, from 2 up.
+
+    Raises:
+        LimitError: If too many terms are above that order.
+
+    Example:
+        >>> reduced = reduce_order(Hamiltonian.from_binary({(0, 1, 2): -1.0}))
+        >>> reduced.n, reduced.order, round(reduced.energy([1, 1, 1, 1]), 9)
+        (4, 2, -1.0)
     """
     whole_number("max_order", max_order, 2)
     if hamiltonian.order <= max_order:

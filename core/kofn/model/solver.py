@@ -9,17 +9,34 @@ from kofn.model.problem import Answer, Problem
 class Solver(ABC):
     """Turns a problem into a selection. Call it through `kofn.solve`.
 
+    Its typed constructor arguments are its options, and the first line of its docstring is its description
+    in `kofn plugins`.
+
     Attributes:
+        name: What users call it.
         max_order: The highest order that it takes, or None for any. Higher terms arrive reduced.
-        keeps_k: Whether it holds the count itself. If not, k arrives as a penalty.
+        keeps_k: Whether it holds the count itself. If not, k arrives as a `kofn.mild_penalty`.
+        count_penalty: The strength of that penalty; None suits it to the problem. Users can give it as an
+            option to any solver that may get one.
+
+    Example:
+        >>> import kofn
+        >>> class First(Solver):
+        ...     name = "first"
+        ...
+        ...     def solve(self, problem, *, time_limit, seed):
+        ...         return kofn.Answer(range(problem.k))
+        >>> kofn.solve(kofn.Problem(kofn.Hamiltonian(5), k=2), First()).selected
+        (0, 1)
     """
 
     name: ClassVar[str]
     max_order: int | None = None
     keeps_k: bool = True
+    count_penalty: float | None = None
 
     def default_pool_size(self) -> int | None:
-        """The variables to screen a table down to, if the usual 90 of third order are too many for it."""
+        """The most variables to screen a table down to, if the usual number is too many for it."""
         return None
 
     def prepare(self, problem: Problem) -> None:  # noqa: B027

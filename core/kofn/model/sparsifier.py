@@ -7,7 +7,23 @@ from kofn.model.problem import Problem
 
 
 class Sparsifier(ABC):
-    """Drops or reweights terms of order 2 and above."""
+    """Drops or reweights terms of order 2 and above. Call it through `kofn.sparsify`.
+
+    Attributes:
+        name: What users call it.
+
+    Example:
+        >>> import kofn
+        >>> class Linear(Sparsifier):
+        ...     name = "linear"
+        ...
+        ...     def sparsify(self, problem, *, seed):
+        ...         low = [problem.hamiltonian.arrays("binary")[1]]
+        ...         return kofn.Problem(kofn.Hamiltonian(problem.n, low), problem.k)
+        >>> problem = kofn.Problem(kofn.Hamiltonian.from_binary({(0,): 1.0, (0, 1): 2.0}))
+        >>> kofn.sparsify(problem, Linear()).hamiltonian.binary_terms()
+        {(0,): 1.0}
+    """
 
     name: ClassVar[str]
 

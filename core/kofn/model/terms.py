@@ -18,12 +18,19 @@ _ROUNDING = 8 * np.finfo(np.float64).eps
 
 
 class Terms(NamedTuple):
-    """Terms of one order: a row of variables and a coefficient for each. Order 0 is the constant."""
+    """Terms of one order: a row of variables and a coefficient for each. Order 0 is the constant.
+
+    Example:
+        >>> terms = Terms(np.array([[0, 1], [1, 2]]), np.array([0.5, -2.0]))
+        >>> terms.where(terms.coefficients < 0).indices.tolist()
+        [[1, 2]]
+    """
 
     indices: np.ndarray
     coefficients: np.ndarray
 
     def where(self, chosen: np.ndarray) -> "Terms":
+        """The terms that a mask, or an array of row numbers, picks."""
         return Terms(self.indices[chosen], self.coefficients[chosen])
 
 
@@ -43,7 +50,15 @@ def check_dense_size(n: int, order: int) -> None:
 
 
 def all_subsets(n: int, order: int) -> np.ndarray:
-    """Every sorted `order`-subset of range(n), one a row, in the order of `itertools.combinations`."""
+    """Every sorted `order`-subset of range(n), one a row, in the order of `itertools.combinations`.
+
+    Raises:
+        LimitError: If there are more than a Hamiltonian may hold.
+
+    Example:
+        >>> all_subsets(3, 2).tolist()
+        [[0, 1], [0, 2], [1, 2]]
+    """
     check_dense_size(n, order)
     subsets = np.arange(n, dtype=np.int32)[:, None]
     for _ in range(order - 1):

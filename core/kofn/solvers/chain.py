@@ -8,6 +8,7 @@ from kofn.model.problem import Problem, Result
 from kofn.model.solver import Solver
 from kofn.model.sparsifier import Sparsifier
 from kofn.plugins.registry import make_part
+from kofn.solvers.adapting import make_solver
 from kofn.solvers.run import checked_time_limit, solve
 from kofn.sparsifiers.run import sparsify
 
@@ -29,7 +30,7 @@ class SolverChain:
             raise InputError(f"The solver's options must be a dict; got {solver_options!r}.")
         options = dict(solver_options or {})
         self.time_limit = checked_time_limit(options.pop("time_limit", None))
-        self.solver: Solver = make_part("solver", solver, options)
+        self.solver: Solver = make_solver(solver, options)
         self.sparsifier: Sparsifier | None = None
         if sparsifier is not None:
             self.sparsifier = make_part("sparsifier", sparsifier, sparsifier_options)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kofn.errors import LimitError
-from kofn.model.problem import Problem
+from kofn.model.centring import active_terms as active_terms
 from kofn.model.terms import Terms
 
 MAX_SEARCH_VARIABLES = 10_000
@@ -25,13 +25,6 @@ class Search(NamedTuple):
     selected: list[int]
     gap: float
     work: float
-
-
-def active_terms(problem: Problem) -> dict[int, Terms]:
-    """The binary terms that can differ between selections: no constant, and no order above k."""
-    highest = problem.n if problem.k is None else problem.k
-    by_order = problem.hamiltonian.arrays("binary")
-    return {order: terms for order, terms in by_order.items() if 1 <= order <= highest}
 
 
 def linear_vector(by_order: Mapping[int, Terms], n: int) -> np.ndarray:

@@ -16,7 +16,27 @@ from kofn.runtime.checks import checked_seed
 def sparsify(
     problem: Problem, sparsifier: str | Sparsifier = "truncate", *, seed: int | None = 0, **options: Any
 ) -> Problem:
-    """A problem with fewer terms and the same variables and k. Further keywords are the sparsifier's."""
+    """Thin a problem's terms of order 2 and above.
+
+    Args:
+        problem: What to thin.
+        sparsifier: The name of an installed sparsifier, or one already made.
+        seed: Fixes a random sparsifier's choice.
+        **options: The sparsifier's own options.
+
+    Returns:
+        A problem with the same variables, k, offset and linear terms.
+
+    Raises:
+        InputError: If an option is unknown or has a wrong value.
+        PluginError: If the sparsifier is not installed, or breaks its contract.
+
+    Example:
+        >>> import kofn
+        >>> problem = kofn.Problem(kofn.Hamiltonian.from_binary({(0, 1): 0.1, (1, 2): -3.0}))
+        >>> kofn.sparsify(problem, "truncate", keep=1).hamiltonian.binary_terms()
+        {(1, 2): -3.0}
+    """
     if not isinstance(problem, Problem):
         raise InputError(f"sparsify needs a kofn.Problem; got {type(problem).__name__}.")
     made = make_part("sparsifier", sparsifier, options)
@@ -30,7 +50,7 @@ def sparsify(
         _same_low_orders(problem, sparse, form) for form in (sparse.hamiltonian.form, "binary", "spin")
     ):
         raise PluginError(f"{type(made).__name__}.sparsify must keep the offset and the linear terms.")
-    return replace(sparse, names=problem.names)
+    return replace(sparse, names=problem.names, maximise=problem.maximise)
 
 
 def _same_low_orders(problem: Problem, sparse: Problem, form: Form) -> bool:

@@ -11,7 +11,15 @@ from kofn.model.sparsifier import Sparsifier
 
 
 def count_to_keep(keep: int | float, total: int) -> int:
-    """How many of `total` terms `keep` stands for: a float is a share, an int a count."""
+    """How many of `total` terms `keep` stands for: a float is a share, an int a count.
+
+    Raises:
+        InputError: If `keep` is neither.
+
+    Example:
+        >>> count_to_keep(0.25, 40), count_to_keep(50, 40)
+        (10, 40)
+    """
     if isinstance(keep, numbers.Integral) and keep >= 0:
         return min(int(keep), total)
     if not 0 <= keep <= 1:
@@ -25,6 +33,10 @@ class Truncate(Sparsifier):
     name = "truncate"
 
     def __init__(self, keep: int | float = 0.5) -> None:
+        """
+        Args:
+            keep: The share (a float) or count (an int) of those terms to keep.
+        """
         count_to_keep(keep, 0)
         self.keep = keep
 

@@ -18,6 +18,13 @@ class Case:
     n: int
     k: int | None
     spins: bool = False
+    fine_scale: float | None = None  # With mixed scales, that of the differences which decide the optimum.
+
+    @property
+    def slack(self) -> float:
+        """Energies this close count as equal."""
+        magnitude = sum(map(abs, self.terms.values()))
+        return 1e-6 * (self.fine_scale or magnitude) + 1e-15 * magnitude
 
     def problem(self) -> Problem:
         build = Hamiltonian.from_spin if self.spins else Hamiltonian.from_binary
@@ -48,6 +55,12 @@ def _trap() -> Case:
     return Case(terms | dict.fromkeys(itertools.combinations(needle, 2), -0.66), 8, 4)
 
 
+def _under_penalty(terms: TermDict, n: int, k: int, strength: float) -> Case:
+    """`terms` plus strength (sum(x) - k)², so that every coefficient is large."""
+    by_order = (strength * k * k, strength * (1 - 2 * k), 2 * strength)
+    return Case({term: weight + by_order[len(term)] for term, weight in terms.items()}, n, None, fine_scale=1)
+
+
 CASES = {
     "no terms": Case({}, 5, 2),
     "one variable": Case({(): 3.0, (0,): -1.0}, 1, None),
@@ -60,6 +73,9 @@ CASES = {
     "cubic without k": Case(_random_terms(5, 6, 3, density=0.4), 6, None),
     "quartic spins without k": Case(_random_terms(6, 5, 2) | {(0, 1, 3, 4): 1.5}, 5, None, spins=True),
     "trap": _trap(),
+    "near ties": Case({t: 1 + c for t, c in _random_terms(9, 8, 2, 1e-5).items()}, 8, 4, fine_scale=1e-5),
+    "a pair forbidden at 1e10": Case(_random_terms(10, 8, 2) | {(0, 1): 1e10}, 8, 4, fine_scale=1),
+    "a penalty of 1e8": _under_penalty(_random_terms(11, 7, 2, 0.1), 7, 3, 1e8),
 }
 
 # Each of three variables lowers the energy, whatever else is chosen.

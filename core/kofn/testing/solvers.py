@@ -12,10 +12,11 @@ import pytest
 from kofn.errors import LimitError, SolverError
 from kofn.model.problem import Problem, Result
 from kofn.model.solver import Solver
-from kofn.plugins.registry import make_part
 from kofn.runtime.threads import use_threads
-from kofn.solvers.run import CLAIM_TOLERANCE, adapt, solve
-from kofn.testing.cases import CASES, EASY, TIED, Case, slow_problem
+from kofn.solvers.adapting import adapt, make_solver
+from kofn.solvers.checking import CLAIM_TOLERANCE
+from kofn.solvers.run import solve
+from kofn.testing.cases import CASES, EASY, TIED, slow_problem
 from kofn.testing.parts import check_described, skip_if_listed
 from kofn.testing.watching import Watched, swallows_ctrl_c
 
@@ -23,17 +24,23 @@ _SHORT_SECONDS = 0.3
 
 
 class SolverConformance:
-    """Subclass this under a name that starts with Test, and set `solver`.
+    """The tests of a solver. Subclass this under a name that starts with Test, and set `solver`.
 
     Attributes:
         solver: The name of an installed solver, or one already made.
-        options: Its options. Choose small budgets: it runs about 20 times, on up to 8 variables.
+        options: Its options. Choose small budgets: it runs about 25 times, on up to 8 variables.
         heuristic: It may miss the optimum of such problems. What it claims must still be true.
         proves: It must prove the optimum of each.
         reproducible: False for hardware, where a seed does not fix the answer.
         slow_size: The variables of the dense quadratic problem that the clock and Ctrl-C must stop.
         grace: Seconds that stopping may take. The promise is about one; this allows for a busy machine.
         skip_cases: {name of a case: why this solver cannot take it}.
+
+    Example:
+        >>> class TestExact(SolverConformance):
+        ...     solver = "exact"
+        ...     proves = True
+        >>> TestExact().test_tells_the_truth("trap")
     """
 
     solver: ClassVar[str | Solver]
@@ -47,7 +54,7 @@ class SolverConformance:
 
     def make_solver(self) -> Solver:
         """A fresh solver for each run. Override this if `solver` and `options` cannot describe it."""
-        return make_part("solver", self.solver, self.options)
+        return make_solver(self.solver, self.options)
 
     def test_has_a_name_and_a_description(self) -> None:
         check_described(self.make_solver())
@@ -57,17 +64,25 @@ class SolverConformance:
         skip_if_listed(name, self.skip_cases)
         case = CASES[name]
         watched = Watched(self.make_solver())
-        result = solve(case.problem(), watched)
-        optimum, slack = _optimum_and_slack(case)
+        try:
+            result = solve(case.problem(), watched)
+        except (LimitError, SolverError):
+            if case.fine_scale is None:
+                raise
+            return
+        optimum, answer = float(case.feasible_energies().min()), watched.answer
         _check_answer(watched, result)
-        _check_proofs(watched, optimum, slack)
+        _check_proofs(watched, optimum, case.slack)
+        if case.fine_scale is not None:  # With mixed scales it may fail, so long as it claims nothing false.
+            return
         if not self.heuristic:
-            assert result.energy <= optimum + slack, (
+            assert result.energy <= optimum + case.slack + answer.resolution, (
                 f"It found {result.energy}, and the optimum is {optimum}. "
                 "Set `heuristic = True` if it need not find that."
             )
         if self.proves:
-            assert result.status == "optimal", "It did not prove its answer."
+            is_proved = answer.optimal if answer.resolution else result.status == "optimal"
+            assert is_proved, "It did not prove its answer."
 
     def test_minimises(self) -> None:
         mean = EASY.feasible_energies().mean()
@@ -119,16 +134,12 @@ class SolverConformance:
         )
 
 
-def _optimum_and_slack(case: Case) -> tuple[float, float]:
-    return float(case.feasible_energies().min()), CLAIM_TOLERANCE * sum(map(abs, case.terms.values()))
-
-
 def _check_answer(watched: Watched, result: Result) -> None:
     """`kofn.solve` has already refused a wrong count. It forgives a wrong energy, and this does not."""
     answer, handed = watched.answer, watched.problem.hamiltonian
     if answer.energy is not None:
         energy = handed.energy_of(answer.selected)
-        assert abs(answer.energy - energy) <= CLAIM_TOLERANCE * handed.magnitude, (
+        assert abs(answer.energy - energy) <= answer.resolution + CLAIM_TOLERANCE * handed.magnitude, (
             f"It gave its energy as {answer.energy}; it is {energy}."
         )
     assert "claim_rejected" not in result.details, result.details["claim_rejected"]
@@ -139,15 +150,18 @@ def _check_answer(watched: Watched, result: Result) -> None:
 
 
 def _check_proofs(watched: Watched, reachable: float, slack: float) -> None:
-    """Penalties and order reduction keep the minimum, so the claims on the handed problem face the same."""
+    """Every selection has its energy in the handed problem too, so no claim there may exceed it."""
     answer, handed = watched.answer, watched.problem.hamiltonian
-    slack += 1e-9 * handed.magnitude
+    slack += answer.resolution + 1e-15 * handed.magnitude
+    advice = "If it rounds or has tolerances, state them as the answer's `resolution`."
     if answer.optimal:
         energy = handed.energy_of(answer.selected)
-        assert energy <= reachable + slack, f"It calls {energy} optimal, but a selection has {reachable}."
+        assert energy <= reachable + slack, (
+            f"It calls {energy} optimal, but a selection has {reachable}. {advice}"
+        )
     if answer.bound is not None:
         assert answer.bound <= reachable + slack, (
-            f"It gives {answer.bound} as a lower bound, but a selection has {reachable}."
+            f"It gives {answer.bound} as a lower bound, but a selection has {reachable}. {advice}"
         )
 
 

@@ -21,6 +21,7 @@ class Watched(Solver):
     def __init__(self, solver: Solver) -> None:
         self.solver = solver
         self.max_order, self.keeps_k = solver.max_order, solver.keeps_k
+        self.count_penalty = solver.count_penalty
         vars(self)["name"] = getattr(solver, "name", type(solver).__name__)
 
     def prepare(self, problem: Problem) -> None:

@@ -10,6 +10,7 @@ import kofn
 
 MAX_TERMS = 20_000
 _LARGEST_COST = 1e4  # HiGHS's tolerances are absolute, so every problem is brought to one scale.
+_RESOLUTION = 1e-5  # On that scale, costs this close may be equal to it.
 
 
 class Highs(kofn.Solver):
@@ -41,10 +42,15 @@ class Highs(kofn.Solver):
         )
         if found.x is None:
             raise kofn.SolverError(f"HiGHS found no selection. {found.message}")
+        selected = np.flatnonzero(found.x[: problem.n] > 0.5).tolist()
+        energy, offset = problem.hamiltonian.energy_of(selected), problem.hamiltonian.offset
+        resolution = unit * _RESOLUTION
+        bound = min(offset + unit * found.mip_dual_bound, energy)
         return kofn.Answer(
-            np.flatnonzero(found.x[: problem.n] > 0.5).tolist(),
-            optimal=found.success,
-            bound=problem.hamiltonian.offset + unit * found.mip_dual_bound,
+            selected,
+            optimal=found.success and energy - bound <= resolution,  # A bit of 0.999999 can fool it.
+            bound=bound,
+            resolution=resolution,
             details={"nodes": found.mip_node_count, "stopped_by_clock": "Time limit" in found.message},
         )
 

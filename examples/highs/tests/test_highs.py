@@ -30,3 +30,13 @@ def test_the_sparsifier_keeps_the_strongest_terms_that_fit():
     terms = {(0,): 0.1, (0, 1): 1.0, (1, 2): -3.0, (2, 3): 2.0, (0, 3): 0.5}
     sparse = kofn.sparsify(kofn.Problem(kofn.Hamiltonian.from_binary(terms), 2), "neighbours", most=1)
     assert sparse.hamiltonian.binary_terms() == {(0,): 0.1, (1, 2): -3.0, (0, 3): 0.5}
+
+
+@pytest.mark.parametrize(("weight", "status"), [(10.0, "optimal"), (1e10, "feasible")])
+def test_a_proof_that_cannot_see_the_small_terms_becomes_a_bound(weight, status):
+    pairs = kofn.all_subsets(10, 2)
+    weights = np.r_[weight, np.random.default_rng(0).normal(size=len(pairs) - 1)]
+    problem = kofn.Problem(kofn.Hamiltonian(10, [(pairs, weights)]), 4)
+    result = kofn.solve(problem, "highs")
+    assert result.status == status
+    assert result.bound <= kofn.solve(problem, "exact").energy

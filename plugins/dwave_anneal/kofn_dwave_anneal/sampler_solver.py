@@ -5,6 +5,7 @@ import threading
 from typing import Any
 
 import numpy as np
+from pydantic import NonNegativeFloat
 
 import kofn
 from kofn_dwave_anneal.conversion import to_bqm, to_cqm, to_polynomial
@@ -20,6 +21,12 @@ class DimodSolver(kofn.Solver):
     Args:
         sampler: A sampler of quadratic models, polynomials or constrained models, or its class's import path.
         parameters: Keywords for its sampling method.
+        count_penalty: The strength of `kofn.mild_penalty`, which holds k for a sampler without constraints.
+
+    Example:
+        >>> problem = kofn.Problem(kofn.Hamiltonian.from_binary({(0,): 1.0, (1, 2): -1.0}), k=2)
+        >>> kofn.solve(problem, "dimod", parameters={"num_reads": 10}).selected
+        (1, 2)
     """
 
     name = "dimod"
@@ -28,8 +35,9 @@ class DimodSolver(kofn.Solver):
         self,
         sampler: Any = "dwave.samplers.SimulatedAnnealingSampler",
         parameters: dict[str, Any] | None = None,
+        count_penalty: NonNegativeFloat | None = None,
     ) -> None:
-        self.sampler, self.parameters = sampler, parameters or {}
+        self.sampler, self.parameters, self.count_penalty = sampler, parameters or {}, count_penalty
 
     def prepare(self, problem: kofn.Problem) -> None:
         import dimod
@@ -98,10 +106,12 @@ class DimodSolver(kofn.Solver):
         """The problem's own bits in each sample, from the richest model that the sampler takes."""
         if hasattr(self.sampler, "sample_cqm"):
             samples = self.sampler.sample_cqm(to_cqm(problem), **parameters)
-        elif hasattr(self.sampler, "sample_poly"):
-            samples = self.sampler.sample_poly(to_polynomial(problem), **parameters)
         else:
-            samples = self.sampler.sample(to_bqm(problem), **parameters)
+            free = problem if problem.k is None else kofn.mild_penalty(problem, self.count_penalty)
+            if hasattr(self.sampler, "sample_poly"):
+                samples = self.sampler.sample_poly(to_polynomial(free), **parameters)
+            else:
+                samples = self.sampler.sample(to_bqm(free), **parameters)
         if not len(samples):
             return np.empty((0, problem.n), bool)
         return samples.record.sample[:, [samples.variables.index(i) for i in range(problem.n)]] > 0

@@ -1,8 +1,9 @@
 import dimod
 import numpy as np
 import pytest
-from dwave.samplers import TabuSampler
+from dwave.samplers import SimulatedAnnealingSampler, TabuSampler
 from kofn_dwave_anneal import from_dimod, to_bqm, to_cqm, to_polynomial
+from sklearn.datasets import load_breast_cancer
 
 import kofn
 from reference import all_bits, minimum, random_terms
@@ -82,3 +83,24 @@ def test_any_kind_of_sampler_solves_a_cubic_problem(sampler, parameters, k):
 def test_a_wrong_sampler_or_parameter_is_named(options, message):
     with pytest.raises(kofn.InputError, match=message):
         kofn.solve(random_problem(2, 3)[1], "dimod", **options)
+
+
+class Ocean(kofn.Solver):
+    """Ocean's annealer as a third party would wrap it, leaving k to the core."""
+
+    max_order, keeps_k = 2, False
+
+    def solve(self, problem, *, time_limit, seed):
+        best = SimulatedAnnealingSampler().sample(to_bqm(problem), num_reads=10, seed=seed).first.sample
+        return kofn.Answer([variable for variable, bit in best.items() if bit])
+
+
+@pytest.mark.parametrize("solver", [Ocean(), "dimod"])
+def test_oceans_annealer_is_not_frozen_by_the_penalty(solver):
+    rng = np.random.default_rng(0)
+    problem = kofn.build_problem(*load_breast_cancer(return_X_y=True), 10, "mrmr")
+    optimum = kofn.solve(problem, "exact").energy
+    mean = np.mean([problem.hamiltonian.energy_of(rng.permutation(30)[:10]) for _ in range(100)])
+    result = kofn.solve(problem, solver)
+    assert result.details["count_before_repair"] == 10
+    assert (result.energy - optimum) / (mean - optimum) < 0.03

@@ -21,7 +21,6 @@ class Polynomial:
     by_order: dict[int, kofn.Terms]
     offset: float
     unit: float
-    typical: float  # The size of an ordinary coefficient, in the problem's units.
 
     def is_dense(self, order: int) -> bool:
         return order in self.by_order and 2 * len(self.by_order[order].indices) >= math.comb(self.n, order)
@@ -39,8 +38,6 @@ def conditioned(problem: kofn.Problem, centre: bool) -> Polynomial:
         raise kofn.LimitError(
             f"gurobi takes up to {MAX_TERMS:,} terms; got {total:,}. Sparsify the problem, or use tabu."
         )
-    # Centring spreads one huge weight over every term, which would hide how fine the others are.
-    typical = _median_size(problem.hamiltonian)
     if centre and (top := problem.hamiltonian.order) and 2 * counts[top] >= math.comb(n, top):
         problem = kofn.centred(problem)
     every = problem.hamiltonian.arrays("binary")
@@ -48,9 +45,4 @@ def conditioned(problem: kofn.Problem, centre: bool) -> Polynomial:
     offset = problem.hamiltonian.offset
     unit = max((float(np.abs(terms.coefficients).max()) for terms in by_order.values()), default=1) / LARGEST
     scaled = {order: kofn.Terms(indices, weights / unit) for order, (indices, weights) in by_order.items()}
-    return Polynomial(n, k, scaled, offset, unit, typical)
-
-
-def _median_size(hamiltonian: kofn.Hamiltonian) -> float:
-    blocks = [terms.coefficients for order, terms in hamiltonian.arrays("binary").items() if order]
-    return float(np.median(np.abs(np.concatenate(blocks)))) if blocks else math.inf
+    return Polynomial(n, k, scaled, offset, unit)

@@ -15,8 +15,6 @@ from kofn_gurobi_milp.program import Program
 
 # Energies closer than this, relative to the largest coefficient, are equal to Gurobi.
 RESOLUTION = 1e-9
-# A proof must resolve at least this share of a typical coefficient.
-_COARSEST = 1e-3
 _TOLERANCES = {
     "MIPGap": 0.0,
     "MIPGapAbs": 0.1 * RESOLUTION * LARGEST,
@@ -125,11 +123,9 @@ def _answer(
     # An incumbent's auxiliaries need not be tight, so Gurobi's own objective may overstate its energy.
     energy = problem.hamiltonian.energy_of(selected)
     bound = polynomial.offset + polynomial.unit * model.ObjBound
-    resolution = RESOLUTION * LARGEST * polynomial.unit
-    slack = resolution + _ROUNDING * problem.hamiltonian.magnitude
-    is_fine = resolution <= _COARSEST * polynomial.typical
-    proved = ending == "proof" and is_fine and abs(energy - bound) <= slack
-    bound = energy if proved else min(bound, energy) - slack
+    resolution = RESOLUTION * LARGEST * polynomial.unit + _ROUNDING * problem.hamiltonian.magnitude
+    proved = ending == "proof" and abs(energy - bound) <= resolution
+    bound = energy if proved else min(bound, energy)
     has_bound = abs(model.ObjBound) < 1e99
     details = {
         "form": program.form,
@@ -137,9 +133,8 @@ def _answer(
         "constraints": len(program.rows),
         "ended_by": ending,
         "mip_gap": 0.0 if proved else (energy - bound) / abs(energy) if has_bound and energy else None,
-        "resolution": resolution,
         "work": model.Work,
         "nodes": int(model.NodeCount),
         "stopped_by_clock": ending in ("time_limit", "patience"),
     }
-    return kofn.Answer(selected, proved, bound if has_bound else None, details=details)
+    return kofn.Answer(selected, proved, bound if has_bound else None, details=details, resolution=resolution)

@@ -6,6 +6,7 @@ from kofn_gurobi_milp import backend
 
 import kofn
 from kofn.testing import SolverConformance
+from mixed_scales import MIXED_SCALES, check_claims_at_mixed_scales
 from reference import minimum, random_terms
 
 
@@ -56,11 +57,10 @@ def test_patience_ends_a_run_that_has_stopped_improving():
     assert result.details["stopped_by_clock"]
 
 
-def test_a_weight_that_drowns_the_rest_voids_the_proof():
-    terms = random_terms(np.random.default_rng(0), 8, 2) | {(0, 1): 1e13}
-    result = kofn.solve(kofn.Problem(kofn.Hamiltonian.from_binary(terms), 4), "gurobi")
-    assert result.status == "feasible"
-    assert result.bound <= minimum(terms, 8, 4)
+@pytest.mark.parametrize("weight", [1.0, 1e4, 1e8, 1e13])
+@pytest.mark.parametrize("kind", MIXED_SCALES)
+def test_no_spread_of_coefficients_gives_a_false_proof(kind, weight):
+    check_claims_at_mixed_scales("gurobi", kind, weight)
 
 
 def test_it_prints_nothing(capfd):
