@@ -24,8 +24,6 @@ from sklearn.preprocessing import StandardScaler
 
 import instances
 import kofn
-from kofn.selection.search import PanelSearch
-from kofn.selection.settings import Settings
 from planted import parity_table
 
 SIZES = (5, 10, 20)
@@ -102,8 +100,8 @@ def folds(name: str, n_repeats: int = 2) -> Iterator[tuple[np.ndarray, np.ndarra
 
 def sweep(X: np.ndarray, y: np.ndarray, sizes: tuple[int, ...], **settings: object) -> dict[int, list[int]]:
     """The panels that `SelectKofN` gives for each k, with the screening done once."""
-    search = PanelSearch(X, y, Settings(k=max(sizes), **settings))
-    return {k: [feature.index for feature in search.with_k(k).run().features] for k in sizes}
+    search = kofn.SelectKofN(max(sizes), **settings).search(X, y)
+    return {k: [feature.index for feature in search.with_params(k=k).run().features] for k in sizes}
 
 
 def accuracy(names: tuple[str, ...]) -> None:

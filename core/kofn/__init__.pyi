@@ -26,7 +26,7 @@ from .information import (
 from .model.centring import centred as centred, mild_penalty as mild_penalty
 from .model.estimator import Estimator as Estimator
 from .model.hamiltonian import Hamiltonian as Hamiltonian
-from .model.objective import Candidates as Candidates, Objective as Objective
+from .model.objective import Candidates as Candidates, Objective as Objective, Screening as Screening
 from .model.penalties import (
     linear_penalty as linear_penalty,
     quadratic_penalty as quadratic_penalty,
@@ -65,3 +65,4 @@ from .solvers.run import solve as solve
 from .solvers.sparsity import SparsitySummary as SparsitySummary, sparsity_summary as sparsity_summary
 from .sparsifiers.run import sparsify as sparsify
 from .sparsifiers.truncate import count_to_keep as count_to_keep
+from .targets.target import Target as Target

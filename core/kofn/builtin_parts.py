@@ -3,6 +3,7 @@
 Each hook imports its own, so that asking for one kind loads no other.
 """
 
+from kofn.model.estimator import Estimator
 from kofn.model.objective import Objective
 from kofn.model.solver import Solver
 from kofn.model.sparsifier import Sparsifier
@@ -35,3 +36,10 @@ def register_sparsifiers() -> list[type[Sparsifier]]:
     from kofn.sparsifiers.truncate import Truncate
 
     return [Truncate, RandomTail]
+
+
+@hookimpl
+def register_estimators() -> list[type[Estimator]]:
+    from kofn.information.estimators import Binned, Blend
+
+    return [Binned, Blend]

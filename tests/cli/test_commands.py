@@ -28,7 +28,7 @@ def test_select_prints_one_json_object(cli, table):
 def test_select_shows_names_as_plain_text_and_explains_a_continuous_target(cli, table):
     table.write_text(table.read_text().replace("g2", "[bold]g2\x1b[2J"))
     assert r"[bold]g2\x1b[2J" in cli("select", table, "--target", "label", "-k", 2).out
-    assert "cut at quantiles into 5 bins" in cli("select", table, "--target", "g0", "-k", 2).err
+    assert "The target is continuous" in cli("select", table, "--target", "g0", "-k", 2).err
 
 
 @pytest.mark.parametrize("extra", [[], ["--include", "g0", "-o", "objective.alpha=0.2,0.3,0.5"]], ids=str)

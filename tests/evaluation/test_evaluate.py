@@ -11,12 +11,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import kofn
-from kofn.data.memory import as_dataset
 from kofn.evaluation.baselines import BASELINES, Baselines
-from kofn.panel.classifier import Labels
-from kofn.panel.logistic import C
-from kofn.selection.inputs import prepare
-from kofn.selection.settings import Settings
+from kofn.panel.predictors.logistic import C
+from kofn.targets.classes import Classes
 from reference import entropy, information
 
 QUICK = {"k": 3, "folds": 3, "baselines": "none", "sweep": []}
@@ -108,8 +105,8 @@ def test_baselines_sweep_stability_and_null(cohort):
 
 def test_baselines_choose_as_their_definitions_say(cohort):
     X, y = cohort(effect=0.9, width=10)
-    labels = Labels.of(y, False)
-    baselines = Baselines(prepare(as_dataset(X, y), Settings(k=4)), labels, 0)
+    labels = Classes.of(y)
+    baselines = Baselines(kofn.SelectKofN(4).search(X, y), labels, 0)
     codes = kofn.discretize(X).T
     relevance = [information([column], y) for column in codes]
 
@@ -132,12 +129,12 @@ def test_baselines_choose_as_their_definitions_say(cohort):
         picks = [int(np.argmax(relevance))]
         while len(picks) < 4:
             picks.append(max((rule(j, picks), relevance[j], j) for j in range(10) if j not in picks)[2])
-        assert baselines.panels(name, [4]) == {4: [picks]}, name
+        assert baselines.panels(name, [4], 4) == {4: [picks]}, name
     scaled = StandardScaler().fit_transform(X)
     entered = lars_path(scaled, labels.values - labels.values.mean(), method="lasso")[1]
-    assert set(baselines.panels("lasso", [4])[4][0]) == set(entered[:4])
+    assert set(baselines.panels("lasso", [4], 4)[4][0]) == set(entered[:4])
     importances = ExtraTreesClassifier(random_state=0).fit(scaled, labels.values).feature_importances_
-    assert baselines.panels("extra-trees", [4])[4][0] == np.argsort(-importances)[:4].tolist()
+    assert baselines.panels("extra-trees", [4], 4)[4][0] == np.argsort(-importances)[:4].tolist()
 
 
 def test_a_continuous_target_gets_r2(cohort, rng, tmp_path):
@@ -154,7 +151,7 @@ def test_an_interaction_points_to_the_svc(rng):
     X = rng.integers(0, 2, (200, 6))
     validation = kofn.evaluate(X, X[:, 1] ^ X[:, 4], **QUICK | {"k": 2}).validation
     assert validation.classifiers["svc"].headline.value == 1
-    assert "--classifier svc" in " ".join(validation.notes)
+    assert "classifier='svc'" in " ".join(validation.notes)
 
 
 def test_sparse_input_scores_as_dense(rng):
@@ -236,7 +233,7 @@ def test_training_samples_are_not_scored_as_external(cohort):
     assert "Left out 30 external samples" in result.external.notes[0]
     with pytest.raises(kofn.InputError, match="only samples that the first cohort has too"):
         kofn.evaluate(X, y, external=(X, y), **QUICK)
-    numbered_alike = kofn.evaluate(X, y, external=(other.set_axis(X.index[:40]), labels), **QUICK)
+    numbered_alike = kofn.evaluate(X, y, external=(other.set_axis(X.index[:40]), labels.to_numpy()), **QUICK)
     assert len(numbered_alike.external.truth) == 40
 
 

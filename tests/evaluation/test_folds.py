@@ -4,7 +4,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 import kofn
 from kofn.evaluation.folds import make_folds, permutation
-from kofn.panel.classifier import Labels
+from kofn.targets.classes import Classes
 
 
 def imbalance(numbers, classes):
@@ -18,7 +18,7 @@ def test_groups_stay_whole_and_balance_as_well_as_scikit_learns(seed):
     rng = np.random.default_rng(seed)
     groups = np.repeat(np.arange(40), rng.geometric(0.05, 40))
     classes = np.where(rng.random(len(groups)) < 0.8, groups % 3, rng.integers(0, 3, len(groups)))
-    folds = make_folds(Labels(classes, list("abc")), groups, 5, 2, seed)
+    folds = make_folds(Classes(classes, list("abc")), groups, 5, 2, seed)
     peer = np.empty(len(groups), int)
     for fold, (_, test) in enumerate(StratifiedGroupKFold(5).split(classes, classes, groups)):
         peer[test] = fold
@@ -37,7 +37,7 @@ def test_groups_stay_whole_and_balance_as_well_as_scikit_learns(seed):
     ],
 )
 def test_small_classes_are_explained(sizes, count, scored, words):
-    labels = Labels(np.repeat(range(len(sizes)), sizes), list("abc")[: len(sizes)])
+    labels = Classes(np.repeat(range(len(sizes)), sizes), list("abc")[: len(sizes)])
     folds = make_folds(labels, None, 5, 1, 0)
     assert (folds.count, len(folds.scored)) == (count, scored)
     assert words in " ".join(folds.notes)
@@ -46,7 +46,7 @@ def test_small_classes_are_explained(sizes, count, scored, words):
 def test_a_class_that_is_one_site_cannot_be_tested():
     classes = np.repeat([0, 1], 20)
     with pytest.raises(kofn.InputError, match="Only one group has the class 'a'"):
-        make_folds(Labels(classes, ["a", "b"]), classes * (1 + np.arange(40) % 4), 5, 1, 0)
+        make_folds(Classes(classes, ["a", "b"]), classes * (1 + np.arange(40) % 4), 5, 1, 0)
 
 
 def test_shuffles_respect_the_groups(rng):

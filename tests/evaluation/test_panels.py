@@ -36,7 +36,7 @@ def test_select_saves_what_predict_needs(cli, cohort, saved, tmp_path):
     table = saved("train.csv", *cohort())
     chosen = cli("select", table, "--target", "label", "-k", 4, "--save", tmp_path / "p.json", "--json").json
     stored = json.loads((tmp_path / "p.json").read_text())
-    assert (stored["format"], stored["version"], stored["settings"]["k"]) == ("kofn-panel", 1, 4)
+    assert (stored["format"], stored["version"], stored["settings"]["k"]) == ("kofn-panel", 2, 4)
     assert (stored["features"], stored["selection"]["notes"]) == (chosen["features"], chosen["notes"])
     assert stored["input"]["files"] == {"train.csv": hashlib.sha256(table.read_bytes()).hexdigest()}
 
@@ -189,7 +189,7 @@ def test_version_1_opens_and_scores_by_its_documented_formula():
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (["version"], 2, "Upgrade"),
+        (["version"], 99, "Upgrade"),
         (["features"], ["a"], "features must"),
         (["classifier", "weights"], [[1.0]], "weights has the shape"),
         (["classifier", "weights"], {"a": 1}, "numbers"),

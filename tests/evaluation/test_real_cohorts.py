@@ -6,8 +6,9 @@ import pytest
 
 import kofn
 from instances import DATA
-from kofn.evaluation.folds import group_numbers, make_folds
-from kofn.panel.classifier import Labels
+from kofn.data.dataset import group_numbers
+from kofn.evaluation.folds import make_folds
+from kofn.targets.classes import Classes
 from reference import needs_data
 
 pytestmark = needs_data
@@ -65,7 +66,7 @@ def test_one_class_or_one_patient_needs_a_reference_and_then_scores_as_in_any_ba
 def test_the_site_called_na_is_a_site():
     dataset = kofn.load_dataset(table("tcga_pancan_mut"), target="label", group="site")
     groups = group_numbers(dataset.groups)
-    folds = make_folds(Labels.of(dataset.y, False), groups, 5, 1, 0)
+    folds = make_folds(Classes.of(dataset.y), groups, 5, 1, 0)
     is_na = (dataset.groups == "NA").to_numpy()
     assert (len(groups), groups.max() + 1, is_na.sum(), len(set(folds.numbers[0, is_na]))) == (
         8948,

@@ -7,11 +7,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from kofn.evaluation.metrics import scorer_for
+from kofn.evaluation.metrics.classes import reliability
 from kofn.evaluation.pairs import pair_information
-from kofn.evaluation.scores import Scorer, reliability
-from kofn.panel.classifier import Labels
-from kofn.panel.logistic import C, fit_logistic
 from kofn.panel.model import Model
+from kofn.panel.predictors.logistic import C, fit_logistic
+from kofn.targets.classes import Classes
+from kofn.targets.continuous import Continuous
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
@@ -20,7 +22,7 @@ def test_scores_are_scikit_learns(rng, n_classes):
     chances = rng.integers(1, 4, (200, n_classes)) + np.eye(n_classes)[truth]  # Small numbers give ties.
     chances /= chances.sum(axis=1, keepdims=True)
     called = chances.argmax(axis=1)
-    scores = Scorer(Labels(truth, list(range(n_classes))), None, 5, 0).scores([chances])
+    scores = scorer_for(Classes(truth, list(range(n_classes))), None, 5, 0).scores([chances])
     assert {name: each.value for name, each in scores.metrics.items()} == pytest.approx(
         {
             "balanced_accuracy": metrics.balanced_accuracy_score(truth, called),
@@ -38,34 +40,34 @@ def test_scores_are_scikit_learns(rng, n_classes):
 def test_r2_is_scikit_learns(rng):
     truth = rng.normal(size=50)
     predicted = truth + rng.normal(size=50)
-    found = Scorer(Labels(truth, []), None, 5, 0).headline([predicted[:, None]])
+    found = scorer_for(Continuous(truth), None, 5, 0).headline([predicted[:, None]])
     assert found.low < found.value == pytest.approx(metrics.r2_score(truth, predicted))
 
 
 def test_intervals_of_a_fixed_classifier_cover_its_accuracy(rng):
     truth = np.repeat([0, 1], [15, 45])
-    scorer = Scorer(Labels(truth, ["a", "b"]), None, None, 0)
+    scorer = scorer_for(Classes(truth, ["a", "b"]), None, None, 0)
     found = [scorer.headline([np.eye(2)[truth ^ (rng.random(60) > 0.85)]]) for _ in range(300)]
     assert 0.93 <= np.mean([each.low <= 0.85 <= each.high for each in found]) < 1
 
 
 def test_a_perfect_small_class_is_not_certain():
     truth = np.repeat([0, 1], [8, 80])
-    recall = Scorer(Labels(truth, ["a", "b"]), None, None, 0).scores([np.eye(2)[truth]]).recall["a"]
+    recall = scorer_for(Classes(truth, ["a", "b"]), None, None, 0).scores([np.eye(2)[truth]]).recall["a"]
     assert (recall.low, recall.high) == pytest.approx((0.67, 1), abs=0.01)  # Wilson's, for 8 of 8.
 
 
 def test_errors_that_come_by_site_widen_the_interval():
     sites = np.arange(400) // 40
-    labels = Labels(np.arange(400) % 2, ["a", "b"])
+    labels = Classes(np.arange(400) % 2, ["a", "b"])
     run = np.eye(2)[labels.values ^ (sites < 2)]
-    alone, grouped = (Scorer(labels, groups, None, 0).headline([run]) for groups in (None, sites))
+    alone, grouped = (scorer_for(labels, groups, None, 0).headline([run]) for groups in (None, sites))
     assert grouped.high - grouped.low > 4 * (alone.high - alone.low)
 
 
 def test_a_paired_lead_is_seen_where_the_intervals_overlap():
     truth = np.arange(200) % 2
-    scorer = Scorer(Labels(truth, ["a", "b"]), None, None, 0)
+    scorer = scorer_for(Classes(truth, ["a", "b"]), None, None, 0)
     better, worse = ([np.eye(2)[truth ^ (np.arange(200) < errors)]] for errors in (60, 70))
     scores = scorer.scores(worse, scorer.draws(better))
     assert scores.headline.high > scorer.headline(better).low
@@ -86,7 +88,7 @@ def test_a_paired_lead_is_seen_where_the_intervals_overlap():
 )
 def test_classifiers_are_scikit_learns_one_versus_rest(cohort, kind, peer):
     (X, y), (new, _) = cohort(classes=list("abc"), effect=1), cohort(seed=1)
-    model = Model.fit(X, Labels.of(y, False), kind)
+    model = Model.fit(X, Classes.of(y), kind)
     logs = np.log(model.predict(model.encoding.numbers(new))) / (2 if kind == "svc" else 1)
     margins = make_pipeline(StandardScaler(), OneVsRestClassifier(peer)).fit(X, y).decision_function(new)
     assert logs - logs[:, :1] == pytest.approx(margins - margins[:, :1], abs=2e-3)
@@ -104,7 +106,7 @@ def test_newton_copes_with_a_rare_class_that_an_outlier_separates(rng):
 def test_the_regressor_is_ridge(cohort):
     X, _ = cohort()
     y = X.pop("g0")
-    model = Model.fit(X, Labels.of(y, True), "logistic")
+    model = Model.fit(X, Continuous.of(y), "logistic")
     expected = make_pipeline(StandardScaler(), Ridge(X.shape[1])).fit(X, y).predict(X)
     assert model.predict(model.encoding.numbers(X))[:, 0] == pytest.approx(expected)
 

@@ -11,8 +11,8 @@ from kofn.information.binned import BinnedInformation
 from kofn.information.binning import bin_columns
 from kofn.information.blend import balancing_weights
 from kofn.information.copula import DISCRIMINANT_RIDGE, RIDGE, CopulaInformation
-from kofn.information.target import encode_target
 from kofn.matrices.columns import Columns
+from kofn.targets.reading import as_target
 
 
 @pytest.fixture
@@ -67,7 +67,7 @@ def test_class_weights_repeat_samples(table):
         mutual_info_score(rows[:, subset] @ [1, 3, 9], y.repeat(weights[y])) / np.log(2)
         for subset in itertools.combinations(range(6), 3)
     ]
-    weighted = BinnedInformation(codes, encode_target(y, 70), weights)
+    weighted = BinnedInformation(codes, as_target(y, 70).codes, weights)
     assert weighted.about_label(3) == pytest.approx(expected)
 
 

@@ -6,8 +6,6 @@ from sklearn.metrics import mutual_info_score
 import kofn
 from kofn.matrices.columns import Columns
 from kofn.selection.interactions import scan
-from kofn.selection.search import PanelSearch
-from kofn.selection.settings import Settings
 from planted import parity_table
 
 
@@ -87,9 +85,9 @@ def test_an_excluded_member_is_never_chosen():
 
 def test_a_sweep_gives_the_panels_of_separate_fits():
     X, y = parity_table(3, 120, 20, False, seed=4, n_samples=400)
-    search = PanelSearch(X, y, Settings(k=8))
+    search = kofn.SelectKofN(8).search(X, y)
     for k in (8, 2, 5):
-        assert search.with_k(k).run().features == kofn.SelectKofN(k).fit(X, y).selection_.features
+        assert search.with_params(k=k).run().features == kofn.SelectKofN(k).fit(X, y).selection_.features
 
 
 def test_every_column_of_a_table_too_wide_for_the_objective(rng):

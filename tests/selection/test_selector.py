@@ -124,10 +124,10 @@ def test_the_spelling_of_labels_changes_nothing(rng):
 def test_a_continuous_target_is_binned_and_ids_are_refused(rng):
     X, _ = planted(rng)
     for y in (X.g0 + X.g1, (50 + 10 * (X.g0 + X.g1)).round().astype(int)):
-        with pytest.warns(UserWarning, match="5 bins"):
+        with pytest.warns(UserWarning, match="is continuous"):
             selection = SelectKofN(2).fit(X, y).selection_
         assert sorted(selection.names) == ["g0", "g1"]
-        assert (selection.target.continuous, len(selection.target.classes)) == (True, 5)
+        assert (selection.target.kind, len(selection.target.counts)) == ("continuous", 5)
     for ids in (
         np.arange(400),
         np.arange(400) // 2 + 1000,
@@ -137,7 +137,7 @@ def test_a_continuous_target_is_binned_and_ids_are_refused(rng):
         with pytest.raises(kofn.InputError, match="sample ids"):
             panel(X, ids)
     assert panel(X, X.g4.rank(), 1, target_type="continuous") == [4]
-    assert len(SelectKofN(1).fit(X, np.arange(400) % 33).selection_.target.classes) == 33
+    assert len(SelectKofN(1).fit(X, np.arange(400) % 33).selection_.target.counts) == 33
 
 
 def test_pure_noise_gives_k_columns_and_finite_scores(rng):
@@ -248,7 +248,7 @@ def test_the_panel_does_not_depend_on_n_jobs(rng):
 
 def test_numbered_classes_stay_classes_however_many(rng):
     for y in (np.arange(400) % 60, 1 + np.arange(56) % 14):
-        assert not SelectKofN(1).fit(rng.random((len(y), 3)), y).selection_.target.continuous
+        assert SelectKofN(1).fit(rng.random((len(y), 3)), y).selection_.target.kind == "classes"
 
 
 def test_text_columns_can_be_excluded(rng):

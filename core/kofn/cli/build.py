@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from kofn.cli.data_options import DataOptions
-from kofn.cli.output import AsJson, note, show
+from kofn.cli.output import AsJson, note, note_target, show
 from kofn.cli.search_options import PanelOptions, RunOptions
 from kofn.runtime.files import check_output
 
@@ -21,18 +21,15 @@ def build(
     """Write the problem that `select` would solve to a file."""
     from kofn.model.problem_file import save_problem
     from kofn.report.problems import problem_json, problem_text
-    from kofn.report.selection import describe_target
     from kofn.runtime.threads import use_threads
-    from kofn.selection.inputs import prepare
 
     check_output(output, source.files)
-    settings = panel.settings(run)
+    selector = panel.selector(run)
     with use_threads(run.jobs):
-        search = prepare(source.load(panel.bins), settings).search
-        if (target := search.table.target) and target.continuous:
-            note(describe_target(target))
+        search = selector.search(source.load(panel.bins))
+        note_target(search.target)
         problem = search.problem()
     save_problem(problem, output)
-    if settings.include:
-        note(f"Included, so fixed and not among the variables: {', '.join(settings.include)}.")
+    if panel.include:
+        note(f"Included, so fixed and not among the variables: {', '.join(panel.include)}.")
     show(f"Wrote {output}: {problem_text(problem)}.", problem_json(problem) | {"file": str(output)}, as_json)

@@ -1,14 +1,14 @@
 """`kofn evaluate`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from kofn.cli.data_options import DataOptions
 from kofn.cli.fit_options import FitOptions, Scheduler, check_suffix
-from kofn.cli.output import AsJson, note, show
+from kofn.cli.output import AsJson, note, note_target, show
 from kofn.cli.search_options import PanelOptions, RunOptions
 from kofn.errors import InputError
 
@@ -82,26 +82,28 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Test how well a panel predicts on samples that it never saw, beside other selectors."""
-    from kofn.evaluation.run import Protocol, run_evaluation
+    import kofn
     from kofn.report.evaluation import evaluation_json, evaluation_text
     from kofn.report.predictions import write_validation
-    from kofn.report.selection import describe_target
     from kofn.runtime.cluster import use_scheduler
     from kofn.runtime.threads import use_threads
 
     fit.check([*source.files, *second.files], predictions)
     check_suffix(predictions, "csv")
-    settings = panel.settings(run)
-    protocol = Protocol(
-        how.folds, how.repeats, fit.classifier, how.baselines, how.sizes(), how.permutations, second.align
-    )
+    selector = panel.selector(run)
+    protocol: dict[str, Any] = vars(how) | {"sweep": how.sizes()}
     with use_threads(run.jobs), use_scheduler(scheduler):
-        dataset = source.load(panel.bins)
-        evaluation = run_evaluation(dataset, settings, protocol, second.load(source), source.files)
-    if (target := evaluation.selection.target) and target.continuous:
-        note(describe_target(target))
-    show(evaluation_text(evaluation), evaluation_json(evaluation), as_json)
+        evaluation = kofn.evaluate(
+            replace(source.load(panel.bins), files=tuple(source.files)),
+            selector=selector,
+            external=second.load(source),
+            align=second.align,
+            classifier=fit.classifier,
+            **protocol,
+        )
     if predictions:
         write_validation(evaluation.validation, predictions)
         note(f"Wrote {predictions}.")
     fit.write(evaluation.panel, evaluation)
+    note_target(evaluation.selection.target)
+    show(evaluation_text(evaluation), evaluation_json(evaluation), as_json)

@@ -2,17 +2,25 @@
 
 import json
 import sys
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from kofn.report.text import printable
+
+if TYPE_CHECKING:
+    from kofn.targets.target import Target
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 
 def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
+
+
+def note_target(target: "Target | None") -> None:
+    if target is not None and target.kind != "classes":  # The account of the import lists classes.
+        note(target.describe())
 
 
 def show(text: str, data: dict[str, Any], as_json: bool) -> None:

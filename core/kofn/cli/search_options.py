@@ -1,21 +1,22 @@
 """The options that say how to build and how to solve."""
 
 import ast
-import dataclasses
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from kofn.errors import InputError
-from kofn.selection.settings import Settings
+
+if TYPE_CHECKING:
+    from kofn.selection.selector import SelectKofN
 
 _WORDS = {"true": True, "false": False, "null": None}
 
 
 @dataclass
 class RunOptions:
-    solver: Annotated[str, Option(help="See `kofn plugins`.")] = str(Settings.solver)
+    solver: Annotated[str, Option(help="See `kofn plugins`.")] = "auto"
     sparsifier: Annotated[str | None, Option(help="Thin the problem before it is solved.")] = None
     option: Annotated[
         list[str] | None,
@@ -27,7 +28,7 @@ class RunOptions:
         ),
     ] = None
     time_limit: Annotated[float | None, Option(help="Seconds for each problem that is solved.")] = None
-    seed: Annotated[int, Option(help="The same seed gives the same result.")] = Settings.seed
+    seed: Annotated[int, Option(help="The same seed gives the same result.")] = 0
     jobs: Annotated[int | None, Option(help="Threads.", show_default="every core")] = None
 
     def options_by_part(self) -> dict[str, dict[str, Any]]:
@@ -55,18 +56,18 @@ class RunOptions:
 
 @dataclass
 class PanelOptions:
-    k: Annotated[int, Option("-k", help="How many features to choose.")] = Settings.k
-    objective: Annotated[str, Option(help="See `kofn plugins`.")] = str(Settings.objective)
+    k: Annotated[int, Option("-k", help="How many features to choose.")] = 10
+    objective: Annotated[str, Option(help="See `kofn plugins`.")] = "entropy-cubo"
     include: Annotated[
         list[str] | None, Option(metavar="NAME", help="A feature that must be chosen; repeatable.")
     ] = None
     exclude: Annotated[
         list[str] | None, Option(metavar="NAME", help="A feature that must not be; repeatable.")
     ] = None
-    estimator: Annotated[str, Option(help="blend, or binned as in the papers.")] = Settings.estimator
-    bins: Annotated[int, Option(help="Quantile bins for each feature.")] = Settings.bins
-    target_type: Annotated[str, Option(help="auto, classes or continuous.")] = Settings.target_type
-    strategy: Annotated[str, Option(help="For wide data: pool or groups.")] = Settings.strategy
+    estimator: Annotated[str, Option(help="blend, or binned as in the papers.")] = "blend"
+    bins: Annotated[int, Option(help="Quantile bins for each feature.")] = 5
+    target_type: Annotated[str, Option(help="auto, classes or continuous.")] = "auto"
+    strategy: Annotated[str, Option(help="For wide data: pool or groups.")] = "pool"
     pool_size: Annotated[
         int | None,
         Option(help="The most features in one problem.", show_default="90, or what the solver takes"),
@@ -76,10 +77,17 @@ class PanelOptions:
         Option(help="The budget of the scan for interactions; 0 is none.", show_default="1e9 with blend"),
     ] = None
 
-    def settings(self, run: RunOptions) -> Settings:
+    def selector(self, run: RunOptions) -> "SelectKofN":
+        from kofn.selection.selector import SelectKofN
+
         options: dict[str, Any] = {f"{part}_options": given for part, given in run.options_by_part().items()}
-        return Settings(
-            **dataclasses.asdict(self), **options, solver=run.solver, sparsifier=run.sparsifier, seed=run.seed
+        return SelectKofN(
+            **vars(self),
+            **options,
+            solver=run.solver,
+            sparsifier=run.sparsifier,
+            n_jobs=run.jobs,
+            random_state=run.seed,
         )
 
 

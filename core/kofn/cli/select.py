@@ -1,8 +1,10 @@
 """`kofn select`."""
 
+from dataclasses import replace
+
 from kofn.cli.data_options import DataOptions
 from kofn.cli.fit_options import FitOptions, Scheduler
-from kofn.cli.output import AsJson, note, show
+from kofn.cli.output import AsJson, note_target, show
 from kofn.cli.search_options import PanelOptions, RunOptions
 
 
@@ -15,25 +17,21 @@ def select(
     as_json: AsJson = False,
 ) -> None:
     """Choose a panel of k features from a table."""
-    from kofn.report.selection import describe_target, selection_json, selection_text
+    from kofn.panel.fitting import fit_panel
+    from kofn.report.selection import selection_json, selection_text
     from kofn.runtime.cluster import use_scheduler
     from kofn.runtime.threads import use_threads
-    from kofn.selection.inputs import prepare
 
     fit.check(source.files)
-    settings, kind = panel.settings(run), None
+    selector = panel.selector(run)
     with use_threads(run.jobs), use_scheduler(scheduler):
-        dataset = source.load(panel.bins)
+        dataset = replace(source.load(panel.bins), files=tuple(source.files))
         if fit.save or fit.report:
-            from kofn.panel.classifier import checked_kind
-
-            kind = checked_kind(fit.classifier, len(dataset.X))
-        prepared = prepare(dataset, settings)
-        if (target := prepared.search.table.target) and target.continuous:
-            note(describe_target(target))
-        selection = prepared.select(settings.k)
+            fitted = fit_panel(dataset, selector=selector, classifier=fit.classifier)
+            fit.write(fitted)
+            assert fitted.training is not None
+            selection = fitted.training.selection
+        else:
+            selection = selector.fit(dataset).selection_
+    note_target(selection.target)
     show(selection_text(selection), selection_json(selection) | {"n_samples": len(dataset.y)}, as_json)
-    if kind:
-        from kofn.panel.fitting import panel_from
-
-        fit.write(panel_from(dataset, settings, prepared, selection, kind, source.files))

@@ -1,13 +1,18 @@
 """Labelled samples, with what is known about each sample and each feature."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 
+from kofn.errors import InputError
+
 if TYPE_CHECKING:
     from kofn.preprocess.normaliser import Normaliser
+
+_BY_SAMPLE = ("X", "y", "sample_facts", "groups", "batches", "covariates", "cohorts")
 
 
 @dataclass(frozen=True)
@@ -22,8 +27,11 @@ class Dataset:
             number of its own.
         groups: Each sample's site or patient, if a column was named or some patient has several samples.
         batches: Each sample's batch, if a column was named.
+        covariates: Columns that are in the model without being among the k, if any were named.
+        cohorts: Each sample's cohort, where there are several.
         normaliser: Unfitted, where there are raw counts or batches. Fit it on training samples only.
         notes: The account of the import, as lines.
+        files: Those that it was read from.
     """
 
     X: pd.DataFrame
@@ -34,6 +42,9 @@ class Dataset:
     batches: pd.Series | None = None
     normaliser: "Normaliser | None" = None
     notes: tuple[str, ...] = ()
+    covariates: pd.DataFrame | None = None
+    cohorts: pd.Series | None = None
+    files: tuple[Path, ...] = ()
 
     @property
     def modalities(self) -> tuple[str, ...]:
@@ -45,9 +56,28 @@ class Dataset:
         """Each feature's number of bins, or None if no modality has its own."""
         return tuple(self.feature_facts["bins"].tolist()) if "bins" in self.feature_facts else None
 
+    def covariate_design(self) -> np.ndarray | None:
+        """The covariates as numbers: 0/1 columns for all but one level of a category, and medians in gaps."""
+        if self.covariates is None:
+            return None
+        design = pd.get_dummies(self.covariates, drop_first=True, dtype=float)
+        return design.fillna(design.median()).to_numpy(float)
+
     def take(self, rows: np.ndarray) -> Self:
         """The samples at these positions."""
-        by_sample = {name: getattr(self, name) for name in ("X", "y", "sample_facts", "groups", "batches")}
+        by_sample = {name: getattr(self, name) for name in _BY_SAMPLE}
         return replace(
             self, **{name: part.iloc[rows] for name, part in by_sample.items() if part is not None}
         )
+
+
+def group_numbers(groups: pd.Series | None) -> np.ndarray | None:
+    """Each sample's group as a number from 0."""
+    if groups is None:
+        return None
+    if missing := int(groups.isna().sum()):
+        raise InputError(
+            f"{missing:,} of {len(groups):,} samples have no group. Give each one; if a site is called NA, "
+            "read the file with keep_default_na=False or with kofn.load_dataset."
+        )
+    return pd.factorize(groups)[0]

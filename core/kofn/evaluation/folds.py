@@ -4,13 +4,12 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 from kofn.errors import InputError
-from kofn.information.binning import discretize
-from kofn.panel.classifier import Labels
 from kofn.runtime.wording import counted, few
+from kofn.targets.classes import Classes
+from kofn.targets.target import Target
 
 _ATTEMPTS = 20
 _GROUPS_PLACED = 4000  # Over all attempts; with many groups, one attempt balances well.
@@ -39,25 +38,16 @@ class Folds:
         return [repeat == fold for repeat in self.numbers for fold in range(self.count)]
 
 
-def group_numbers(groups: pd.Series | None) -> np.ndarray | None:
-    if groups is None:
-        return None
-    if missing := int(groups.isna().sum()):
-        raise InputError(
-            f"{missing:,} of {len(groups):,} samples have no group. Give each one; if a site is called NA, "
-            "read the file with keep_default_na=False or with kofn.load_dataset."
-        )
-    return pd.factorize(groups)[0]
-
-
-def make_folds(labels: Labels, groups: np.ndarray | None, count: int, repeats: int, seed: int) -> Folds:
-    strata = labels.values if labels.classes else discretize(labels.values)
+def make_folds(target: Target, groups: np.ndarray | None, count: int, repeats: int, seed: int) -> Folds:
+    strata = target.strata
+    # A class must be in the training set to be predicted. Other strata only balance the folds.
+    classes = np.array(target.labels if isinstance(target, Classes) else [], object)
     units, unit = (np.arange(len(strata)), "sample") if groups is None else (groups, "group")
     table = np.zeros((units.max() + 1, strata.max() + 1))
     np.add.at(table, (units, strata), 1)
     holders = (table > 0).sum(axis=0)
-    classes, notes = np.array(labels.classes, object), []
-    testable = holders >= 2 if labels.classes else np.ones(len(holders), bool)
+    notes = []
+    testable = holders >= 2 if len(classes) else np.ones(len(holders), bool)
     if not testable.all():
         lone = f"Only one {unit} has the class {few(classes[~testable])}, too few to both learn and test it"
         if testable.sum() < 2:
@@ -75,7 +65,7 @@ def make_folds(labels: Labels, groups: np.ndarray | None, count: int, repeats: i
     if most < count:
         notes.append(f"There are too few {unit}s for {count} folds, so {most} are used.")
         count = most
-    if labels.classes and (scarce := testable & (holders < count)).any():
+    if len(classes) and (scarce := testable & (holders < count)).any():
         notes.append(
             f"Fewer than {count} {unit}s have the class {few(classes[scarce])}, so some folds test none. "
             "Scores are pooled over the folds, and the recall of such a class is very uncertain."
@@ -85,8 +75,8 @@ def make_folds(labels: Labels, groups: np.ndarray | None, count: int, repeats: i
         return Folds(_stratified(strata, count, repeats, seed), scored, tuple(notes))
     generator = np.random.default_rng(seed)
     placings = [_balanced(table, count, generator) for _ in range(repeats)]
-    for placing in placings if labels.classes else ():
-        if (confined := _confined(table, placing, count) & testable).any():
+    for placing in placings:
+        if len(classes) and (confined := _confined(table, placing, count) & testable).any():
             raise InputError(
                 f"Whole groups cannot be put into {count} folds so that every training set has the class "
                 f"{few(classes[confined])}. Use more folds, or drop or merge that class."

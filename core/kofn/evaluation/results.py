@@ -6,13 +6,16 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from kofn.evaluation.baselines import ALL_FEATURES
+from kofn.evaluation.baselines import KOFN, SWEPT
 from kofn.evaluation.scores import Estimate, Scorer, Scores
 from kofn.evaluation.stability import Stability
-from kofn.evaluation.trials import KOFN, OTHER_CLASSIFIER, Outputs, Plan
-from kofn.panel.classifier import Labels, describe_kind
-from kofn.panel.panel import Panel, Predictions
+from kofn.evaluation.trials import OTHER_CLASSIFIER, Outputs, Plan
+from kofn.panel.panel import Panel
+from kofn.panel.predictions import Predictions as Predictions
+from kofn.panel.predictors.predictor import Predictor
+from kofn.runtime.wording import option
 from kofn.selection.outcome import Selection
+from kofn.targets.target import Target
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Validation:
         baselines: By name, with the classifier of `scores`.
         predictions: Those of kofn's panel, for each repeat.
         truth: The samples' labels.
+        chance: What guessing scores, for each metric.
         account: How an external cohort was read.
     """
 
@@ -33,6 +37,8 @@ class Validation:
     baselines: dict[str, Scores]
     predictions: list[Predictions] = field(repr=False)
     truth: pd.Series = field(repr=False)
+    target: Target = field(repr=False)
+    chance: dict[str, float]
     notes: tuple[str, ...]
     account: tuple[str, ...] = field(default=(), repr=False)
 
@@ -87,43 +93,51 @@ class Evaluation:
 
     @property
     def balanced_accuracy(self) -> float | None:
-        """Of `validation`; None for a continuous target."""
-        return self.validation.scores.headline.value if self.panel.classes else None
+        """Of `validation`; None unless the target is classes."""
+        return self._metric("balanced_accuracy")
+
+    @property
+    def auc(self) -> float | None:
+        """Of `validation`; None unless the target is classes."""
+        return self._metric("auc")
 
     @property
     def r2(self) -> float | None:
-        """Of `validation`; None for classes."""
-        return None if self.panel.classes else self.validation.scores.headline.value
+        """Of `validation`; None unless the target is continuous."""
+        return self._metric("r2")
+
+    def _metric(self, name: str) -> float | None:
+        estimate = self.validation.scores.metrics.get(name)
+        return None if estimate is None else estimate.value
 
 
 def validation_of(
-    runs: Outputs, scorer: Scorer, labels: Labels, index: pd.Index, plan: Plan, notes: Sequence[str]
+    runs: Outputs, scorer: Scorer, predictor: Predictor, index: pd.Index, plan: Plan, notes: Sequence[str]
 ) -> Validation:
-    k = plan.settings.k
+    """`predictor` is the panel's, and says what the outputs mean."""
+    k = plan.selector.k
     classifiers: dict[str, Scores] = {plan.kind: scorer.scores(runs[KOFN, k])}
-    if plan.other_kind:
-        classifiers[plan.other_kind] = scorer.scores(runs[OTHER_CLASSIFIER, k])
+    if other := plan.other_kind:
+        classifiers[other] = scorer.scores(runs[OTHER_CLASSIFIER, k])
+        if classifiers[other].headline.low > classifiers[plan.kind].headline.high:
+            better = f"The panel does far better with {predictor.titles[other]}"
+            notes = [*notes, f"{better}; {option('classifier', other)} uses that."]
     own = scorer.draws(runs[KOFN, k])
-    if plan.other_kind and classifiers[plan.other_kind].headline.low > classifiers[plan.kind].headline.high:
-        better = describe_kind(plan.other_kind, not labels.classes)
-        notes = [
-            *notes,
-            f"The panel does far better with {better}; --classifier {plan.other_kind} uses that.",
-        ]
-    truth = np.array(labels.classes, object)[labels.values] if labels.classes else labels.values
     return Validation(
         scores=classifiers[plan.kind],
         classifiers=classifiers,
-        baselines={name: scorer.scores(runs[name, k], own) for name in plan.baselines},
-        predictions=[Predictions.of(run, labels.classes, index) for run in runs[KOFN, k]],
-        truth=pd.Series(truth, index).infer_objects(),
+        baselines={title: scorer.scores(runs[title, k], own) for title in plan.baselines},
+        predictions=[predictor.predictions(run, index) for run in runs[KOFN, k]],
+        truth=pd.Series(scorer.target.outcomes, index),
+        target=scorer.target,
+        chance=scorer.chance,
         notes=tuple(notes),
     )
 
 
 def sweep_of(runs: Outputs, scorer: Scorer, plan: Plan) -> Sweep:
-    methods = [KOFN, *(name for name in plan.baselines if name != ALL_FEATURES)]
-    curves = {name: {k: scorer.headline(runs[name, k]) for k in plan.sizes} for name in methods}
+    swept = [title for title, baseline in plan.baselines.items() if baseline in SWEPT]
+    curves = {name: {k: scorer.headline(runs[name, k]) for k in plan.sizes} for name in (KOFN, *swept)}
     own = curves[KOFN]
     best = max(own, key=lambda k: own[k].value)
     enough = own[best].value - own[best].standard_error

@@ -1,166 +1,169 @@
 """An evaluation from start to end."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from kofn.data.dataset import Dataset
+from kofn.data.dataset import Dataset, group_numbers
+from kofn.data.join.features import locate
 from kofn.data.memory import as_dataset
 from kofn.errors import InputError
-from kofn.evaluation.baselines import checked_baselines
+from kofn.evaluation.baselines import KOFN, checked_baselines
 from kofn.evaluation.external import match_cohort, restricted, validate_on
-from kofn.evaluation.folds import group_numbers, make_folds, permutation
+from kofn.evaluation.folds import make_folds, permutation
+from kofn.evaluation.metrics import scorer_for
 from kofn.evaluation.results import Evaluation, PermutationNull, sweep_of, validation_of
-from kofn.evaluation.scores import Scorer
+from kofn.evaluation.sizes import sweep_sizes
 from kofn.evaluation.stability import measure_stability
-from kofn.evaluation.sweeping import sweep_sizes, without_needless_proofs
-from kofn.evaluation.trials import KOFN, Fold, Plan, pooled, run_folds
-from kofn.panel.classifier import Kind, Labels, checked_kind
-from kofn.panel.fitting import panel_from
-from kofn.runtime.checks import whole_number
+from kofn.evaluation.trials import Fold, Plan, pooled, run_folds
+from kofn.panel.fitting import own_selector, panel_from
+from kofn.panel.predictors import PREDICTORS
+from kofn.panel.predictors.predictor import ModelKind
+from kofn.runtime.checks import checked_seed, whole_number
 from kofn.runtime.threads import use_threads
-from kofn.selection.inputs import as_settings, prepare, settle_target
-from kofn.selection.settings import Settings
+from kofn.selection.selector import SelectKofN
+from kofn.targets.reading import as_target
+from kofn.targets.target import Target
 
 # Above this, an SVC that nobody asked for would take longer than all the rest.
 _MOST_SAMPLES_FOR_BOTH = 3000
-
-
-@dataclass(frozen=True)
-class Protocol:
-    """How to evaluate. `evaluate` documents each field."""
-
-    folds: int
-    repeats: int
-    classifier: str
-    baselines: str | Sequence[str] | None
-    sweep: Sequence[int] | None
-    permutations: int
-    align: bool
 
 
 def evaluate(
     X: Any,
     y: Any = None,
     *,
+    selector: SelectKofN | None = None,
     groups: Any = None,
     external: Dataset | tuple[Any, Any] | None = None,
     folds: int = 5,
     repeats: int = 1,
     classifier: str = "logistic",
-    baselines: str | Sequence[str] | None = "all",
+    baselines: Any = "all",
     sweep: Sequence[int] | None = None,
     permutations: int = 0,
     align: bool = True,
-    n_jobs: int | None = None,
-    random_state: Any = 0,
-    **selector: Any,
+    **options: Any,
 ) -> Evaluation:
     """Cross-validate the choice of a panel, with every fitted step inside the folds.
 
     Args:
-        X: Samples x features, or a `kofn.Dataset`, whose groups, raw counts and batches are then handled.
+        X: Samples x features, or a `kofn.Dataset`, which brings its groups and preprocessing.
         y: The labels, unless `X` is a Dataset.
+        selector: It is cloned for each fold, and stays as it is. By default `SelectKofN()`.
         groups: Each sample's site or patient. No group is split between training and testing.
         external: A second cohort, as a Dataset or (X, y). Panels are chosen among the shared features.
-        repeats: How often the samples are dealt into folds.
+        folds: How many folds the samples are dealt into.
+        repeats: How often they are dealt.
         classifier: "logistic" or "svc", for the sweep, the baselines and the fitted panel.
-        baselines: "all", "none", or their names.
+        baselines: "all", "none", their names, {title: any scikit-learn selector}, or a list of those.
         sweep: The panel sizes to try besides k. None is a few around it, with the core's solvers.
         permutations: How often to repeat the cross-validation with shuffled labels.
         align: Whether to carry the external cohort onto the first one's scale, without its labels.
-        n_jobs: Threads. The results do not depend on it, nor on `kofn.use_scheduler`.
-        selector: `k` and the other options of `SelectKofN`.
+        **options: `k` and the other options of `SelectKofN`.
+
+    Returns:
+        The panel chosen on all the samples, and the evidence for it. It depends neither on `n_jobs` nor
+        on `kofn.use_scheduler`.
+
+    Raises:
+        InputError: The data or an option is not what it must be, or the samples allow no folds.
+
+    Example:
+        >>> from sklearn.datasets import load_wine
+        >>> from sklearn.feature_selection import SelectKBest
+        >>> X, y = load_wine(return_X_y=True, as_frame=True)
+        >>> result = kofn.evaluate(X, y, k=3, sweep=[], baselines={"anova": SelectKBest(k=3)})
+        >>> result.balanced_accuracy > 0.9, list(result.validation.baselines)
+        (True, ['anova'])
     """
-    if external is not None and not isinstance(external, Dataset):
-        if not isinstance(external, tuple | list) or len(external) != 2:
-            raise InputError(f"external must be a Dataset or a pair (X, y); got a {type(external).__name__}.")
-        external = as_dataset(*external)
-    protocol = Protocol(folds, repeats, classifier, baselines, sweep, permutations, align)
-    with use_threads(n_jobs):
-        return run_evaluation(
-            as_dataset(X, y, groups), as_settings(selector, random_state), protocol, external
+    dataset, selector = as_dataset(X, y, groups), own_selector(selector, options)
+    whole_number("folds", folds, 2)
+    whole_number("repeats", repeats, 1)
+    whole_number("permutations", permutations, 0)
+    whole_number("k", selector.k, 1)
+    target = as_target(dataset.y, len(dataset.X), selector.target_type)
+    units, seed = group_numbers(dataset.groups), checked_seed(selector.random_state)
+    dealt = make_folds(target, units, folds, repeats, seed)
+    cohort = None if external is None else match_cohort(dataset, target, _as_cohort(external), align)
+    if cohort:
+        selector = restricted(selector, dataset, cohort)
+    kind, other_kind = _model_kinds(target, classifier)
+    sizes = sweep_sizes(dataset, selector, sweep)
+    plan = Plan(selector.with_params(), seed, sizes, kind, other_kind, checked_baselines(baselines))
+
+    with use_threads(selector.n_jobs):
+        selection = selector.fit(dataset).selection_
+        if cohort and len(cohort.shared) < dataset.X.shape[1]:
+            scope = f"Chosen among the {len(cohort.shared):,} features that both cohorts measure."
+            selector.selection_ = selection = replace(selection, notes=(*selection.notes, scope))
+        panel = panel_from(dataset, selector, kind)
+        outside = validate_on(cohort, dataset, target, panel, plan) if cohort else None
+        trials = run_folds(
+            dataset, target, plan, [Fold(*fold) for fold in enumerate(dealt.held_out())], "Folds"
         )
+        shuffled = _null_scores(dataset, target, plan, folds, permutations)
 
-
-def run_evaluation(
-    dataset: Dataset,
-    given: Settings,
-    protocol: Protocol,
-    external: Dataset | None,
-    files: Sequence[Path] = (),
-) -> Evaluation:
-    """`files` are those that `dataset` was read from."""
-    whole_number("folds", protocol.folds, 2)
-    whole_number("repeats", protocol.repeats, 1)
-    whole_number("permutations", protocol.permutations, 0)
-    whole_number("k", given.k, 1)
-    target, settings = settle_target(dataset, given)
-    labels, groups = Labels.of(dataset.y, target.continuous), group_numbers(dataset.groups)
-    folds = make_folds(labels, groups, protocol.folds, protocol.repeats, settings.seed)
-    cohort = None if external is None else match_cohort(dataset, labels, external, protocol.align)
-    plan = _plan(dataset, restricted(settings, dataset, cohort) if cohort else settings, protocol)
-
-    prepared = prepare(dataset, replace(plan.settings, k=max(plan.sizes)))
-    selection = prepared.select(settings.k)
-    if cohort and len(cohort.shared) < dataset.X.shape[1]:
-        scope = f"Chosen among the {len(cohort.shared):,} features that the external cohort also measures."
-        selection = replace(selection, notes=(*selection.notes, scope))
-    outside = validate_on(cohort, prepared, labels, selection.names, plan) if cohort else None
-    trials = run_folds(dataset, labels, plan, [Fold(*fold) for fold in enumerate(folds.held_out())], "Folds")
-    runs, tested = pooled(trials, folds), labels.take(folds.scored)
-    scorer = Scorer(tested, None if groups is None else groups[folds.scored], folds.count, settings.seed)
-    notes = [*folds.notes]
-    if not plan.other_kind:
+    runs, scored = pooled(trials, dealt), dealt.scored
+    scorer = scorer_for(target.take(scored), None if units is None else units[scored], dealt.count, seed)
+    notes = [*dealt.notes]
+    if len(target) > _MOST_SAMPLES_FOR_BOTH and not other_kind:
         notes.append(f"With over {_MOST_SAMPLES_FOR_BOTH:,} samples, the SVC runs only if it is chosen.")
-    validation = validation_of(runs, scorer, tested, dataset.X.index[folds.scored], plan, notes)
-    null = None
-    if protocol.permutations:
-        shuffled = _null_scores(dataset, labels, groups, plan, protocol)
-        as_good = sum(score >= validation.scores.headline.value - 1e-12 for score in shuffled)
-        null = PermutationNull(shuffled, (1 + as_good) / (1 + len(shuffled)))
+    validation = validation_of(runs, scorer, panel.stored.classifier, dataset.X.index[scored], plan, notes)
+    as_good = sum(score >= validation.scores.headline.value - 1e-12 for score in shuffled)
+    preprocessed = selector.preprocess(dataset)
+    excluded = dataset.X.columns[locate(dataset.X.columns, selector.exclude, "exclude")]
+    n_usable = len(preprocessed.columns.difference(excluded))
     return Evaluation(
-        panel=panel_from(dataset, given, prepared, selection, plan.kind, files),
+        panel=panel,
         selection=selection,
         cross_validation=validation,
         external=outside,
         sweep=sweep_of(runs, scorer, plan),
-        stability=measure_stability([trial.chosen for trial in trials], selection, prepared),
-        null=null,
-        folds=folds.numbers,
-        n_groups=None if groups is None else int(groups.max()) + 1,
+        stability=measure_stability([trial.chosen for trial in trials], selection, preprocessed, n_usable),
+        null=PermutationNull(shuffled, (1 + as_good) / (1 + len(shuffled))) if shuffled else None,
+        folds=dealt.numbers,
+        n_groups=None if units is None else int(units.max()) + 1,
     )
 
 
-def _plan(dataset: Dataset, settings: Settings, protocol: Protocol) -> Plan:
-    sizes = sweep_sizes(dataset, settings, protocol.sweep)
-    kind = checked_kind(protocol.classifier, len(dataset.X))
-    other: Kind | None = "logistic"
-    if kind == "logistic":
-        other = "svc" if len(dataset.X) <= _MOST_SAMPLES_FOR_BOTH else None
-    baselines = checked_baselines(protocol.baselines)
-    return Plan(without_needless_proofs(dataset, settings), sizes, kind, other, baselines)
+def _as_cohort(external: Any) -> Dataset:
+    if isinstance(external, Dataset):
+        return external
+    if not isinstance(external, tuple | list) or len(external) != 2:
+        raise InputError(f"external must be a Dataset or a pair (X, y); got a {type(external).__name__}.")
+    return as_dataset(*external)
+
+
+def _model_kinds(target: Target, classifier: str) -> tuple[ModelKind, ModelKind | None]:
+    """The model that was asked for, and the other one that kofn's panel is scored with."""
+    predictor = PREDICTORS[type(target)]
+    kind = predictor.checked_kind(classifier, len(target))
+    if kind == "svc":
+        return kind, "logistic"
+    return kind, "svc" if "svc" in predictor.titles and len(target) <= _MOST_SAMPLES_FOR_BOTH else None
 
 
 def _null_scores(
-    dataset: Dataset, labels: Labels, groups: np.ndarray | None, plan: Plan, protocol: Protocol
+    dataset: Dataset, target: Target, plan: Plan, n_folds: int, permutations: int
 ) -> list[float]:
     """One round of cross-validation, selection included, for each shuffle of the labels."""
-    k, seed = plan.settings.k, plan.settings.seed
-    generator = np.random.default_rng([seed, 1])
+    k, groups = plan.selector.k, group_numbers(dataset.groups)
+    generator = np.random.default_rng([plan.seed, 1])
     shuffles, tasks = [], []
-    for _ in range(protocol.permutations):
-        rows = permutation(labels.values, groups, generator)
-        folds = make_folds(labels.take(rows), groups, protocol.folds, 1, seed)
-        shuffles.append((labels.take(rows[folds.scored]), folds))
+    for _ in range(permutations):
+        rows = permutation(target.values, groups, generator)
+        folds = make_folds(target.take(rows), groups, n_folds, 1, plan.seed)
+        shuffles.append((target.take(rows[folds.scored]), folds))
         tasks += [Fold(number, held_out, rows) for number, held_out in enumerate(folds.held_out())]
-    alone = replace(plan, sizes=(k,), other_kind=None, baselines=())
-    trials = iter(run_folds(dataset, labels, alone, tasks, "Folds with shuffled labels"))
+    if not tasks:
+        return []
+    alone = replace(plan, sizes=(k,), other_kind=None, baselines={})
+    trials = iter(run_folds(dataset, target, alone, tasks, "Folds with shuffled labels"))
     scores = []
     for shuffled, folds in shuffles:
         runs = pooled([next(trials) for _ in range(folds.count)], folds)
-        scores.append(Scorer(shuffled, None, None, seed).headline(runs[KOFN, k]).value)
+        scores.append(scorer_for(shuffled, None, None, plan.seed).headline(runs[KOFN, k]).value)
     return scores

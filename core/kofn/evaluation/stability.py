@@ -4,12 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scipy import stats
+import pandas as pd
 
-from kofn.data.join.features import locate
 from kofn.matrices.columns import Columns
-from kofn.matrices.correlation import correlations, standardised
-from kofn.selection.inputs import Prepared
+from kofn.matrices.correlation import centred_ranks, rank_correlations
 from kofn.selection.outcome import Selection
 
 LEAST_CORRELATION = 0.5
@@ -41,30 +39,32 @@ class Stability:
     panels: list[list[str]]
 
 
-def measure_stability(panels: Sequence[list[str]], selection: Selection, prepared: Prepared) -> Stability:
+def measure_stability(
+    panels: Sequence[list[str]], selection: Selection, X: pd.DataFrame, n: int
+) -> Stability:
+    """`X` is the samples after preprocessing, and `n` the number of features that could be chosen."""
     counts = Counter(dict.fromkeys(selection.names, 0))
     counts.update(name for panel in panels for name in panel)
     frequency = {name: count / len(panels) for name, count in counts.most_common()}
-    n = prepared.X.shape[1] - len(
-        locate(prepared.search.table.columns.names, prepared.search.settings.exclude, "")
-    )
     k, index = len(selection.names), None
     if k < n:
         variance = sum(share * (1 - share) for share in frequency.values()) * len(panels) / (len(panels) - 1)
         index = 1 - variance / (k * (1 - k / n))
-    return Stability(frequency, _stand_ins(panels, selection, prepared), index, list(panels))
+    return Stability(frequency, _stand_ins(panels, selection, X), index, list(panels))
 
 
 def _stand_ins(
-    panels: Sequence[list[str]], selection: Selection, prepared: Prepared
+    panels: Sequence[list[str]], selection: Selection, X: pd.DataFrame
 ) -> dict[str, list[StandIn]]:
     copies = [name for feature in selection.features for name in feature.interchangeable]
     seen = dict.fromkeys([*selection.names, *copies, *(name for panel in panels for name in panel)])
-    names = [name for name in seen if name in prepared.X.columns]
-    ranks = standardised(stats.rankdata(Columns(prepared.X[names]).read(slice(None)), axis=1))
+    names = [name for name in seen if name in X.columns]
+    ranks = centred_ranks(Columns(X[names]).read(slice(None), fill=False))
     found = {}
-    for feature, own in zip(selection.features, ranks, strict=False):
-        closeness = dict(zip(names, correlations(ranks, own).clip(max=1).tolist(), strict=True))
+    for place, feature in enumerate(selection.features):
+        closeness = dict(
+            zip(names, rank_correlations(ranks, ranks[:, [place]]).clip(max=1).tolist(), strict=True)
+        )
         folds = Counter(dict.fromkeys(feature.interchangeable, 0))
         for panel in panels:
             others = [

@@ -5,20 +5,19 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from kofn.data.dataset import Dataset
-from kofn.evaluation.baselines import ALL_FEATURES, Baselines
+from kofn.evaluation.baselines import KOFN, Baseline, Baselines
 from kofn.evaluation.folds import Folds
-from kofn.evaluation.sweeping import with_short_proofs
-from kofn.panel.classifier import Kind, Labels
+from kofn.evaluation.sizes import options_in_fold
 from kofn.panel.model import Model
+from kofn.panel.predictors.predictor import ModelKind
 from kofn.runtime.cluster import map_tasks
-from kofn.selection.inputs import Prepared, prepare
-from kofn.selection.settings import Settings
+from kofn.selection.search import PanelSearch
+from kofn.selection.selector import SelectKofN
+from kofn.targets.target import Target
 
-KOFN = "kofn"
 OTHER_CLASSIFIER = "other classifier"
 
 # {(method, k): the outputs on the test samples, for each of the method's panels}
@@ -27,13 +26,14 @@ Outputs = dict[tuple[str, int], list[np.ndarray]]
 
 @dataclass(frozen=True)
 class Plan:
-    """What each trial does. `sizes` holds `settings.k` and the rest of the sweep."""
+    """What each trial does. `sizes` holds the selector's k and the rest of the sweep."""
 
-    settings: Settings
+    selector: SelectKofN
+    seed: int
     sizes: tuple[int, ...]
-    kind: Kind
-    other_kind: Kind | None
-    baselines: tuple[str, ...]
+    kind: ModelKind
+    other_kind: ModelKind | None
+    baselines: dict[str, Baseline]
 
 
 @dataclass(frozen=True)
@@ -52,53 +52,55 @@ class Trial:
 
 
 def compare(
-    prepared: Prepared,
-    labels: Labels,
+    search: PanelSearch,
+    target: Target,
     panels: dict[int, list[str]],
     plan: Plan,
     seed: int,
-    test: Callable[[list[str], Kind], np.ndarray],
+    test: Callable[[list[str], ModelKind], np.ndarray],
 ) -> Outputs:
-    """Put kofn's `panels` and the baselines' to `test`, which fits a classifier and gives its outputs."""
-    k, names = plan.settings.k, prepared.X.columns
+    """Put kofn's `panels` and the baselines' to `test`, which fits a model and gives its outputs."""
+    k, names = plan.selector.k, search.X.columns
     known = functools.cache(lambda features, kind: test(list(features), kind))
 
-    def tested(features: Iterable[str], kind: Kind = plan.kind) -> np.ndarray:
+    def tested(features: Iterable[str], kind: ModelKind = plan.kind) -> np.ndarray:
         return known(tuple(sorted(features)), kind)  # Small panels often agree.
 
     with threadpool_limits(1):  # Sums in BLAS depend on its threads.
         outputs = {(KOFN, size): [tested(panel)] for size, panel in panels.items()}
         if plan.other_kind:
             outputs[OTHER_CLASSIFIER, k] = [tested(panels[k], plan.other_kind)]
-        baselines = Baselines(prepared, labels, seed)
-        for name in plan.baselines:
-            chosen = {k: [baselines.usable]} if name == ALL_FEATURES else baselines.panels(name, list(panels))
-            for size, choices in chosen.items():
-                outputs[name, size] = [tested(names[columns].tolist()) for columns in choices]
+        baselines = Baselines(search, target, seed)
+        for title, baseline in plan.baselines.items():
+            for size, choices in baselines.panels(baseline, list(panels), k).items():
+                outputs[title, size] = [tested(names[columns].tolist()) for columns in choices]
     return outputs
 
 
-def _run_fold(dataset: Dataset, labels: Labels, plan: Plan, fold: Fold) -> Trial:
+def _run_fold(dataset: Dataset, target: Target, plan: Plan, fold: Fold) -> Trial:
     if fold.shuffle is not None:
         dataset = replace(dataset, y=dataset.y.iloc[fold.shuffle].set_axis(dataset.y.index))
-        labels = labels.take(fold.shuffle)
+        target = target.take(fold.shuffle)
     train, test = np.flatnonzero(~fold.held_out), np.flatnonzero(fold.held_out)
-    prepared = prepare(dataset.take(train), replace(with_short_proofs(plan.settings), k=max(plan.sizes)))
-    panels = {k: prepared.select(k, list_copies=False).names for k in sorted(plan.sizes, reverse=True)}
-    unseen: pd.DataFrame = prepared.transform(dataset.take(test))
-    known = labels.take(train)
+    selector = plan.selector.with_params(target_type=target.kind)  # A subset might be read another way.
+    search = selector.search(dataset.take(train))
+    panels = {
+        size: search.with_params(**options_in_fold(selector, size)).run(list_copies=False).names
+        for size in sorted(plan.sizes, reverse=True)
+    }
+    unseen, known = selector.preprocess(dataset.take(test)), target.take(train)
 
-    def outputs_of(features: list[str], kind: Kind) -> np.ndarray:
-        model = Model.fit(prepared.X[features], known, kind, may_be_sparse=True)
+    def outputs_of(features: list[str], kind: ModelKind) -> np.ndarray:
+        model = Model.fit(search.X[features], known, kind, may_be_sparse=True)
         return model.predict(model.encoding.numbers(unseen, may_be_sparse=True))
 
-    seed = (plan.settings.seed + 1 + fold.number) % 2**32
-    return Trial(panels[plan.settings.k], compare(prepared, known, panels, plan, seed, outputs_of))
+    seed = (plan.seed + 1 + fold.number) % 2**32
+    return Trial(panels[selector.k], compare(search, known, panels, plan, seed, outputs_of))
 
 
-def run_folds(dataset: Dataset, labels: Labels, plan: Plan, folds: Sequence[Fold], label: str) -> list[Trial]:
+def run_folds(dataset: Dataset, target: Target, plan: Plan, folds: Sequence[Fold], label: str) -> list[Trial]:
     """Here, or on the cluster inside `kofn.use_scheduler`. A fold's result depends on its arguments alone."""
-    return map_tasks(_run_fold, folds, label, shared=(dataset, labels, plan))
+    return map_tasks(_run_fold, folds, label, shared=(dataset, target, plan))
 
 
 def pooled(trials: Sequence[Trial], folds: Folds) -> Outputs:

@@ -6,22 +6,22 @@ import warnings
 import numpy as np
 
 from kofn.images.pool import RIDGE, PixelPool
-from kofn.images.solving import Choice
+from kofn.images.solving import PickedPixels
 
 # The lasso's path also takes steps that drop a variable.
 _PATH_STEPS_PER_VALUE = 3
 _LEAST_SCATTER = 1e-12
 
 
-def random_pixels(pool: PixelPool, k: int, seed: int) -> Choice:
+def random_pixels(pool: PixelPool, k: int, seed: int) -> PickedPixels:
     return np.random.default_rng(seed).choice(len(pool), k, replace=False), {}
 
 
-def greedy_pixels(pool: PixelPool, k: int, seed: int) -> Choice:
+def greedy_pixels(pool: PixelPool, k: int, seed: int) -> PickedPixels:
     return pool.moments.greedy(k), {}
 
 
-def grid_pixels(pool: PixelPool, k: int, seed: int) -> Choice:
+def grid_pixels(pool: PixelPool, k: int, seed: int) -> PickedPixels:
     """The centres of k even cells. One that is not in the pool moves to the nearest free pixel that is."""
     height, width, _ = pool.images.shape
     n_rows = min(max(round(math.sqrt(k * height / width)), math.ceil(k / width)), k, height)
@@ -39,7 +39,7 @@ def grid_pixels(pool: PixelPool, k: int, seed: int) -> Choice:
     return np.array(chosen), {}
 
 
-def lasso_pixels(pool: PixelPool, k: int, seed: int) -> Choice:
+def lasso_pixels(pool: PixelPool, k: int, seed: int) -> PickedPixels:
     """The first k pixels to get a coefficient as the penalty falls, in a lasso for each class or label."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import lars_path_gram

@@ -14,7 +14,7 @@ from kofn.images.mask import Mask
 from kofn.images.pool import PixelPool
 from kofn.images.qubo import Anneal, Qubo
 from kofn.images.repick import Repick
-from kofn.images.solving import Choice, MaskOptions
+from kofn.images.solving import MaskOptions, PickedPixels
 from kofn.runtime.checks import checked_seed, suggestion
 
 WITH_SOLVER: dict[str, type[Repick | Qubo]] = {"repick": Repick, "qubo": Qubo, "anneal": Anneal}
@@ -54,7 +54,7 @@ class Chooser:
         pool.checked_k(most)
         if method == "lasso":
             pool.require_labels(method)
-        self._choose: Callable[[int, int], Choice] = (
+        self._choose: Callable[[int, int], PickedPixels] = (
             WITH_SOLVER[method](pool, options)
             if method in WITH_SOLVER
             else functools.partial(_PLAIN[method], pool)

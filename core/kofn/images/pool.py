@@ -10,11 +10,11 @@ from kofn.errors import InputError, LimitError
 from kofn.images.image_set import Images
 from kofn.information.binned import BinnedInformation
 from kofn.information.binning import bin_columns, bins_by_column
-from kofn.information.target import encode_target
 from kofn.matrices.columns import Columns
 from kofn.objectives.variance import Moments
 from kofn.runtime.checks import whole_number
 from kofn.runtime.progress import track
+from kofn.targets.reading import as_target
 
 RIDGE = 0.1
 MAX_VALUES = 4096
@@ -99,8 +99,8 @@ class PixelPool:
         """I(pixel; label) in bits, summed over the labels."""
         columns = Columns(self.brightness)
         codes = bin_columns(columns, bins_by_column(columns, self.bins))
-        targets = (encode_target(label, len(label), "classes") for label in self.labels)
-        return np.sum([BinnedInformation(codes, target).relevance for target in targets], axis=0)
+        targets = (as_target(label, len(label), "classes") for label in self.labels)
+        return np.sum([BinnedInformation(codes, target.codes).relevance for target in targets], axis=0)
 
 
 def best_of_each_block(positions: np.ndarray, side: int, scores: np.ndarray) -> np.ndarray:

@@ -8,12 +8,13 @@ import numpy as np
 from kofn.errors import InputError, PluginError
 from kofn.images.image_set import Images
 from kofn.images.pool import PixelPool, best_of_each_block
-from kofn.images.solving import Choice, MaskOptions, Solving
+from kofn.images.solving import MaskOptions, PickedPixels, solver_chain
 from kofn.model.hamiltonian import Hamiltonian
 from kofn.model.problem import Problem
 from kofn.model.terms import all_subsets
 from kofn.objectives.build import build_problem
 from kofn.plugins.registry import available, make_part
+from kofn.solvers.chain import SolverChain
 
 ANNEALER = "dwave-anneal"
 ANNEAL_COUPLINGS = 2000
@@ -53,10 +54,10 @@ class Qubo:
         pool.require_labels(self.name)
         mrmr = make_part("objective", "mrmr", {"relevance_weight": options.relevance_weight})
         self._pool, self._weight = pool, mrmr.relevance_weight
-        self._solve = self._solving(options)
+        self._chain = self._chain_for(options)
 
-    def _solving(self, options: MaskOptions) -> Solving:
-        return Solving(options, "auto")
+    def _chain_for(self, options: MaskOptions) -> SolverChain:
+        return solver_chain(options, "auto")
 
     @functools.cached_property
     def variables(self) -> np.ndarray:
@@ -66,16 +67,16 @@ class Qubo:
     def _hamiltonian(self) -> Hamiltonian:
         return _energy(self._pool, self.variables, self._weight)
 
-    def __call__(self, k: int, seed: int) -> Choice:
-        result = self._solve(Problem(self._hamiltonian, k), seed)
+    def __call__(self, k: int, seed: int) -> PickedPixels:
+        _, result = self._chain.solve(Problem(self._hamiltonian, k), seed)
         account = {
-            "solver": self._solve.solver.name,
+            "solver": self._chain.solver.name,
             "variables": len(self.variables),
             "energy": self._hamiltonian.energy_of(result.selected),
             "status": result.status,
             "solver_details": result.details,
         }
-        if self._solve.sparsifies:
+        if self._chain.sparsifier is not None:
             account["sparsified_energy"] = result.energy
         return self.variables[list(result.selected)], account
 
@@ -88,7 +89,7 @@ class Anneal(Qubo):
 
     name = "anneal"
 
-    def _solving(self, options: MaskOptions) -> Solving:
+    def _chain_for(self, options: MaskOptions) -> SolverChain:
         if options.solver is None and ANNEALER not in available("solver"):
             raise PluginError(
                 f"The method anneal needs the solver {ANNEALER}. In a clone of kofn, run "
@@ -96,7 +97,7 @@ class Anneal(Qubo):
             )
         if options.solver in (None, ANNEALER):
             options = replace(options, solver_options={"constraint": "linear", **options.solver_options})
-        return Solving(options, ANNEALER, ANNEAL_COUPLINGS)
+        return solver_chain(options, ANNEALER, ANNEAL_COUPLINGS)
 
     @functools.cached_property
     def variables(self) -> np.ndarray:

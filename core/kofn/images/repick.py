@@ -3,7 +3,7 @@
 import numpy as np
 
 from kofn.images.pool import PixelPool
-from kofn.images.solving import Choice, MaskOptions, Solving
+from kofn.images.solving import MaskOptions, PickedPixels, solver_chain
 from kofn.model.problem import Problem
 from kofn.objectives.reconstruction import reconstruction_energy
 from kofn.runtime.checks import whole_number
@@ -23,13 +23,13 @@ class Repick:
 
     def __init__(self, pool: PixelPool, options: MaskOptions) -> None:
         self._pool = pool
-        self._solve = Solving(options, "auto")
-        exact_order = min(3, self._solve.solver.max_order or 3)
+        self._chain = solver_chain(options, "auto")
+        exact_order = min(3, self._chain.solver.max_order or 3)
         self._free = exact_order if options.free is None else whole_number("free", options.free, 1, 3)
         self._candidates = whole_number("candidates", options.candidates, self._free + 1, _MOST_CANDIDATES)
         self._steps = None if options.steps is None else whole_number("steps", options.steps, 0)
 
-    def __call__(self, k: int, seed: int) -> Choice:
+    def __call__(self, k: int, seed: int) -> PickedPixels:
         moments, rng = self._pool.moments, np.random.default_rng(seed)
         chosen = moments.greedy(k)
         at_start = float(moments.explained(chosen[None])[0])
@@ -41,7 +41,9 @@ class Repick:
             kept, free = np.delete(chosen, slots), len(slots)
             candidates = self._candidates_for(chosen[slots], kept, rng)
             local = moments.given(kept, candidates)
-            result = self._solve(Problem(reconstruction_energy(local, free), free), int(rng.integers(2**31)))
+            _, result = self._chain.solve(
+                Problem(reconstruction_energy(local, free), free), int(rng.integers(2**31))
+            )
             by_clock |= bool(result.details.get("stopped_by_clock"))
             before, after = local.explained(
                 np.array([np.searchsorted(candidates, chosen[slots]), result.selected])
@@ -53,7 +55,7 @@ class Repick:
             elif idle >= _IDLE_ROUNDS * k:
                 break
         return chosen, {
-            "solver": self._solve.solver.name,
+            "solver": self._chain.solver.name,
             "steps": solved,
             "improving_steps": improved,
             "explained_by_greedy": at_start,

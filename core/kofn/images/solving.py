@@ -6,15 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from kofn.model.problem import Problem, Result
 from kofn.model.solver import Solver
 from kofn.model.sparsifier import Sparsifier
-from kofn.plugins.registry import make_part
-from kofn.solvers.run import checked_time_limit, solve
-from kofn.sparsifiers.run import sparsify
+from kofn.solvers.chain import SolverChain
 
 # Numbers in the pool, and the method's account of its search.
-Choice = tuple[np.ndarray, dict[str, Any]]
+PickedPixels = tuple[np.ndarray, dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -43,25 +40,11 @@ class MaskOptions:
     candidates: int = 16
 
 
-class Solving:
-    """A method's solver and sparsifier, made early so that a wrong name or option costs no work."""
-
-    def __init__(self, options: MaskOptions, default_solver: str, default_keep: int | None = None) -> None:
-        own = dict(options.solver_options)
-        self._time_limit = checked_time_limit(own.pop("time_limit", None))
-        self.solver: Solver = make_part("solver", options.solver or default_solver, own)
-        self._sparsifier = None
-        if options.sparsifier is not None:
-            self._sparsifier = make_part("sparsifier", options.sparsifier, options.sparsifier_options)
-        elif default_keep is not None:
-            thinning = {"keep": default_keep, **options.sparsifier_options}
-            self._sparsifier = make_part("sparsifier", "truncate", thinning)
-
-    @property
-    def sparsifies(self) -> bool:
-        return self._sparsifier is not None
-
-    def __call__(self, problem: Problem, seed: int) -> Result:
-        if self._sparsifier is not None:
-            problem = sparsify(problem, self._sparsifier, seed=seed)
-        return solve(problem, self.solver, time_limit=self._time_limit, seed=seed)
+def solver_chain(options: MaskOptions, default_solver: str, default_keep: int | None = None) -> SolverChain:
+    """A method's solver and sparsifier. Without a sparsifier, it keeps `default_keep` couplings, if given."""
+    sparsifier, thinning = options.sparsifier, options.sparsifier_options
+    if sparsifier is None and default_keep is not None:
+        sparsifier, thinning = "truncate", {"keep": default_keep, **thinning}
+    elif sparsifier is None:
+        thinning = {}  # They may be meant for another method of the same comparison.
+    return SolverChain(options.solver or default_solver, options.solver_options, sparsifier, thinning)

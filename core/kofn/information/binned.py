@@ -10,7 +10,6 @@ from kofn.errors import InputError
 from kofn.information.codes import LANES, Codes
 from kofn.information.counting import Groupings, Scale, group_by_class, refine, score_columns
 from kofn.information.measures import entropy_of_counts
-from kofn.information.target import Target
 from kofn.runtime.threads import parallel_map
 
 # Samples over all the groupings of one task: enough to hide its overhead, few enough for the cache.
@@ -19,16 +18,18 @@ _ROUNDING_BITS = 1e-12
 
 
 class BinnedInformation:
-    """Information in bits among `codes`, and between them and `target`.
+    """Information in bits among `codes`, and between them and the samples' `classes`.
 
     With `class_weights`, each sample counts that whole number of times.
     """
 
-    def __init__(self, codes: Codes, target: Target | None, class_weights: np.ndarray | None = None) -> None:
+    def __init__(
+        self, codes: Codes, classes: np.ndarray | None, class_weights: np.ndarray | None = None
+    ) -> None:
         self.codes = codes
         n_samples = codes.n_samples
-        self._labelled = target is not None
-        classes = np.zeros(n_samples, np.int64) if target is None else target.codes
+        self._labelled = classes is not None
+        classes = np.zeros(n_samples, np.int64) if classes is None else classes
         weights = np.ones(n_samples) if class_weights is None else class_weights[classes]
         self._label_entropy = entropy_of_counts(np.bincount(classes, weights))
         self._total = int(weights.sum())

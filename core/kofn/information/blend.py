@@ -8,7 +8,6 @@ from kofn.information.binned import BinnedInformation
 from kofn.information.codes import Codes
 from kofn.information.copula import CopulaInformation
 from kofn.information.measures import entropy_of_counts
-from kofn.information.target import Target
 
 # Smaller classes are weighted as if they were this large, so that one odd sample cannot pick a feature.
 _LEAST_CLASS_SIZE = 4
@@ -22,11 +21,11 @@ _CHANCE_SAMPLES = 4000
 class BlendedInformation:
     """The mean of a binned and two Gaussian-copula estimates, in which every class counts alike."""
 
-    def __init__(self, codes: Codes, rows: np.ndarray, target: Target) -> None:
-        self._sizes = np.bincount(target.codes)
+    def __init__(self, codes: Codes, rows: np.ndarray, classes: np.ndarray) -> None:
+        self._sizes = np.bincount(classes)
         self._class_weights = balancing_weights(self._sizes)
-        self._binned = BinnedInformation(codes, target, self._class_weights)
-        self._copula = CopulaInformation(rows, target.codes, self._class_weights)
+        self._binned = BinnedInformation(codes, classes, self._class_weights)
+        self._copula = CopulaInformation(rows, classes, self._class_weights)
         self._label_entropy = entropy_of_counts(self._sizes * self._class_weights)
         self._by_order: dict[int, np.ndarray] = {}
 

@@ -3,9 +3,9 @@
 import functools
 
 import numpy as np
-from scipy.special import ndtri
-from scipy.stats import rankdata
 from threadpoolctl import threadpool_limits
+
+from kofn.matrices.correlation import normal_scores
 
 RIDGE = 0.1
 DISCRIMINANT_RIDGE = 10.0
@@ -60,7 +60,7 @@ class CopulaInformation:
         """The scores' covariance, and their class means times the root of each class's share."""
         # No BLAS: its sums depend on the thread count.
         weights, classes = self._weights, self._classes
-        scores = ndtri((rankdata(self._rows, axis=1) - 0.5) / len(classes))
+        scores = normal_scores(self._rows)
         scores -= np.einsum("is,s->i", scores, weights)[:, None]
         spread = np.sqrt(np.einsum("is,is,s->i", scores, scores, weights))[:, None]
         scores = np.divide(scores, spread, out=np.zeros_like(scores), where=spread > 1e-9)

@@ -1,20 +1,31 @@
-"""The interface of an objective, and what it is given.
-
-A part is a small class with a `name`. Its typed constructor arguments are its options, and the first
-line of its docstring is its description in `kofn plugins`.
-"""
+"""The interface of an objective, and what it is given."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, Protocol
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, ClassVar, Protocol
 
 import numpy as np
 
 from kofn.model.estimator import Information
 from kofn.model.hamiltonian import Hamiltonian
 
+if TYPE_CHECKING:
+    from kofn.objectives.candidates import FeatureTable
+    from kofn.targets.target import Target
+
 
 class Candidates(Protocol):
-    """What an `Objective` gets. All but `n` and `k` is computed when first read."""
+    """The features that an `Objective` chooses among, and their samples. Each part is made when first read.
+
+    Example:
+        >>> class Spread(kofn.Objective):
+        ...     name, needs_labels = "spread", False
+        ...     def build(self, candidates):
+        ...         singles = kofn.all_subsets(candidates.n, 1)
+        ...         return kofn.Hamiltonian(candidates.n, [(singles, -candidates.values.std(axis=0))])
+        >>> kofn.SelectKofN(1, objective=Spread()).fit([[0, 0], [1, 9], [2, 4]]).selection_.names
+        ['x1']
+    """
 
     @property
     def n(self) -> int:
@@ -25,6 +36,14 @@ class Candidates(Protocol):
         """How many will be chosen."""
 
     @property
+    def names(self) -> list[str]:
+        """Each candidate's name."""
+
+    @property
+    def modalities(self) -> list[str]:
+        """Each candidate's modality."""
+
+    @property
     def values(self) -> np.ndarray:
         """Samples x candidates, as floats, with missing cells filled."""
 
@@ -33,16 +52,67 @@ class Candidates(Protocol):
         """Samples x candidates, as bin numbers."""
 
     @property
+    def target(self) -> "Target":
+        """The outcome as it was given, a `kofn.Target`. Only for an objective that `needs_labels`."""
+
+    @property
     def y(self) -> np.ndarray:
-        """Each sample's class number. Only for an objective that `needs_labels`."""
+        """Each sample's class number, or its bin of a continuous target from the lowest up."""
+
+    @property
+    def groups(self) -> np.ndarray | None:
+        """Each sample's patient or site as a number, where samples are related."""
+
+    @property
+    def covariates(self) -> np.ndarray | None:
+        """Samples x columns that are in the model whatever is chosen; categories are 0/1 columns."""
+
+    @property
+    def cohorts(self) -> np.ndarray | None:
+        """Each sample's cohort as a number, where there are several."""
 
     @property
     def information(self) -> Information:
         """The estimates of the estimator that the user chose."""
 
+    @property
+    def table(self) -> "FeatureTable":
+        """The whole table. `table.columns.read(indices)` gives some of its columns, as rows."""
+
+    @property
+    def indices(self) -> Sequence[int]:
+        """Each candidate's column in `table`."""
+
+
+class Screening(Candidates, Protocol):
+    """Every feature that may be chosen, as `Objective.screen` gets them.
+
+    Example:
+        >>> def screen(self, screening: kofn.Screening):
+        ...     return (-screening.values.std(axis=0)).argsort()
+    """
+
+    @property
+    def included(self) -> Sequence[int]:
+        """The candidates that are in the panel in any case."""
+
+    @property
+    def size(self) -> int:
+        """The most others that the pool takes."""
+
+    def is_pooled(self, candidate: int) -> bool:
+        """Whether it is in the pool by now. One that was offered and is not, is a copy of one that is."""
+
 
 class Objective(ABC):
-    """Writes the worth of every choice of candidates as an energy; lower is better."""
+    """Writes the worth of every choice of candidates as an energy; lower is better.
+
+    It is a small class with a `name`. Its typed constructor arguments are its options, and the first line
+    of its docstring is its description in `kofn plugins`. `Candidates` has an example.
+
+    Attributes:
+        needs_labels: If false, no label has any say in the panel, screening included.
+    """
 
     name: ClassVar[str]
     needs_labels: ClassVar[bool] = True
@@ -50,3 +120,11 @@ class Objective(ABC):
     @abstractmethod
     def build(self, candidates: Candidates) -> Hamiltonian:
         """Return a Hamiltonian with one variable for each candidate, in order."""
+
+    def screen(self, screening: Screening) -> Iterable[int] | None:
+        """Offer candidates for the pool, the best first. It is read only until the pool is full.
+
+        None leaves that to kofn: to four greedy filters on binned information or, for an objective that
+        needs no labels, to solving it in groups.
+        """
+        return None

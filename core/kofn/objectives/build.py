@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from kofn.data.join.samples import aligned
 from kofn.errors import InputError, PluginError
 from kofn.information.binning import bins_by_column
-from kofn.information.target import TargetType, encode_target
 from kofn.matrices.columns import Columns
+from kofn.model.estimator import Estimator
 from kofn.model.hamiltonian import Hamiltonian
 from kofn.model.objective import Objective
 from kofn.model.problem import Problem
@@ -14,6 +17,7 @@ from kofn.objectives.candidates import FeatureTable, TableCandidates
 from kofn.plugins.registry import make_part
 from kofn.preprocess.marking import refuse_raw_counts
 from kofn.runtime.checks import whole_number
+from kofn.targets.reading import as_target
 
 
 def build_problem(
@@ -22,9 +26,9 @@ def build_problem(
     k: int = 10,
     objective: str | Objective = "entropy-cubo",
     *,
-    estimator: str = "binned",
+    estimator: str | Estimator = "binned",
     bins: Any = 5,
-    target_type: TargetType = "auto",
+    target_type: str = "auto",
     **options: Any,
 ) -> Problem:
     """Write "choose k columns of X" as a problem, with one variable for every column, in order.
@@ -43,8 +47,11 @@ def build_problem(
     refuse_raw_counts(X)
     columns = Columns(X)
     k = checked_k(k, columns.n_features)
-    target = encode_target(y, columns.n_samples, target_type) if made.needs_labels else None
-    table = FeatureTable(columns, target, bins_by_column(columns, bins), estimator)
+    target = as_target(aligned(X, y, "y"), columns.n_samples, target_type) if made.needs_labels else None
+    usable = np.ones(columns.n_features, bool)
+    table = FeatureTable(
+        columns, target, bins_by_column(columns, bins), make_part("estimator", estimator), usable
+    )
     return build_on(table, range(columns.n_features), k, made)
 
 

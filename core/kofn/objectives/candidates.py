@@ -9,59 +9,56 @@ import numpy as np
 from kofn.errors import InputError
 from kofn.information.binned import BinnedInformation
 from kofn.information.binning import bin_columns
-from kofn.information.blend import BlendedInformation
 from kofn.information.codes import Codes
-from kofn.information.target import Target
 from kofn.matrices.columns import Columns
-from kofn.model.estimator import Information
-
-ESTIMATORS = ("blend", "binned")
+from kofn.model.estimator import Estimator, Information
+from kofn.targets.target import Target
 
 
 @dataclass
 class FeatureTable:
-    """A table with its label, binned once however many problems are built from it.
+    """A table with its target, binned at most once however many problems are built from it.
 
     Attributes:
-        usable: Which columns may be read. None is all of them.
+        target: None for an objective that needs no labels.
+        usable: Which columns may be read.
+        modalities, groups, covariates, cohorts: As in `Candidates`, where they are known.
     """
 
     columns: Columns
     target: Target | None
     bins: np.ndarray
-    estimator: str
-    usable: np.ndarray | None = None
+    estimator: Estimator
+    usable: np.ndarray
+    modalities: Sequence[str] | None = None
+    groups: np.ndarray | None = None
+    covariates: np.ndarray | None = None
+    cohorts: np.ndarray | None = None
     _last: tuple[list[int], Information] | None = field(default=None, init=False, repr=False)
-
-    def __post_init__(self) -> None:
-        if self.estimator not in ESTIMATORS:
-            raise InputError(
-                f"There is no estimator {self.estimator!r}. The known ones are: {', '.join(ESTIMATORS)}."
-            )
 
     @functools.cached_property
     def codes(self) -> Codes:
         return bin_columns(self.columns, self.bins, self.usable)
 
+    @property
+    def varies(self) -> np.ndarray:
+        """Which columns are usable and have more than one value."""
+        return self.codes.levels > 1
+
     @functools.cached_property
     def binned(self) -> BinnedInformation:
-        return BinnedInformation(self.codes, self.target)
+        return BinnedInformation(self.codes, None if self.target is None else self.target.codes)
 
     def codes_of(self, indices: Sequence[int]) -> Codes:
         is_whole_table = list(indices) == list(range(self.columns.n_features))
         return self.codes if is_whole_table else self.codes.take(indices)
 
-    def information(self, indices: Sequence[int]) -> Information:
-        """The estimates for these columns. The last are kept, for the next k of a sweep."""
+    def information(self, candidates: "TableCandidates") -> Information:
+        """The last estimates are kept, for the next k of a sweep."""
         last = self._last  # Read once: a cluster worker's threads share the table.
-        if last is None or last[0] != list(indices):
-            self._last = last = list(indices), self._estimates(list(indices))
+        if last is None or last[0] != list(candidates.indices):
+            self._last = last = list(candidates.indices), self.estimator.estimate(candidates)
         return last[1]
-
-    def _estimates(self, indices: list[int]) -> Information:
-        if self.estimator == "binned" or self.target is None:
-            return BinnedInformation(self.codes_of(indices), self.target)
-        return BlendedInformation(self.codes_of(indices), self.columns.read(indices), self.target)
 
 
 @dataclass
@@ -76,6 +73,15 @@ class TableCandidates:
     def n(self) -> int:
         return len(self.indices)
 
+    @property
+    def names(self) -> list[str]:
+        return [self.table.columns.names[index] for index in self.indices]
+
+    @property
+    def modalities(self) -> list[str]:
+        known = self.table.modalities
+        return ["data"] * self.n if known is None else [known[index] for index in self.indices]
+
     @functools.cached_property
     def values(self) -> np.ndarray:
         return self.table.columns.read(list(self.indices)).T
@@ -85,11 +91,27 @@ class TableCandidates:
         return self.table.codes_of(self.indices).to_array().astype(np.int64)
 
     @property
-    def y(self) -> np.ndarray:
+    def target(self) -> Target:
         if self.table.target is None:
             raise InputError("This objective reads y, so it must set needs_labels.")
-        return self.table.target.codes
+        return self.table.target
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.target.codes
+
+    @property
+    def groups(self) -> np.ndarray | None:
+        return self.table.groups
+
+    @property
+    def covariates(self) -> np.ndarray | None:
+        return self.table.covariates
+
+    @property
+    def cohorts(self) -> np.ndarray | None:
+        return self.table.cohorts
 
     @functools.cached_property
     def information(self) -> Information:
-        return self.table.information(self.indices)
+        return self.table.information(self)

@@ -1,15 +1,19 @@
 """The objective that needs no label: choose the features from which the others can be rebuilt."""
 
+from collections.abc import Iterator
+
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from kofn.model.hamiltonian import Hamiltonian
-from kofn.model.objective import Candidates, Objective
+from kofn.model.objective import Candidates, Objective, Screening
 from kofn.model.terms import all_subsets, check_dense_size
 from kofn.objectives.variance import Moments
 
 # Relative to a feature's variance. It keeps copies from dividing by zero.
 _RIDGE = 1e-6
 _MOST_FOR_TRIPLES = 200
+_READ_WIDTH = 256
 
 
 class Reconstruction(Objective):
@@ -28,10 +32,54 @@ class Reconstruction(Objective):
 
     def build(self, candidates: Candidates) -> Hamiltonian:
         check_dense_size(candidates.n, 2)
-        covariance = np.atleast_2d(np.cov(candidates.values, rowvar=False, bias=True))
-        varies = np.ptp(candidates.values, axis=0) > 0
-        moments = Moments.of(covariance, np.where(varies, _RIDGE * covariance.diagonal(), 1.0))
+        with threadpool_limits(1, "blas"):
+            values = candidates.values - candidates.values.mean(axis=0)
+            covariance, gram, variance = values.T @ values, np.zeros((candidates.n, candidates.n)), 0.0
+            for block in _centred_blocks(candidates):
+                crossed = block @ values
+                gram += crossed.T @ crossed
+                variance += (block**2).sum()
+        varies = np.ptp(values, axis=0) > 0
+        covariance[np.diag_indices_from(covariance)] += np.where(varies, _RIDGE * covariance.diagonal(), 1.0)
+        moments = Moments(covariance, gram / (variance or 1.0))
         return reconstruction_energy(moments, candidates.k, self.overlap_weight)
+
+    def screen(self, screening: Screening) -> Iterator[int] | None:
+        if screening.n <= screening.size + len(screening.included):
+            return None
+        return _by_variance_explained(screening)
+
+
+def _centred_blocks(candidates: Candidates) -> Iterator[np.ndarray]:
+    """Every feature of the table that is to be rebuilt, as rows."""
+    usable = np.flatnonzero(candidates.table.usable)
+    for start in range(0, len(usable), _READ_WIDTH):
+        block = candidates.table.columns.read(usable[start : start + _READ_WIDTH])
+        yield block - block.mean(axis=1, keepdims=True)
+
+
+def _by_variance_explained(screening: Screening) -> Iterator[int]:
+    """The greedy panel, and then in turn the runners-up for each of its places."""
+    from sklearn.utils.extmath import randomized_svd  # It takes a second to import.
+
+    with threadpool_limits(1, "blas"):
+        rest = screening.values - screening.values.mean(axis=0)
+        # The leading components stand for the table, so that no features x features matrix is needed.
+        axes, spreads, _ = randomized_svd(rest, screening.size + screening.k, random_state=0)
+        components = (axes * spreads).T
+        crossed, floor = components @ rest, _RIDGE * np.einsum("ij,ij->j", rest, rest) + np.finfo(float).tiny
+        picks, rankings = list(screening.included), []
+        for place in range(screening.k):
+            if place == len(picks):
+                gains = np.einsum("ij,ij->j", crossed, crossed) / (np.einsum("ij,ij->j", rest, rest) + floor)
+                gains[picks] = -np.inf
+                rankings.append(np.argsort(-gains, kind="stable"))
+                picks.append(int(rankings[-1][0]))
+            direction = rest[:, picks[place]] / (np.linalg.norm(rest[:, picks[place]]) or 1.0)
+            along = direction @ rest
+            crossed -= np.outer(components @ direction, along)
+            rest -= np.outer(direction, along)
+    return iter(np.column_stack(rankings).ravel())
 
 
 def reconstruction_energy(moments: Moments, k: int, overlap_weight: float | None = None) -> Hamiltonian:

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kofn.information.binning import discretize
-from kofn.panel.classifier import Labels
 from kofn.panel.encoding import quantiles
 from kofn.panel.model import Model
 from kofn.runtime.parts import Array, Part
+from kofn.targets.target import Target
 
 FEWEST_REFERENCE_SAMPLES = 20
 METHOD = (
@@ -41,8 +40,8 @@ class Profile(Part):
     least_spread: float
 
     @classmethod
-    def fit(cls, values: np.ndarray, labels: Labels, fill: np.ndarray) -> "Profile":
-        strata = labels.values if labels.classes else discretize(labels.values)
+    def fit(cls, values: np.ndarray, target: Target, fill: np.ndarray) -> "Profile":
+        strata = np.unique(target.strata, return_inverse=True)[1]
         values = np.where(np.isnan(values), fill, values)
         coded = (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) < _MOST_CODES
         return cls(
@@ -79,7 +78,7 @@ class Alignment:
         """Matching ranks alone would force the training mix of classes on the cohort. So the classes are
         predicted, the training cohort is reweighted to that mix, and the two steps are repeated."""
         shares, ranks = profile.shares, _ranks(reference, reference)
-        for _ in range(_MIX_ROUNDS if model.classifier.classes else 0):
+        for _ in range(_MIX_ROUNDS if model.predictor.classes else 0):
             called = model.predict(cls(profile, reference, shares)._mapped(reference, ranks)).argmax(axis=1)
             counts = np.bincount(called, minlength=len(shares)) + _MIX_PRIOR * profile.shares
             previous, shares = shares, counts / counts.sum()

@@ -8,7 +8,6 @@ import pandas as pd
 from kofn.errors import InputError
 from kofn.matrices.frames import to_matrix
 from kofn.panel.alignment import FEWEST_REFERENCE_SAMPLES, METHOD, Alignment, Profile
-from kofn.panel.classifier import Labels
 from kofn.panel.encoding import Encoding
 from kofn.panel.file import PanelFile
 from kofn.panel.model import Model
@@ -43,11 +42,10 @@ class Calibration:
                 f"it has {measured.min()} for {model.encoding.owners[measured.argmin()]!r}."
             )
         alignment = Alignment.fit(model, panel.preprocessing.profile, values)
-        outputs, classes = model.predict(alignment.apply(values)), panel.classifier.classes
-        called = np.unique(outputs.argmax(axis=1), return_inverse=True)[1] if classes else outputs[:, 0]
+        called = model.predictor.as_target(model.predict(alignment.apply(values)))
         own = Encoding.fit(pd.DataFrame(values).rename(columns=str))[0]
         encoding = model.encoding.model_copy(update={"fill": own.fill, "scale": own.scale})
-        return cls(normaliser, alignment, Profile.fit(values, Labels(called, classes), own.fill), encoding)
+        return cls(normaliser, alignment, Profile.fit(values, called, own.fill), encoding)
 
     def account(self, panel: PanelFile, values: np.ndarray) -> list[str]:
         """What was done for these samples. A batch of one class that is its own reference is refused."""

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.preprocessing import StandardScaler
 
 from kofn.errors import InputError
 from kofn.matrices.frames import stored, to_matrix
@@ -78,6 +77,8 @@ class Encoding(Part):
         categories = categories_of(X)
         values = as_numbers(X, categories, may_be_sparse)
         if sparse.issparse(values):
+            from sklearn.preprocessing import StandardScaler  # Scoring need not wait for it.
+
             fill = centre = np.zeros(values.shape[1])
             scale = StandardScaler(with_mean=False).fit(_filled(values, fill)).scale_
         else:
@@ -98,8 +99,11 @@ class Encoding(Part):
         values = as_numbers(X[self.features], self.categories, may_be_sparse)
         return values.toarray() if sparse.issparse(values) and self.centre.any() else values
 
+    def filled(self, values: Any) -> Any:
+        return _filled(values, self.fill)
+
     def standardised(self, values: Any) -> Any:
-        values = _filled(values, self.fill)
+        values = self.filled(values)
         if not sparse.issparse(values):
             return (values - self.centre) / self.scale
         values.data /= self.scale[values.indices]

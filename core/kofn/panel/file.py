@@ -1,13 +1,13 @@
 """The stored form of a panel. docs/panels.md describes it."""
 
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, JsonValue, model_validator
 
 from kofn.panel.alignment import Profile
-from kofn.panel.classifier import Classifier
 from kofn.panel.encoding import Encoding
 from kofn.panel.mixture import Mixture, pairs_among
+from kofn.panel.predictors import StoredPredictor
 from kofn.preprocess.state import NormaliserState
 from kofn.runtime.documents import Document
 from kofn.runtime.parts import Part
@@ -21,7 +21,7 @@ class Preprocessing(Part):
     mixture: Mixture
 
 
-class Chosen(Part):
+class FeatureRecord(Part):
     """As `ChosenFeature`."""
 
     name: str
@@ -32,10 +32,10 @@ class Chosen(Part):
     interchangeable: tuple[str, ...]
 
 
-class Choice(Part):
+class SelectionRecord(Part):
     """What the selection said of itself. Scoring does not depend on it."""
 
-    features: list[Chosen]
+    features: list[FeatureRecord]
     energy: float | None
     proof: str
     notes: list[str]
@@ -54,14 +54,21 @@ class Input(Part):
 
 class PanelFile(Document):
     format: str = "kofn-panel"
-    version: int = 1
+    version: int = 2
     kofn_version: str
     features: list[str] = Field(min_length=1)
-    selection: Choice
+    selection: SelectionRecord
     preprocessing: Preprocessing
-    classifier: Classifier
+    classifier: StoredPredictor
     settings: dict[str, JsonValue]
     input: Input
+
+    @classmethod
+    def upgraded(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """Version 1 did not name the kind of its target."""
+        if isinstance(model := fields.get("classifier"), dict):
+            model["target"] = "classes" if model.get("classes") else "continuous"
+        return fields | {"version": 2}
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
@@ -77,13 +84,5 @@ class PanelFile(Document):
         self.preprocessing.mixture.require_shapes(overall=(pairs_among(width),), within=(pairs_among(width),))
         if len(profile.coded) != width or (encoding.scale <= 0).any() or (profile.shares <= 0).any():
             raise ValueError("coded must have an entry for each column; scale and shares must be positive")
-        if not (model.kind == "svc") == (model.support is not None) == (model.gamma is not None):
-            raise ValueError("an SVC, and only an SVC, has support and gamma")
-        inputs = width if model.support is None else model.support.size // width
-        if model.support is not None:
-            model.require_shapes(support=(inputs, width))
-        if len(model.classes) == 1:
-            raise ValueError("there must be no class or at least two")
-        outputs = len(model.classes) if len(model.classes) > 2 else 1
-        model.require_shapes(weights=(outputs, inputs), intercepts=(outputs,))
+        model.require_width(width)
         return self

@@ -5,12 +5,13 @@ any scale.
 """
 
 import numpy as np
-from scipy import stats
+import pandas as pd
 
-from kofn.matrices.correlation import standardised
-from kofn.panel.classifier import Labels
+from kofn.matrices.correlation import normal_scores, standardised
 from kofn.panel.encoding import quantiles
 from kofn.runtime.parts import Array, Part
+from kofn.targets.classes import Classes
+from kofn.targets.target import Target
 
 _MOST_COLUMNS = 50
 _FEWEST_PAIRS = 3
@@ -26,11 +27,11 @@ class Mixture(Part):
     within: Array
 
     @classmethod
-    def fit(cls, values: np.ndarray, labels: Labels) -> "Mixture":
+    def fit(cls, values: np.ndarray, target: Target) -> "Mixture":
         scores = _normal_scores(values)
         overall = _correlations(scores)
-        for place in range(len(labels.classes)):
-            scores[labels.values == place] -= scores[labels.values == place].mean(axis=0)
+        if isinstance(target, Classes):
+            scores -= pd.DataFrame(scores).groupby(target.values).transform("mean").to_numpy()
         return cls(overall=overall, within=_correlations(scores))
 
     def looks_like_one_class(self, values: np.ndarray) -> bool:
@@ -49,7 +50,7 @@ def pairs_among(columns: int) -> int:
 def _normal_scores(values: np.ndarray) -> np.ndarray:
     values = values[:, :_MOST_COLUMNS]
     filled = np.where(np.isnan(values), quantiles(values, np.array([0.5])), values)
-    return stats.norm.ppf((stats.rankdata(filled, axis=0) - 0.5) / len(values))
+    return normal_scores(filled.T).T
 
 
 def _correlations(scores: np.ndarray) -> np.ndarray:

@@ -12,15 +12,16 @@ from kofn.data.memory import as_frame
 from kofn.errors import InputError
 from kofn.panel.alignment import FEWEST_REFERENCE_SAMPLES
 from kofn.panel.calibration import Calibration
-from kofn.panel.classifier import Label
 from kofn.panel.encoding import category_codes
 from kofn.panel.file import PanelFile
 from kofn.panel.model import Model
+from kofn.panel.predictions import Predictions
 from kofn.panel.scale_check import mismatch, off_scale
 from kofn.preprocess.detection import could_be_counts
 from kofn.preprocess.normaliser import restore_normaliser
 from kofn.runtime.documents import read_document, write_document
 from kofn.runtime.wording import few
+from kofn.targets.classes import Label
 
 if TYPE_CHECKING:
     from kofn.panel.fitting import Training
@@ -29,35 +30,6 @@ _CALIBRATE = (
     f"If they were measured another way, give --calibrate (in Python, calibrate=) a reference cohort: "
     f"{FEWEST_REFERENCE_SAMPLES} or more unlabelled samples, of all classes, measured as these were."
 )
-
-
-@dataclass(frozen=True)
-class Predictions:
-    """One row for each sample.
-
-    Attributes:
-        predicted: The class or value; missing where the sample was not scored.
-        probabilities: Samples x classes, as if all classes were equally common.
-        remarks: Why a sample was not scored, or how many of its features were filled in.
-    """
-
-    predicted: pd.Series
-    probabilities: pd.DataFrame
-    remarks: pd.Series
-    notes: tuple[str, ...] = ()
-
-    @classmethod
-    def of(
-        cls, outputs: np.ndarray, classes: list[Label], index: pd.Index, remarks: Any = "", *notes: str
-    ) -> "Predictions":
-        """From a classifier's outputs, with NaN for samples that were not scored."""
-        predicted = pd.Series(outputs[:, 0], index, name="predicted")
-        if classes:
-            called = np.where(predicted.isna(), None, np.array(classes, object)[outputs.argmax(axis=1)])
-            predicted = pd.Series(called, index, object, "predicted")
-        probabilities = pd.DataFrame(outputs[:, : len(classes)], index, classes)
-        predicted = predicted if predicted.hasnans else predicted.infer_objects()
-        return cls(predicted, probabilities, pd.Series(remarks, index), notes)
 
 
 @dataclass(frozen=True)
@@ -126,7 +98,7 @@ class Panel:
         outputs[withheld] = np.nan
         if withheld.any():
             notes.append(f"Not scored: {few(X.index[withheld])}. The remark beside each gives the reason.")
-        return Predictions.of(outputs, self.classes, X.index, remarks, *notes)
+        return self.stored.classifier.predictions(outputs, X.index, remarks, notes)
 
     def _named(self, X: Any, who: str) -> pd.DataFrame:
         is_named, width = isinstance(X, pd.Series | pd.DataFrame), self.stored.input.n_features

@@ -4,16 +4,14 @@ import textwrap
 from dataclasses import asdict
 from typing import Any
 
+from kofn.evaluation.baselines import KOFN
 from kofn.evaluation.results import Evaluation, Validation
 from kofn.evaluation.scores import Estimate, Scores
 from kofn.evaluation.stability import StandIn
-from kofn.evaluation.trials import KOFN
-from kofn.panel.classifier import describe_kind
+from kofn.panel.predictors import PREDICTORS
 from kofn.report.selection import selection_json, selection_text
-from kofn.report.text import listed, table
+from kofn.report.text import TextTable, listed, table
 from kofn.runtime.wording import counted
-
-Table = tuple[list[str], list[list[str]], str]
 
 METRICS = {"balanced_accuracy": "balanced accuracy", "weighted_f1": "weighted F1", "auc": "AUC", "r2": "R²"}
 METHODS = {
@@ -30,6 +28,10 @@ METHODS = {
 _TEXT_WIDTH = 100
 
 
+def method_title(name: str) -> str:
+    return METHODS.get(name, name)
+
+
 def with_interval(estimate: Estimate, sign: str = "") -> str:
     return f"{estimate.value:{sign}z.3f} ({estimate.low:{sign}z.3f} to {estimate.high:{sign}z.3f})"
 
@@ -38,10 +40,10 @@ def headline_name(evaluation: Evaluation) -> str:
     return METRICS[next(iter(evaluation.validation.scores.metrics))]
 
 
-def classifier_table(validation: Validation) -> Table:
-    continuous = not validation.scores.recall
+def classifier_table(validation: Validation) -> TextTable:
+    titles = PREDICTORS[type(validation.target)].titles
     rows = [
-        [describe_kind(kind, continuous), *map(with_interval, scores.metrics.values())]
+        [titles[kind], *map(with_interval, scores.metrics.values())]
         for kind, scores in validation.classifiers.items()
     ]
     return (
@@ -51,7 +53,7 @@ def classifier_table(validation: Validation) -> Table:
     )
 
 
-def recall_table(validation: Validation) -> Table:
+def recall_table(validation: Validation) -> TextTable:
     sizes = validation.truth.map(str).value_counts()
     rows = [
         [name, f"{sizes[name]:,}", with_interval(found)] for name, found in validation.scores.recall.items()
@@ -67,11 +69,11 @@ def ranked_baselines(validation: Validation) -> dict[str, Scores]:
     return dict(sorted(validation.baselines.items(), key=lambda pair: -pair[1].headline.value))
 
 
-def baseline_table(validation: Validation) -> Table:
+def baseline_table(validation: Validation) -> TextTable:
     first, *others = validation.scores.metrics
     rows = [
         [
-            METHODS[name],
+            method_title(name),
             with_interval(scores.headline),
             with_interval(lead_over(scores), "+") if scores.lead else "",
             *(f"{scores.metrics[metric].value:.3f}" for metric in others),
@@ -82,7 +84,7 @@ def baseline_table(validation: Validation) -> Table:
     return header, rows, "<" + ">" * len(header[1:])
 
 
-def sweep_table(evaluation: Evaluation) -> Table:
+def sweep_table(evaluation: Evaluation) -> TextTable:
     rows = [
         [str(k), with_interval(score), f"{score.standard_error:.3f}"]
         for k, score in evaluation.sweep.curves[KOFN].items()
@@ -90,7 +92,7 @@ def sweep_table(evaluation: Evaluation) -> Table:
     return ["k", headline_name(evaluation), "standard error"], rows, ">>>"
 
 
-def stability_table(evaluation: Evaluation) -> Table:
+def stability_table(evaluation: Evaluation) -> TextTable:
     stability, folds = evaluation.stability, len(evaluation.stability.panels)
     rows = [
         [name, f"{stability.frequency[name] * folds:.0f} of {folds}", describe_stand_ins(stand_ins)]
@@ -106,15 +108,16 @@ def describe_stand_ins(stand_ins: list[StandIn]) -> str:
 def describe_folds(evaluation: Evaluation) -> str:
     repeats, count = len(evaluation.folds), int(evaluation.folds.max()) + 1
     words = f"{count}-fold cross-validation on {counted(len(evaluation.cross_validation.truth), 'sample')}"
-    words += f", repeated {repeats} times" * (repeats > 1)
-    return words + (
-        f", with each of {evaluation.n_groups:,} groups kept whole" if evaluation.n_groups else ""
-    )
+    if repeats > 1:
+        words += f", repeated {repeats} times"
+    if evaluation.n_groups:
+        words += f", with each of {evaluation.n_groups:,} groups kept whole"
+    return words
 
 
 def describe_baselines(validation: Validation) -> str:
     """Which differences are beyond chance. It never claims a lead that the interval does not bear out."""
-    leads = {METHODS[name]: lead_over(scores) for name, scores in ranked_baselines(validation).items()}
+    leads = {method_title(name): lead_over(scores) for name, scores in ranked_baselines(validation).items()}
     verdicts = {
         "is ahead of": [name for name, lead in leads.items() if lead.low > 0],
         "is behind": [name for name, lead in leads.items() if lead.high < 0],
@@ -130,7 +133,7 @@ def describe_sweep(evaluation: Evaluation) -> str:
         f"The best {headline_name(evaluation)} is at k = {sweep.best_k}, and the smallest k within one "
         f"standard error of it is {sweep.smallest_k}."
     )
-    return words + " No larger panel was tried." * (sweep.smallest_k == max(sweep.curves[KOFN]))
+    return f"{words} No larger panel was tried." if sweep.smallest_k == max(sweep.curves[KOFN]) else words
 
 
 def describe_stability(evaluation: Evaluation) -> str:

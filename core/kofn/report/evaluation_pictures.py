@@ -1,18 +1,24 @@
 """Pictures of how well a panel predicts."""
 
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 from matplotlib.ticker import NullLocator, PercentFormatter
 from scipy import stats
 
-from kofn.evaluation.baselines import ALL_FEATURES
+from kofn.evaluation.baselines import ALL_FEATURES, KOFN
+from kofn.evaluation.metrics.classes import reliability
 from kofn.evaluation.results import Evaluation, Validation
-from kofn.evaluation.scores import reliability
-from kofn.evaluation.trials import KOFN
-from kofn.report.evaluation import METHODS, headline_name, ranked_baselines
+from kofn.report.evaluation import METHODS, headline_name, method_title, ranked_baselines
 from kofn.report.html import COLOURS, embedded, new_figure
 from kofn.report.panel_pictures import MOST_FEATURES_DRAWN, label, name_cells
+from kofn.targets.classes import Classes
+from kofn.targets.continuous import Continuous
+from kofn.targets.target import Target
+
+# The image, its name and its caption.
+Figure = tuple[str, str, str]
 
 _OWN, _GREY, _FAINT = COLOURS[0], COLOURS[-1], "#E6EAEE"
 _HALF_PAGE = (4.6, 3.6)
@@ -39,7 +45,7 @@ def baselines_picture(validation: Validation, metric: str) -> str:
                 [score.low, score.high], [row, row], color=colour, linewidth=2.5 if name == KOFN else 1.2
             )
             axes.plot(score.value, row, "o", color=colour, markersize=8 if name == KOFN else 5)
-        axes.set_yticks(range(len(methods)), [METHODS[name] for name in methods])
+        axes.set_yticks(range(len(methods)), [label(method_title(name)) for name in methods])
         axes.get_yticklabels()[0].set(color=_OWN, fontweight="bold")
         axes.set(xlabel=metric, ylim=(len(methods) - 0.5, -0.5))
         axes.tick_params(axis="y", length=0)
@@ -59,7 +65,13 @@ def sweep_picture(evaluation: Evaluation) -> str:
         for name, curve in sweep.curves.items():
             if name != KOFN:
                 scores = [score.value for score in curve.values()]
-                axes.plot(sizes, scores, color=_LINES[name], linewidth=1, label=METHODS[name])
+                axes.plot(
+                    sizes,
+                    scores,
+                    color=_LINES.get(name, "black"),
+                    linewidth=1,
+                    label=label(method_title(name)),
+                )
         if whole := evaluation.cross_validation.baselines.get(ALL_FEATURES):
             axes.axhline(whole.headline.value, c="black", lw=0.8, ls="--", label=METHODS[ALL_FEATURES])
         axes.set(xlabel="features in the panel (k)", ylabel=headline_name(evaluation), xscale="log")
@@ -133,3 +145,32 @@ def stability_picture(evaluation: Evaluation) -> str:
         axes.tick_params(axis="y", length=0)
         figure.legend(loc="outside right upper")
         return embedded(figure)
+
+
+def _class_figures(validation: Validation) -> list[Figure]:
+    averaged = ", averaged over the repeats" if len(validation.predictions) > 1 else ""
+    return [
+        (
+            confusion_picture(validation),
+            "Confusion matrix",
+            f"Confusion matrix: samples{averaged}. The shade is the share of the true class.",
+        ),
+        (
+            calibration_picture(validation),
+            "Calibration",
+            "Calibration, with 95% intervals: on the dashed line, a stated probability can be taken at its "
+            "word. Every class counts as equally common.",
+        ),
+    ]
+
+
+def _regression_figures(validation: Validation) -> list[Figure]:
+    caption = "Each point is a tested sample. On the dashed line, the prediction is exact."
+    return [(regression_picture(validation), "Measured against predicted", caption)]
+
+
+# Where the predictions are right and wrong.
+FIT_FIGURES: dict[type[Target], Callable[[Validation], list[Figure]]] = {
+    Classes: _class_figures,
+    Continuous: _regression_figures,
+}

@@ -7,18 +7,17 @@ from typing import Any
 import numpy as np
 
 from kofn.errors import InputError
+from kofn.evaluation.baselines import KOFN
 from kofn.evaluation.results import Evaluation, Validation
-from kofn.evaluation.trials import KOFN
 from kofn.matrices.columns import Columns
-from kofn.panel.classifier import describe_kind
 from kofn.panel.fitting import Training
 from kofn.panel.panel import Panel
 from kofn.report import evaluation as text, evaluation_pictures as pictures
-from kofn.report.evaluation import Table
 from kofn.report.html import write_page
 from kofn.report.panel_pictures import MOST_FEATURES_DRAWN, pair_pictures, samples_picture
-from kofn.report.text import listed
+from kofn.report.text import TextTable, listed
 from kofn.runtime.wording import counted
+from kofn.targets.classes import Classes
 
 _NO_NAMES = ("y", "label", "class", "target")
 _SETTINGS_SHOWN = ("objective", "estimator", "solver", "sparsifier", "strategy", "seed")
@@ -38,7 +37,7 @@ def write_report(result: Evaluation | Panel, path: str | os.PathLike[str], *, co
         title=f"A panel of {counted(k, 'feature')}" + f" for {target}" * (target.lower() not in _NO_NAMES),
         command=command,
         stored=stored,
-        model=describe_kind(stored.classifier.kind, not panel.classes),
+        model=stored.classifier.title,
         settings={name: value for name in _SETTINGS_SHOWN if (value := stored.settings[name]) is not None},
         features=_feature_rows(panel, training, evaluation),
         classes=_class_table(panel),
@@ -53,7 +52,7 @@ def write_report(result: Evaluation | Panel, path: str | os.PathLike[str], *, co
 
 def _evidence(evaluation: Evaluation) -> dict[str, Any]:
     metric, external = text.headline_name(evaluation), evaluation.external
-    chance = 1 / len(recall) if (recall := evaluation.validation.scores.recall) else 0
+    chance = next(iter(evaluation.validation.chance.values()))
     has_sweep = len(evaluation.sweep.curves[KOFN]) > 1
     return {
         "metric": metric,
@@ -75,21 +74,16 @@ def _evidence(evaluation: Evaluation) -> dict[str, Any]:
 
 
 def _validation(validation: Validation, metric: str) -> dict[str, Any]:
-    has_classes = bool(validation.scores.recall)
     return {
         "n_samples": len(validation.truth),
-        "repeats": len(validation.predictions),
         "notes": validation.notes,
         "account": validation.account,
         "classifiers": text.classifier_table(validation),
         "verdict": text.describe_baselines(validation),
         "baselines": validation.baselines and pictures.baselines_picture(validation, metric),
         "baseline_table": text.baseline_table(validation),
-        "recall": has_classes and text.recall_table(validation),
-        "confusion": has_classes and pictures.confusion_picture(validation),
-        "calibration": (pictures.calibration_picture if has_classes else pictures.regression_picture)(
-            validation
-        ),
+        "recall": validation.scores.recall and text.recall_table(validation),
+        "figures": pictures.FIT_FIGURES[type(validation.target)](validation),
     }
 
 
@@ -110,28 +104,30 @@ def _feature_rows(panel: Panel, training: Training, evaluation: Evaluation | Non
 
 def _directions(training: Training) -> list[str]:
     """For each feature, the class in which it is highest, or which way it goes with a continuous target."""
-    labels, columns = training.labels, Columns(training.values)
+    target, columns = training.target, Columns(training.values)
     found = []
     for place, values in enumerate(columns.read(slice(None))):
         scores = (values - values.mean()) / (values.std() or 1)
-        if labels.classes:
-            names = list(map(str, labels.classes))
-            excess = np.bincount(labels.values, scores) / np.bincount(labels.values)
+        if isinstance(target, Classes):
+            names = list(map(str, target.labels))
+            excess = np.bincount(target.values, scores) / np.bincount(target.values)
         else:
-            names, excess = ["low values", "high values"], np.array([-1, 1]) * np.mean(scores * labels.values)
-            excess /= labels.values.std()
+            names, excess = (
+                ["low values", "high values"],
+                np.array([-1, 1]) * np.mean(scores * target.design[:, 0]),
+            )
         is_clear = np.ptp(excess) >= _LEAST_EXCESS and place not in columns.categories
         found.append(names[excess.argmax()] if is_clear else "")
     return found
 
 
-def _class_table(panel: Panel) -> Table:
+def _class_table(panel: Panel) -> TextTable:
     read = panel.stored.input
     rows = [[name, f"{count:,}", f"{count / read.n_samples:.0%}"] for name, count in read.classes.items()]
     return [read.target, "samples", "share"], rows, "<>>"
 
 
-def _modality_table(panel: Panel, training: Training) -> Table:
+def _modality_table(panel: Panel, training: Training) -> TextTable:
     rows = []
     for modality, count in Counter(training.modalities.values()).items():
         chosen = [

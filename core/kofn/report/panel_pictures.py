@@ -15,6 +15,7 @@ from kofn.matrices.columns import Columns
 from kofn.panel.fitting import Training
 from kofn.report.html import embedded, new_figure
 from kofn.report.text import printable
+from kofn.targets.classes import Classes
 
 MOST_FEATURES_DRAWN = 30
 _MOST_SAMPLES_DRAWN = 1000
@@ -40,32 +41,33 @@ def name_cells(axes: Axes, columns: Sequence[Any], rows: Sequence[Any]) -> None:
 
 def samples_picture(training: Training) -> str:
     """Each feature's rank in each sample, with the samples sorted by label."""
-    labels, names = training.labels, training.values.columns[:MOST_FEATURES_DRAWN]
+    target, names = training.target, training.values.columns[:MOST_FEATURES_DRAWN]
+    classes = target.labels if isinstance(target, Classes) else []
     ranks = stats.rankdata(
         Columns(training.values[names]).read(slice(None), fill=False), axis=1, nan_policy="omit"
     )
     ranks = 100 * (ranks - 0.5) / (ranks == ranks).sum(axis=1, keepdims=True).clip(min=1)
-    order = np.argsort(labels.values, kind="stable")[:: math.ceil(len(labels.values) / _MOST_SAMPLES_DRAWN)]
-    if len(labels.classes) > _MOST_CELLS_WRITTEN:  # Equal widths leave room for every class's name.
-        members = [np.flatnonzero(labels.values == place) for place in range(len(labels.classes))]
+    order = np.argsort(target.values, kind="stable")[:: math.ceil(len(target.values) / _MOST_SAMPLES_DRAWN)]
+    if len(classes) > _MOST_CELLS_WRITTEN:  # Equal widths leave room for every class's name.
+        members = [np.flatnonzero(target.values == place) for place in range(len(classes))]
         places = np.linspace(0, 1, math.ceil(_MOST_SAMPLES_DRAWN / len(members)), endpoint=False)
         order = np.concatenate([rows[(places * len(rows)).astype(int)] for rows in members])
-    titles = list(map(label, labels.classes))
-    edges = np.searchsorted(labels.values[order], np.arange(len(titles) + 1)) - 0.5
+    titles = list(map(label, classes))
+    edges = np.searchsorted(target.values[order], np.arange(len(titles) + 1)) - 0.5
     is_tight = any(np.diff(edges) / len(order) * 80 < list(map(len, titles)))
     below = 0.07 * max(map(len, titles)) if is_tight else 0
     with new_figure(9, 1 + 0.24 * len(names) + below) as figure:
         axes = figure.subplots()
         image = axes.imshow(ranks[:, order], "RdBu_r", vmin=0, vmax=100, aspect="auto", interpolation="none")
         name_cells(axes, [], names)
-        if labels.classes:
+        if classes:
             axes.vlines(edges[1:-1], -0.5, len(names) - 0.5, "white", linewidth=4 if len(edges) < 10 else 1)
             axes.set_xticks(
                 (edges[:-1] + edges[1:]) / 2, titles, rotation=90 * is_tight, fontsize=9 - is_tight
             )
         else:
             ticks = np.linspace(0, len(order) - 1, 5).astype(int)
-            axes.set_xticks(ticks, [f"{value:.3g}" for value in labels.values[order][ticks]])
+            axes.set_xticks(ticks, [f"{value:.3g}" for value in target.values[order][ticks]])
         figure.colorbar(image, label="percentile", aspect=2 * len(names) + 4, pad=0.02).outline.set_visible(
             False
         )
@@ -74,9 +76,8 @@ def samples_picture(training: Training) -> str:
 
 def pair_pictures(training: Training) -> tuple[str, str]:
     """The redundancy and the synergy of each pair of features."""
-    labels, names = training.labels, training.values.columns[:MOST_FEATURES_DRAWN]
-    classes = labels.values if labels.classes else discretize(labels.values)
-    shared, synergy = pair_information(training.codes[:, : len(names)], classes)
+    names = training.values.columns[:MOST_FEATURES_DRAWN]
+    shared, synergy = pair_information(discretize(training.values[names]), training.target.strata)
     reach = max(0.1, np.nanmax(abs(synergy)))
     return (
         _triangle(shared, names, "Oranges", 0, max(0.1, np.nanmax(shared))),

@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from kofn.evaluation.results import Validation
-from kofn.panel.panel import Panel, Predictions
+from kofn.panel.panel import Panel
+from kofn.panel.predictions import Predictions
 from kofn.report.spreadsheet import write_csv
 from kofn.report.text import table
 
@@ -14,9 +15,11 @@ from kofn.report.text import table
 def predictions_text(predictions: Predictions) -> str:
     has_classes = bool(predictions.probabilities.shape[1])
     rows = []
-    for sample, predicted, chances, remark in _rows(predictions):
+    for sample, predicted, probabilities, remark in _rows(predictions):
         called = "" if predicted is None else str(predicted) if has_classes else f"{predicted:.6g}"
-        rows.append([str(sample), called, f"{max(chances.values()):.3f}" if chances else "", remark])
+        rows.append(
+            [str(sample), called, f"{max(probabilities.values()):.3f}" if probabilities else "", remark]
+        )
     header = ["sample", "predicted", "probability" * has_classes, "remark" * any(predictions.remarks)]
     return table(header, rows, "<<><")
 
@@ -46,8 +49,8 @@ def write_validation(validation: Validation, path: str | os.PathLike[str]) -> No
 
 
 def _frame(predictions: Predictions) -> pd.DataFrame:
-    chances = predictions.probabilities.rename(columns="p({})".format)
-    return pd.concat([predictions.predicted, chances], axis=1).reset_index(names="sample")
+    probabilities = predictions.probabilities.rename(columns="p({})".format)
+    return pd.concat([predictions.predicted, probabilities], axis=1).reset_index(names="sample")
 
 
 def _rows(predictions: Predictions) -> list[tuple[Any, Any, dict[str, float], str]]:
@@ -60,6 +63,6 @@ def _rows(predictions: Predictions) -> list[tuple[Any, Any, dict[str, float], st
     return [
         (sample, None, {}, remark)
         if pd.isna(predicted)
-        else (sample, predicted, dict(zip(classes, chances, strict=True)), remark)
-        for sample, predicted, chances, remark in zip(predictions.predicted.index, *parts, strict=True)
+        else (sample, predicted, dict(zip(classes, probabilities, strict=True)), remark)
+        for sample, predicted, probabilities, remark in zip(predictions.predicted.index, *parts, strict=True)
     ]

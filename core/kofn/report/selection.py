@@ -3,18 +3,9 @@
 from dataclasses import asdict
 from typing import Any
 
-from kofn.information.target import Target
 from kofn.report.text import listed, table
 from kofn.selection.outcome import Selection
-
-_CLASSES_SHOWN = 12
-
-
-def describe_target(target: Target) -> str:
-    counts = listed([f"{name} ({count:,})" for name, count in target.classes.items()], _CLASSES_SHOWN)
-    if target.continuous:
-        return f"The target is continuous, so it was cut at quantiles into {target.n_classes} bins: {counts}."
-    return f"{target.n_classes} classes: {counts}."
+from kofn.targets.continuous import Continuous
 
 
 def selection_text(selection: Selection) -> str:
@@ -48,8 +39,8 @@ def selection_json(selection: Selection) -> dict[str, Any]:
         "n_candidates": len(selection.candidates),
         "n_features": selection.n_features,
         "n_constant": selection.n_constant,
-        "classes": selection.target.classes if selection.target else {},
-        "continuous_target": bool(selection.target and selection.target.continuous),
+        "classes": {} if selection.target is None else selection.target.counts,
+        "continuous_target": isinstance(selection.target, Continuous),
         "notes": list(selection.notes),
         "details": selection.details,
     }

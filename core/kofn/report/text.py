@@ -4,6 +4,9 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
+# The header, the rows, and "<" or ">" for each column.
+TextTable = tuple[list[str], list[list[str]], str]
+
 
 def printable(text: str) -> str:
     """`text` with control characters escaped, so that a name from a file cannot drive the terminal."""

@@ -1,8 +1,9 @@
 """Versioned JSON files: the envelope that every stored format shares."""
 
+import json
 import os
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -15,6 +16,11 @@ class Document(BaseModel, strict=True, allow_inf_nan=False):
 
     format: str
     version: int
+
+    @classmethod
+    def upgraded(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """The JSON of an older version, as the newest version has it."""
+        return fields
 
 
 Stored = TypeVar("Stored", bound=Document)
@@ -38,6 +44,8 @@ def read_document(kind: type[Stored], path: str | os.PathLike[str]) -> Stored:
                 f"{path} has format version {envelope.version}, and this kofn reads up to version "
                 f"{newest}. Upgrade kofn."
             )
+        if envelope.version < newest:
+            text = json.dumps(kind.upgraded(json.loads(text)))
         return kind.model_validate_json(text)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error

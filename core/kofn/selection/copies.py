@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from kofn.information.measures import chance_information, interaction_information
+from kofn.matrices.correlation import centred_ranks, rank_correlations
 from kofn.objectives.candidates import FeatureTable
 
 # Copies reach this absolute rank correlation, or have bins that split the samples alike.
@@ -18,43 +19,55 @@ _READ_WIDTH = 64
 
 
 class DistinctColumns:
-    """A growing list of columns of which no two are copies, but for those it starts with."""
+    """A pool without copies, but among those `given`. It takes `room` more, beginning with `first`."""
 
-    def __init__(self, table: FeatureTable, start: Iterable[int], capacity: int) -> None:
-        self._table = table
-        self.members: list[int] = []
-        self._ranks = np.empty((2, capacity, table.columns.n_samples), np.float32)
+    def __init__(
+        self, table: FeatureTable, given: Sequence[int], room: int, first: Iterable[int] = ()
+    ) -> None:
+        self._table, self._n_given = table, len(given)
+        self._members: list[int] = []
+        self._refused: set[int] = set()
+        self._ranks = np.empty((2, len(given) + room, table.columns.n_samples), np.float32)
         self._partitions: set[bytes] = set()
-        for column in start:
+        for column in given:
             self._add(column, _ranks(table, [column]))
+        for column in first:
+            self.admit(column)
+
+    def __contains__(self, column: int) -> bool:
+        return column in self._members
+
+    @property
+    def admitted(self) -> list[int]:
+        return self._members[self._n_given :]
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._members) == self._ranks.shape[1]
 
     def admit(self, column: int) -> bool:
-        """Add `column` unless it is a copy of a member."""
-        if _partition(self._table, column) in self._partitions:
-            return False
-        ranks = _ranks(self._table, [column])
-        close = _correlations(self._ranks[:, : len(self.members)], ranks) >= NEAR_COPY_CORRELATION
-        if not all(_differ_usefully(self._table, column, self.members[i]) for i in np.flatnonzero(close)):
-            return False
-        self._add(column, ranks)
-        return True
+        """Add `column` if there is room and it is no copy of a member. True if it is a member now."""
+        if column in self or self.is_full or column in self._refused:
+            return column in self
+        if _partition(self._table, column) not in self._partitions:
+            ranks = _ranks(self._table, [column])
+            close = rank_correlations(self._ranks[:, : len(self._members)], ranks) >= NEAR_COPY_CORRELATION
+            if all(_differ_usefully(self._table, column, self._members[i]) for i in np.flatnonzero(close)):
+                self._add(column, ranks)
+                return True
+        self._refused.add(column)
+        return False
 
     def _add(self, column: int, ranks: np.ndarray) -> None:
-        self._ranks[:, len(self.members)] = ranks[:, 0]
-        self.members.append(column)
+        self._ranks[:, len(self._members)] = ranks[:, 0]
+        self._members.append(column)
         self._partitions.add(_partition(self._table, column))
 
 
-def by_merit(table: FeatureTable, columns: np.ndarray) -> list[int]:
+def by_relevance(table: FeatureTable, columns: np.ndarray) -> list[int]:
     """The most relevant columns first and constant ones last; ties keep their order."""
     relevance = np.zeros(len(columns)) if table.target is None else table.binned.relevance[columns]
-    return columns[np.lexsort([-relevance, table.codes.levels[columns] == 1])].tolist()
-
-
-def without_copies(table: FeatureTable, columns: Sequence[int], given: Sequence[int]) -> list[int]:
-    """Those of `columns` that copy neither an earlier one nor one of `given`."""
-    distinct = DistinctColumns(table, given, len(given) + len(columns))
-    return [column for column in columns if distinct.admit(column)]
+    return columns[np.lexsort([-relevance, ~table.varies[columns]])].tolist()
 
 
 def copies_of(table: FeatureTable, column: int, panel: Sequence[int]) -> list[int]:
@@ -68,7 +81,9 @@ def copies_of(table: FeatureTable, column: int, panel: Sequence[int]) -> list[in
     closeness = {}
     for start in range(0, len(shortlist), _READ_WIDTH):
         others = shortlist[start : start + _READ_WIDTH].tolist()
-        for other, correlation in zip(others, _correlations(_ranks(table, others), own_ranks), strict=True):
+        for other, correlation in zip(
+            others, rank_correlations(_ranks(table, others), own_ranks), strict=True
+        ):
             is_near = correlation >= NEAR_COPY_CORRELATION and not _differ_usefully(table, column, other)
             if is_near or _partition(table, other) == own_partition:
                 closeness[other] = correlation
@@ -81,27 +96,12 @@ def _differ_usefully(table: FeatureTable, first: int, second: int) -> bool:
         return False
     a, b, y = table.codes.column(first), table.codes.column(second), table.target.codes
     cells = len(np.unique(a.astype(int) << 8 | b))
-    chance = chance_information(cells * (table.target.n_classes - 1), len(y), _FALSE_SYNERGY_RATE)
+    chance = chance_information(cells * (table.target.n_codes - 1), len(y), _FALSE_SYNERGY_RATE)
     return -interaction_information(a, b, y) > chance
 
 
 def _ranks(table: FeatureTable, columns: list[int]) -> np.ndarray:
-    """[0] has each column's centred ranks as a row, with 0 in the gaps; [1] has 1 where there is no gap."""
-    ranks = pd.DataFrame(table.columns.read(columns, fill=False).T).rank().to_numpy().T
-    observed = ~np.isnan(ranks)
-    centred = ranks - (observed.sum(axis=1, keepdims=True) + 1) / 2
-    return np.stack([np.where(observed, centred, 0), observed]).astype(np.float32)
-
-
-def _correlations(rows: np.ndarray, one: np.ndarray) -> np.ndarray:
-    """Absolute rank correlations on the samples that both have; 0 where that is under half of them."""
-    (ranks, observed), (own, own_observed) = rows, one[:, 0]
-    products = np.abs(np.einsum("ij,j->i", ranks, own))
-    lengths = np.sqrt(np.einsum("ij,ij,j->i", ranks, ranks, own_observed)) * np.sqrt(
-        np.einsum("ij,j->i", observed, own**2)
-    )
-    comparable = (lengths > 0) & (2 * np.einsum("ij,j->i", observed, own_observed) >= len(own))
-    return np.divide(products, lengths, out=np.zeros_like(products), where=comparable)
+    return centred_ranks(table.columns.read(columns, fill=False))
 
 
 def _partition(table: FeatureTable, column: int) -> bytes:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from kofn.information.target import Target
 from kofn.model.hamiltonian import Hamiltonian
 from kofn.model.problem import Status
+from kofn.targets.target import Target
 
 
 @dataclass(frozen=True)

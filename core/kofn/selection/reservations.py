@@ -4,41 +4,73 @@ A three-way interaction is one term in 120 of a ten-feature entropy-cubo, while 
 so a few weak markers would push out even a perfect one.
 """
 
+import functools
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
-from kofn.matrices.columns import Columns
+import numpy as np
+
 from kofn.matrices.correlation import correlations, standardised
-from kofn.selection.interactions import Interaction, halves
+from kofn.objectives.candidates import FeatureTable
+from kofn.selection.copies import by_relevance
+from kofn.selection.interactions import Interaction, Scan, halves, scan
 
-_ECHO_CORRELATION = 0.3
+_REPEAT_CORRELATION = 0.3
 
 
-def deserving(
-    found: Iterable[Interaction], columns: Columns, included: Sequence[int], rivals: Iterable[float]
-) -> list[Interaction]:
-    """The interactions that are worth more than the features they would displace.
+@dataclass
+class Reservations:
+    """The interactions among the `included` and the `free` columns, scanned for once within `work`."""
 
-    `rivals` holds, for each free place, the relevance of the single feature that could have it.
-    """
-    weakest_first = sorted(rivals)
-    kept: list[Interaction] = []
-    for interaction in found:
-        new = set(interaction.columns).difference(included, members(kept))
-        if len(new) > len(weakest_first) or interaction.synergy <= sum(weakest_first[: len(new)]):
-            continue
-        if not any(_echoes(columns, interaction, earlier) for earlier in kept):
-            kept.append(interaction)
-            del weakest_first[: len(new)]
-    return kept
+    table: FeatureTable
+    included: Sequence[int]
+    free: np.ndarray
+    work: float
+
+    @functools.cached_property
+    def scan(self) -> Scan | None:
+        if not self.work or self.table.target is None:
+            return None
+        ranked = np.array([*self.included, *by_relevance(self.table, self.free)], int)
+        return scan(self.table.columns, self.table.target.codes, ranked[self.table.varies[ranked]], self.work)
+
+    def in_pool(self, size: int) -> list[int]:
+        """The members of interactions that are worth more than the weakest third of the pool."""
+        if self.scan is None:
+            return []
+        displaced = by_relevance(self.table, self.free)[:size][-max(3, size // 3) :]
+        kept = self._outweighing(self.scan.found, displaced)
+        return [column for column in members(kept) if column not in self.included]
+
+    def in_panel(self, candidates: list[int], places: int) -> list[Interaction]:
+        """The interactions among `candidates` that are worth some of the panel's free `places`."""
+        if self.scan is None:
+            return []
+        found = [one for one in self.scan.found if set(one.columns) <= set(candidates)]
+        displaced = by_relevance(self.table, np.setdiff1d(candidates, self.included))[:places]
+        return self._outweighing(found, displaced)
+
+    def _outweighing(self, found: Iterable[Interaction], displaced: list[int]) -> list[Interaction]:
+        """Those worth more than the single features, one for each free place, that they would displace."""
+        weakest_first = sorted(self.table.binned.relevance[displaced])
+        kept: list[Interaction] = []
+        for interaction in found:
+            new = set(interaction.columns).difference(self.included, members(kept))
+            if len(new) > len(weakest_first) or interaction.synergy <= sum(weakest_first[: len(new)]):
+                continue
+            if not any(self._repeats(interaction, earlier) for earlier in kept):
+                kept.append(interaction)
+                del weakest_first[: len(new)]
+        return kept
+
+    def _repeats(self, interaction: Interaction, earlier: Interaction) -> bool:
+        """Whether it is the earlier interaction again, seen through correlated features."""
+        columns = self.table.columns
+        own, others = (standardised(halves(columns, one.columns) * 1.0) for one in (interaction, earlier))
+        least = max(_REPEAT_CORRELATION, 3 / math.sqrt(columns.n_samples))
+        return all(correlations(others, row).max() >= least for row in own)
 
 
 def members(interactions: Iterable[Interaction]) -> list[int]:
     return list(dict.fromkeys(column for interaction in interactions for column in interaction.columns))
-
-
-def _echoes(columns: Columns, interaction: Interaction, earlier: Interaction) -> bool:
-    """Whether it is the earlier interaction again, seen through correlated features."""
-    own, others = (standardised(halves(columns, one.columns) * 1.0) for one in (interaction, earlier))
-    least = max(_ECHO_CORRELATION, 3 / math.sqrt(columns.n_samples))
-    return all(correlations(others, row).max() >= least for row in own)

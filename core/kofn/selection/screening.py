@@ -1,116 +1,55 @@
-"""The candidate pool: four greedy filters take turns, so that no one filter's blind spot decides."""
+"""The candidate pool as an objective ranks it."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from kofn.matrices.correlation import correlations, standardised
-from kofn.objectives.candidates import FeatureTable
-from kofn.runtime.progress import Progress
-from kofn.runtime.threads import parallel_map
+from kofn.errors import PluginError
+from kofn.model.objective import Objective
+from kofn.objectives.candidates import FeatureTable, TableCandidates
 from kofn.selection.copies import DistinctColumns
 
-# FCQ correlates raw values, so it keeps only the columns with the largest F statistics in memory.
-_FCQ_SHORTLIST = 1000
-_FCQ_LEAST_CORRELATION = 0.001
-_READ_WIDTH = 16
+
+@dataclass
+class TableScreening(TableCandidates):
+    """`kofn.Screening`. The pool starts with the included columns, and then takes `leads`."""
+
+    included: Sequence[int]
+    size: int
+    leads: Sequence[int]
+
+    @functools.cached_property
+    def pool(self) -> DistinctColumns:
+        return DistinctColumns(self.table, [self.indices[i] for i in self.included], self.size, self.leads)
+
+    def is_pooled(self, candidate: int) -> bool:
+        return self.indices[candidate] in self.pool
 
 
-def screen(
-    table: FeatureTable, eligible: np.ndarray, included: Sequence[int], leads: Sequence[int], size: int
-) -> list[int]:
-    """Up to `size` distinct columns from `eligible`, chosen around `included`, with `leads` first."""
-    pool = DistinctColumns(table, included, len(included) + size)
-    for column in leads:
-        pool.admit(column)
-    filters = _Filters(table, eligible)
-    open_columns = np.isin(np.arange(table.columns.n_features), eligible)
-    rankings = [
-        _greedy(ranking, open_columns, included)
-        for ranking in (filters.jmi, filters.mrmr, filters.fcq, filters.relevance)
-    ]
-    with Progress("Screening candidates", size) as progress:
-        while rankings and (found := len(pool.members) - len(included)) < size:
-            progress.update(found)
-            ranking = rankings.pop(0)
-            for column in ranking:
-                if column in pool.members or pool.admit(column):
-                    rankings.append(ranking)
-                    break
-                open_columns[column] = False
-    return pool.members[len(included) :]
-
-
-def _greedy(
-    scores_after: Callable[[Sequence[int]], np.ndarray], open_columns: np.ndarray, included: Sequence[int]
-) -> Iterator[int]:
-    """One filter's picks, best first. A pick that the caller closes does not count as made."""
-    picks = list(included)
-    taken = np.zeros(len(open_columns), bool)
-    while True:
-        scores = np.where(open_columns & ~taken, scores_after(picks), -np.inf)
-        for column in np.argsort(-scores, kind="stable").tolist():
-            if scores[column] == -np.inf:
-                return
-            yield column
-            if open_columns[column]:
-                picks.append(column)
-                taken[column] = True
-                break
-        else:
-            return
-
-
-class _Filters:
-    """Each filter scores every column, given the columns that it has picked so far."""
-
-    def __init__(self, table: FeatureTable, eligible: np.ndarray) -> None:
-        self._table = table
-        self._relevance = table.binned.relevance
-        self._against = functools.cache(table.binned.against)
-        self._correlations = functools.cache(self._shortlist_correlations)
-        self._f = np.zeros(table.columns.n_features)
-        self._f[eligible] = _f_statistics(table, eligible)
-        self._shortlist = eligible[np.argsort(-self._f[eligible], kind="stable")[:_FCQ_SHORTLIST]]
-        self._standardised = np.empty((len(self._shortlist), table.columns.n_samples), np.float32)
-        for start in range(0, len(self._shortlist), _READ_WIDTH):
-            span = slice(start, start + _READ_WIDTH)
-            self._standardised[span] = standardised(table.columns.read(self._shortlist[span]))
-
-    def relevance(self, picks: Sequence[int]) -> np.ndarray:
-        return self._relevance
-
-    def jmi(self, picks: Sequence[int]) -> np.ndarray:
-        return np.sum([self._against(pick)[1] for pick in picks], axis=0) if picks else self._relevance
-
-    def mrmr(self, picks: Sequence[int]) -> np.ndarray:
-        return self._relevance - sum(self._against(pick)[0] for pick in picks) / max(1, len(picks))
-
-    def fcq(self, picks: Sequence[int]) -> np.ndarray:
-        """The F statistic over the mean absolute correlation with the picks."""
-        redundancy = sum(map(self._correlations, picks)) / len(picks) if picks else 1.0
-        scores = np.full(len(self._f), -np.inf)
-        scores[self._shortlist] = self._f[self._shortlist] / redundancy
-        return scores
-
-    def _shortlist_correlations(self, pick: int) -> np.ndarray:
-        picked = standardised(self._table.columns.read([pick]))[0].astype(np.float32)
-        return correlations(self._standardised, picked).clip(min=_FCQ_LEAST_CORRELATION)
-
-
-def _f_statistics(table: FeatureTable, columns: np.ndarray) -> np.ndarray:
-    """ANOVA's F for each column, up to a factor that they all share."""
-    assert table.target is not None
-    by_class = np.argsort(table.target.codes, kind="stable")
-    sizes = np.bincount(table.target.codes)
-
-    def of_block(start: int) -> np.ndarray:
-        block = columns[start : start + _READ_WIDTH]
-        is_run = block[-1] - block[0] == len(block) - 1  # A slice is much the quicker to read.
-        values = standardised(table.columns.read(slice(block[0], block[-1] + 1) if is_run else block))
-        class_sums = np.add.reduceat(values.take(by_class, axis=1), np.cumsum(sizes) - sizes, axis=1)
-        explained = (class_sums**2 / sizes).sum(axis=1)
-        return explained / (1 - explained).clip(min=1e-12)
-
-    return np.concatenate(parallel_map(of_block, range(0, len(columns), _READ_WIDTH), "Testing features"))
+def screen_by_objective(
+    objective: Objective,
+    table: FeatureTable,
+    eligible: np.ndarray,
+    included: Sequence[int],
+    leads: Sequence[int],
+    *,
+    k: int,
+    size: int,
+) -> list[int] | None:
+    """Up to `size` distinct columns from `eligible`, or None if the objective leaves screening to kofn."""
+    columns = sorted([*eligible.tolist(), *included])
+    screening = TableScreening(table, columns, k, np.searchsorted(columns, included).tolist(), size, leads)
+    if (ranking := objective.screen(screening)) is None:
+        return None
+    for candidate in ranking:
+        if not isinstance(candidate, int | np.integer) or not 0 <= candidate < screening.n:
+            raise PluginError(
+                f"{type(objective).__name__}.screen must give numbers from 0 to {screening.n - 1}; "
+                f"got {candidate!r}."
+            )
+        screening.pool.admit(columns[candidate])
+        if screening.pool.is_full:
+            break
+    return screening.pool.admitted

@@ -1,33 +1,37 @@
 """One selection, from the table to the panel."""
 
 import copy
+import functools
 import math
 import numbers
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 import numpy as np
 
-from kofn.data.join.features import locate
 from kofn.errors import InputError, LimitError
-from kofn.information.binning import bins_by_column
-from kofn.information.target import encode_target
-from kofn.matrices.columns import Columns
+from kofn.information.binned import BinnedInformation
 from kofn.model.hamiltonian import Hamiltonian
+from kofn.model.objective import Objective
 from kofn.model.problem import Problem
-from kofn.objectives.build import build_on, checked_k
+from kofn.objectives.build import checked_k
 from kofn.objectives.candidates import FeatureTable
-from kofn.preprocess.marking import refuse_raw_counts
-from kofn.runtime.checks import whole_number
-from kofn.selection.chooser import Chooser
-from kofn.selection.copies import by_merit, copies_of, without_copies
-from kofn.selection.groups import survivors
-from kofn.selection.interactions import DEFAULT_SCAN_WORK, Interaction, Scan, scan
+from kofn.runtime.checks import checked_seed, whole_number
+from kofn.selection.copies import DistinctColumns, by_relevance, copies_of
+from kofn.selection.filters import screen_by_filters
+from kofn.selection.groups import group_winners
+from kofn.selection.interactions import DEFAULT_SCAN_WORK, Interaction
+from kofn.selection.optimiser import Optimiser
 from kofn.selection.outcome import ChosenFeature, Selection, shares_of
-from kofn.selection.reservations import deserving, members
-from kofn.selection.screening import screen
-from kofn.selection.settings import Settings, Strategy
+from kofn.selection.reservations import Reservations, members
+from kofn.selection.screening import screen_by_objective
+from kofn.solvers.chain import SolverChain
+from kofn.targets.target import Target
+
+if TYPE_CHECKING:
+    from kofn.selection.selector import SelectKofN
+
+Strategy = Literal["pool", "groups"]
 
 DEFAULT_POOL_SIZE = 90
 _SPARE_CANDIDATES = 30
@@ -35,149 +39,105 @@ _FEWEST_SPARE_CANDIDATES = 2
 
 
 class PanelSearch:
-    """Checks the settings against the data when it is made; `run` then selects."""
+    """A selector's options, checked against its training samples. `SelectKofN.search` makes one.
 
-    def __init__(self, X: Any, y: Any, settings: Settings) -> None:
-        self.settings = settings
-        self._chooser = Chooser(settings)
-        if settings.strategy not in get_args(Strategy):
-            raise InputError(f"strategy must be one of {get_args(Strategy)}; got {settings.strategy!r}.")
-        self._scan_work = _checked_scan_work(settings)
+    Attributes:
+        X: The training samples after preprocessing.
+        target: Also where the objective needs no labels, and `table` therefore has none.
+    """
 
-        refuse_raw_counts(X)
-        columns = Columns(X)
-        target = None
-        if y is not None or self._chooser.objective.needs_labels:
-            target = encode_target(y, columns.n_samples, settings.target_type)
-        self.k = checked_k(settings.k, columns.n_features)
-        self.included = locate(columns.names, settings.include, "include")
-        usable = self._usable(columns, locate(columns.names, settings.exclude, "exclude"))
-        pool_size = max(DEFAULT_POOL_SIZE, self.k + _SPARE_CANDIDATES)
-        if (fitting := self._chooser.default_pool_size) is not None:
-            pool_size = max(fitting + len(self.included), self.k + _FEWEST_SPARE_CANDIDATES)
-        if settings.pool_size is not None:
-            least = self.k + (settings.strategy == "groups")
-            pool_size = whole_number(f"With k = {self.k}, pool_size", settings.pool_size, least)
-        self._room = pool_size - len(self.included)
-        self.table = FeatureTable(
-            columns, target, bins_by_column(columns, settings.bins, usable), settings.estimator, usable
+    def __init__(
+        self,
+        selector: "SelectKofN",
+        objective: Objective,
+        X: Any,
+        table: FeatureTable,
+        target: Target | None,
+        included: list[int],
+    ) -> None:
+        if selector.strategy not in get_args(Strategy):
+            raise InputError(f"strategy must be one of {get_args(Strategy)}; got {selector.strategy!r}.")
+        self.X, self.table, self.target, self.included = X, table, target, included
+        self.free = np.setdiff1d(np.flatnonzero(table.usable), included)
+        self._objective = objective
+        work = _checked_scan_work(selector.scan_work, table.estimator.scans_interactions)
+        self._reservations = Reservations(table, included, self.free, work)
+        self._filtered: dict[int, list[int]] = {}  # By the pool's size: the filters do not depend on k.
+        self._configure(selector)
+
+    def _configure(self, selector: "SelectKofN") -> None:
+        self._selector = selector
+        chain = SolverChain(
+            selector.solver, selector.solver_options, selector.sparsifier, selector.sparsifier_options
         )
-        self._free = np.setdiff1d(np.flatnonzero(usable), self.included)
-        self._same_for_any_k: dict[str, Any] = {}
-
-    def _usable(self, columns: Columns, excluded: list[int]) -> np.ndarray:
-        if both := [columns.names[column] for column in self.included if column in excluded]:
-            raise InputError(f"These features are in both include and exclude: {', '.join(both)}.")
-        if len(self.included) > self.k:
+        self._optimiser = Optimiser(self._objective, chain, checked_seed(selector.random_state))
+        self.k = checked_k(selector.k, self.table.columns.n_features)
+        self._places = self.k - len(self.included)
+        if self._places < 0:
             raise InputError(f"include names {len(self.included)} features, which is more than k = {self.k}.")
-        usable = ~np.isin(np.arange(columns.n_features), excluded)
-        if usable.sum() < self.k:
-            raise InputError(
-                f"Cannot choose k = {self.k} of the {usable.sum()} features that exclude leaves."
-            )
-        return usable
+        if (usable := self.table.usable.sum()) < self.k:
+            raise InputError(f"Cannot choose k = {self.k} of the {usable} features that exclude leaves.")
+        pool_size = max(DEFAULT_POOL_SIZE, self.k + _SPARE_CANDIDATES)
+        if (fitting := chain.solver.default_pool_size()) is not None:
+            pool_size = max(fitting + len(self.included), self.k + _FEWEST_SPARE_CANDIDATES)
+        if selector.pool_size is not None:
+            pool_size = whole_number(f"With k = {self.k}, pool_size", selector.pool_size, self.k)
+        self._room = pool_size - len(self.included)
 
-    def with_k(self, k: int) -> "PanelSearch":
-        """The same search for a smaller panel. It shares the bins, the screening and the tables."""
-        smaller = copy.copy(self)
-        smaller.k = whole_number("k", k, max(1, len(self.included)), self.k)
-        smaller.settings = replace(self.settings, k=smaller.k)
-        return smaller
+    def with_params(self, **params: Any) -> Self:
+        """The search with another `k` or solver. It shares the bins, the scan and the filters."""
+        other = copy.copy(self)
+        other._configure(self._selector.with_params(**params))
+        return other
 
     def candidates(self) -> list[int]:
         """The columns of the last problem, in the table's order."""
         pool = self._pool() if self._places else []
         if len(pool) < self._places:  # Too few distinct columns: copies fill up, and constants last.
-            pool = pool + by_merit(self.table, np.setdiff1d(self._free, pool))[: self._places - len(pool)]
+            pool = pool + by_relevance(self.table, np.setdiff1d(self.free, pool))[: self._places - len(pool)]
         return sorted(pool + self.included)
 
     def problem(self) -> Problem:
         """What `run` first hands to the solver."""
-        columns = self.candidates()
-        whole = build_on(self.table, columns, self.k, self._chooser.objective)
-        return self._chooser.for_solver(whole, columns, self.included)
+        return self._optimiser.problem(self.table, self.candidates(), self.k, self.included)
 
     def run(self, list_copies: bool = True) -> Selection:
         """Without `list_copies`, which can cost more than the choice, none is listed as interchangeable."""
         columns = self.candidates()
+        solve = functools.partial(self._optimiser.solve, self.table, columns, self.k)
         try:
-            choice = self._chooser.choose(self.table, columns, self.k, self.included)
+            solution = solve(self.included)
         except LimitError:
             if len(columns) > self.k:
                 raise
             return self._selection(columns, columns, None, [], list_copies)
-        worthy = self._worthy(columns)
-        reserved = [one for one in worthy if not set(one.columns) <= set(choice.panel)]
+        wanted = self._reservations.in_panel(columns, self._places) if self._places else []
+        reserved = [one for one in wanted if not set(one.columns) <= set(solution.panel)]
         if reserved:
-            given = sorted({*self.included, *members(worthy)})
-            choice = self._chooser.choose(self.table, columns, self.k, given)
+            solution = solve(sorted({*self.included, *members(wanted)}))
         return replace(
-            self._selection(columns, choice.panel, choice.problem.hamiltonian, reserved, list_copies),
-            status=choice.result.status,
-            bound=choice.result.bound,
-            sparsified_energy=None if self._chooser.sparsifier is None else choice.result.energy,
-            details=choice.result.details,
+            self._selection(columns, solution.panel, solution.problem.hamiltonian, reserved, list_copies),
+            status=solution.result.status,
+            bound=solution.result.bound,
+            sparsified_energy=None if self._optimiser.chain.sparsifier is None else solution.result.energy,
+            details=solution.result.details,
         )
 
-    @property
-    def _places(self) -> int:
-        return self.k - len(self.included)
-
-    def _varying(self, columns: Sequence[int] | np.ndarray) -> np.ndarray:
-        return np.asarray(columns, int)[self.table.codes.levels[columns] > 1]
-
     def _pool(self) -> list[int]:
-        if "pool" in self._same_for_any_k:
-            return self._same_for_any_k["pool"]
-        table, room, eligible = self.table, self._room, self._varying(self._free)
-        if len(eligible) > room and self.settings.strategy == "groups":
-            winners = survivors(table, self._chooser, eligible, self.k, self.included, room)
-            return self._distinct(winners)[:room]
+        table, included, room = self.table, self.included, self._room
+        eligible, leads = self.free[table.varies[self.free]], self._reservations.in_pool(room)
+        if self._selector.strategy == "groups":
+            eligible = group_winners(table, self._optimiser, eligible, self.k, included, room)
+        pool = screen_by_objective(self._objective, table, eligible, included, leads, k=self.k, size=room)
+        if pool is not None:
+            return pool
+        if table.target is None:
+            eligible = group_winners(table, self._optimiser, eligible, self.k, included, room)
         if len(eligible) <= room:
-            pool = self._distinct(eligible)
-        elif table.target is None:
-            raise InputError(
-                f"Screening {len(eligible):,} features to {room} needs labels. Pass y, raise pool_size, "
-                "or use the strategy 'groups'."
-            )
-        else:
-            pool = screen(table, eligible, self.included, self._leads(), room)
-        return self._same_for_any_k.setdefault("pool", pool)
-
-    def _distinct(self, columns: np.ndarray) -> list[int]:
-        """The leads, then `columns` with the most relevant one of each set of copies."""
-        ordered = dict.fromkeys([*self._leads(), *by_merit(self.table, columns)])
-        return without_copies(self.table, list(ordered), self.included)
-
-    def _scan(self) -> Scan | None:
-        target = self.table.target
-        if not (self._scan_work and self._places and target and self._chooser.objective.needs_labels):
-            return None
-        if "scan" not in self._same_for_any_k:
-            ranked = [*self._varying(self.included), *by_merit(self.table, self._varying(self._free))]
-            self._same_for_any_k["scan"] = scan(
-                self.table.columns, target.codes, np.array(ranked, int), self._scan_work
-            )
-        return self._same_for_any_k["scan"]
-
-    def _leads(self) -> list[int]:
-        """The members of interactions that are worth more than the weakest third of the pool."""
-        if (scanned := self._scan()) is None:
-            return []
-        rivals = by_merit(self.table, self._free)[: self._room][-max(3, self._room // 3) :]
-        worthy = self._deserving(scanned.found, rivals)
-        return [column for column in members(worthy) if column not in self.included]
-
-    def _worthy(self, candidates: list[int]) -> list[Interaction]:
-        """The interactions among `candidates` that are worth places in the panel."""
-        if (scanned := self._scan()) is None:
-            return []
-        found = [one for one in scanned.found if set(one.columns) <= set(candidates)]
-        rivals = by_merit(self.table, np.setdiff1d(candidates, self.included))[: self._places]
-        return self._deserving(found, rivals)
-
-    def _deserving(self, found: Sequence[Interaction], rivals: list[int]) -> list[Interaction]:
-        return deserving(found, self.table.columns, self.included, self.table.binned.relevance[rivals])
+            return DistinctColumns(table, included, room, [*leads, *by_relevance(table, eligible)]).admitted
+        if room not in self._filtered:
+            self._filtered[room] = screen_by_filters(table, eligible, included, leads, room)
+        return self._filtered[room]
 
     def _selection(
         self,
@@ -191,22 +151,25 @@ class PanelSearch:
         table, names = self.table, self.table.columns.names
         variables = np.searchsorted(columns, panel).tolist()
         shares = shares_of(energies or Hamiltonian(len(columns)), variables)
+        relevances = [None] * len(panel)
+        if self.target is not None:
+            relevances = BinnedInformation(table.codes_of(panel), self.target.codes).relevance.tolist()
         given_places = set(members(reserved)).difference(self.included)
         features = [
             ChosenFeature(
                 name=names[column],
                 index=column,
-                relevance=None if table.target is None else float(table.binned.relevance[column]),
+                relevance=relevance,
                 share=float(share),
                 included=column in self.included,
-                interchangeable=tuple(
-                    names[c] for c in (copies_of(table, column, panel) if list_copies else ())
-                ),
+                interchangeable=tuple(names[c] for c in copies_of(table, column, panel))
+                if list_copies
+                else (),
                 reserved=column in given_places,
             )
-            for column, share in zip(panel, shares, strict=True)
+            for column, share, relevance in zip(panel, shares, relevances, strict=True)
         ]
-        scanned = self._scan()
+        scanned = self._reservations.scan if self._places else None
         notes = [scanned.describe()] if scanned and scanned.pair_reach else []
         notes += [
             f"{' + '.join(names[column] for column in one.columns)} say {one.synergy:.2f} bits more together "
@@ -221,17 +184,16 @@ class PanelSearch:
             sparsified_energy=None,
             candidates=tuple(columns),
             n_features=table.columns.n_features,
-            n_constant=int((table.codes.levels[self._free] == 1).sum()),
-            target=table.target,
+            n_constant=int((~table.varies[self.free]).sum()),
+            target=self.target,
             details={},
             notes=tuple(notes),
         )
 
 
-def _checked_scan_work(settings: Settings) -> float:
-    work = settings.scan_work
+def _checked_scan_work(work: Any, by_default: bool) -> float:
     if work is None:
-        return 0.0 if settings.estimator == "binned" else DEFAULT_SCAN_WORK
+        return DEFAULT_SCAN_WORK if by_default else 0.0
     if not isinstance(work, numbers.Real) or not 0 <= float(work) < math.inf:
         raise InputError(f"scan_work must be a number from 0 up, such as 1e10; got {work!r}.")
     return float(work)

@@ -2,24 +2,34 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from kofn.data.dataset import Dataset, group_numbers
+from kofn.data.join.features import locate
+from kofn.data.join.samples import aligned
 from kofn.errors import InputError
-from kofn.information.target import TargetType
+from kofn.information.binning import bins_by_column
+from kofn.matrices.columns import Columns
+from kofn.model.estimator import Estimator
 from kofn.model.objective import Objective
 from kofn.model.solver import Solver
 from kofn.model.sparsifier import Sparsifier
-from kofn.runtime.checks import checked_seed
+from kofn.objectives.candidates import FeatureTable
+from kofn.plugins.registry import make_part
+from kofn.preprocess.marking import refuse_raw_counts
 from kofn.runtime.threads import use_threads
-from kofn.selection.search import PanelSearch
-from kofn.selection.settings import Settings, Strategy
+from kofn.selection.outcome import Selection
+from kofn.selection.search import PanelSearch, Strategy
+from kofn.targets.classes import Classes
+from kofn.targets.reading import as_target
 
 
 class SelectKofN(SelectorMixin, BaseEstimator):
@@ -49,21 +59,28 @@ class SelectKofN(SelectorMixin, BaseEstimator):
 
     Attributes:
         selection_: The `kofn.Selection`: each feature's relevance, share and copies, and what was proved.
+        normaliser_: The fitted preprocessing of a Dataset that has any, or None.
+
+    Example:
+        >>> from sklearn.datasets import load_wine
+        >>> X, y = load_wine(return_X_y=True, as_frame=True)
+        >>> kofn.SelectKofN(k=2, include=["hue"]).fit(X, y).transform(X).shape
+        (178, 2)
     """
 
     def __init__(
         self,
-        k: int = Settings.k,
+        k: int = 10,
         *,
-        objective: str | Objective = Settings.objective,
-        solver: str | Solver = Settings.solver,
+        objective: str | Objective = "entropy-cubo",
+        solver: str | Solver = "auto",
         sparsifier: str | Sparsifier | None = None,
         include: Any = (),
         exclude: Any = (),
-        estimator: str = Settings.estimator,
-        bins: Any = Settings.bins,
-        target_type: TargetType = Settings.target_type,
-        strategy: Strategy = Settings.strategy,
+        estimator: str | Estimator = "blend",
+        bins: Any = 5,
+        target_type: str = "auto",
+        strategy: Strategy = "pool",
         pool_size: int | None = None,
         scan_work: float | None = None,
         objective_options: Mapping[str, Any] | None = None,
@@ -90,8 +107,78 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> "SelectKofN":
-        """Select from X, an array, sparse matrix or DataFrame of samples x features."""
+    def with_params(self, **params: Any) -> Self:
+        """An unfitted selector with these options changed. Unlike `clone`, it copies no solver or device."""
+        own = self.get_params(deep=False)
+        if unknown := [name for name in params if name not in own]:
+            raise InputError(f"There is no option {unknown[0]!r}. The selector's are: {', '.join(own)}.")
+        return type(self)(**own | params)
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Choose the panel.
+
+        Args:
+            X: Samples x features as an array, a sparse matrix or a DataFrame; or a `kofn.Dataset`, which
+                brings its labels, preprocessing, groups and covariates.
+            y: One label for each sample, unless `X` is a Dataset.
+
+        Raises:
+            InputError: The data or an option is not what it must be.
+            LimitError: The problem is past a stated limit.
+        """
+        with use_threads(self.n_jobs):
+            search = self.search(X, y)
+            self.selection_ = self._numbered_as_given(search.run(), search.table.columns.names)
+        target = search.table.target
+        is_guessed = self.target_type == "auto" and not isinstance(X, Dataset)
+        if is_guessed and target is not None and not isinstance(target, Classes):
+            warnings.warn(
+                f"{target.describe()} Otherwise, target_type={target.kind!r} confirms it.", stacklevel=2
+            )
+        return self
+
+    def search(self, X: Any, y: Any = None) -> PanelSearch:
+        """Fit the preprocessing, and return the search that `fit` runs. Tools use it to try several sizes."""
+        self.normaliser_ = None
+        if not isinstance(X, Dataset):
+            return self._search(self._validated(X), aligned(X, y, "y"), self.include, self.exclude, self.bins)
+        if y is not None:
+            raise InputError("A Dataset brings its own labels; leave out y.")
+        dataset, read = X, self._validated(X.X).columns
+        include = read[locate(read, self.include, "include")]
+        exclude = read[locate(read, self.exclude, "exclude")]
+        bins = dataset.bins if dataset.bins is not None and np.ndim(self.bins) == 0 else self.bins
+        values = dataset.X
+        if dataset.normaliser is not None:
+            self.normaliser_ = clone(dataset.normaliser).set_params(keep=[*dataset.normaliser.keep, *include])
+            values = self.normaliser_.fit_transform(dataset.X, dataset.y, dataset.batches)
+        kept = read.get_indexer(values.columns)
+        return self._search(
+            values,
+            dataset.y,
+            values.columns.get_indexer(include),
+            np.flatnonzero(values.columns.isin(exclude)),
+            bins_by_column(Columns(dataset.X), bins)[kept] if np.ndim(bins) else bins,
+            modalities=dataset.feature_facts["modality"].iloc[kept].tolist(),
+            groups=group_numbers(dataset.groups),
+            cohorts=group_numbers(dataset.cohorts),
+            covariates=dataset.covariate_design(),
+        )
+
+    def preprocess(self, X: Dataset | pd.DataFrame) -> pd.DataFrame:
+        """Every feature of these samples, treated as the training samples were before the choice."""
+        check_is_fitted(self, "normaliser_")
+        frame, batches = (X.X, X.batches) if isinstance(X, Dataset) else (X, None)
+        return frame if self.normaliser_ is None else self.normaliser_.transform(frame, batches)
+
+    def transform(self, X: Any) -> Any:
+        """The panel's columns of `X`, after the preprocessing of the Dataset that was fitted, if any."""
+        check_is_fitted(self, "selection_")
+        if isinstance(X, Dataset) or self.normaliser_ is not None:
+            return self.preprocess(X)[self.get_feature_names_out()]
+        return super().transform(X)
+
+    def _validated(self, X: Any) -> Any:
         try:
             # A DataFrame may mix types, and converting it would copy all of it.
             checked = validate_data(
@@ -105,19 +192,44 @@ class SelectKofN(SelectorMixin, BaseEstimator):
             if isinstance(error, TypeError) and not isinstance(X, pd.DataFrame):
                 raise  # scikit-learn's convention for cells that are not numbers or text
             raise InputError(str(error)) from error
-        parameters = self.get_params(deep=False)
-        with use_threads(parameters.pop("n_jobs")):
-            settings = Settings(seed=checked_seed(parameters.pop("random_state")), **parameters)
-            self.selection_ = PanelSearch(
-                X if hasattr(X, "columns") or np.ma.isMaskedArray(X) else checked, y, settings
-            ).run()
-        if self.target_type == "auto" and (target := self.selection_.target) and target.continuous:
-            warnings.warn(
-                f"y looks continuous, so it was cut at quantiles into {target.n_classes} bins. Set "
-                "target_type to 'continuous' to confirm that, or to 'classes' if its values name classes.",
-                stacklevel=2,
-            )
-        return self
+        return X if hasattr(X, "columns") or np.ma.isMaskedArray(X) else checked
+
+    def _search(self, X: Any, y: Any, include: Any, exclude: Any, bins: Any, **facts: Any) -> PanelSearch:
+        objective = make_part("objective", self.objective, self.objective_options)
+        refuse_raw_counts(X)
+        columns, target = Columns(X), None
+        if y is not None or objective.needs_labels:
+            target = as_target(y, columns.n_samples, self.target_type)
+        included, excluded = (
+            locate(columns.names, include, "include"),
+            locate(columns.names, exclude, "exclude"),
+        )
+        if both := [columns.names[column] for column in included if column in excluded]:
+            raise InputError(f"These features are in both include and exclude: {', '.join(both)}.")
+        usable = ~np.isin(np.arange(columns.n_features), excluded)
+        table = FeatureTable(
+            columns,
+            target if objective.needs_labels else None,
+            bins_by_column(columns, bins, usable),
+            make_part("estimator", self.estimator),
+            usable,
+            **facts,
+        )
+        return PanelSearch(self, objective, X, table, target, included)
+
+    def _numbered_as_given(self, selection: Selection, kept: list[str]) -> Selection:
+        """With the column numbers from before preprocessing dropped any."""
+        if len(kept) == self.n_features_in_:
+            return selection
+        places = pd.Index(self.feature_names_in_).get_indexer(kept).tolist()
+        dropped = f"{self.n_features_in_ - len(kept):,} features were too seldom detected to be chosen."
+        return replace(
+            selection,
+            features=tuple(replace(feature, index=places[feature.index]) for feature in selection.features),
+            candidates=tuple(places[column] for column in selection.candidates),
+            n_features=self.n_features_in_,
+            notes=(*selection.notes, dropped),
+        )
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self, "selection_")

@@ -1,0 +1,21 @@
+"""What a panel says about samples."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """One row for each sample.
+
+    Attributes:
+        predicted: The class or value; missing where the sample was not scored.
+        probabilities: Samples x classes, as if all classes were equally common.
+        remarks: Why a sample was not scored, or how many of its features were filled in.
+    """
+
+    predicted: pd.Series
+    probabilities: pd.DataFrame
+    remarks: pd.Series
+    notes: tuple[str, ...] = ()

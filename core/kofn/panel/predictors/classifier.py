@@ -1,0 +1,61 @@
+"""One-versus-rest logistic regression and SVC."""
+
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from kofn.panel.predictors.logistic import NEVER, fit_logistic
+from kofn.panel.predictors.predictor import ModelKind, Predictor, on_support, rbf_kernel
+from kofn.targets.classes import Classes, Label
+
+# A sample on an SVC's margin gets 0.88.
+_SVC_SHARPNESS = 2.0
+
+
+class Classifier(Predictor):
+    """Its outputs are the probability of each class."""
+
+    titles: ClassVar[dict[str, str]] = {"logistic": "logistic regression", "svc": "SVC"}
+
+    target: Literal["classes"] = "classes"
+    classes: list[Label] = Field(min_length=2)
+
+    @classmethod
+    def fit(cls, kind: ModelKind, inputs: Any, target: Classes) -> Self:
+        fitted = (_fit_svc if kind == "svc" else _fit_linear)(inputs, target.design.T.astype(bool))
+        return cls(kind=kind, classes=target.labels, **fitted)
+
+    def predict(self, inputs: Any) -> np.ndarray:
+        margins = self.margins(inputs) * (_SVC_SHARPNESS if self.kind == "svc" else 1)
+        if len(self.classes) == 2:
+            margins = np.hstack([np.zeros_like(margins), margins])
+        odds = np.exp(margins - margins.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def as_target(self, outputs: np.ndarray) -> Classes:
+        return Classes(outputs.argmax(axis=1), self.classes)
+
+    def _read(self, outputs: np.ndarray, index: pd.Index) -> tuple[pd.Series, pd.DataFrame]:
+        is_scored = ~np.isnan(outputs[:, 0])
+        called = pd.Series(np.array(self.classes, object)[self.as_target(outputs).values], index, object)
+        predicted = called.infer_objects() if is_scored.all() else called.where(is_scored, None)
+        return predicted, pd.DataFrame(outputs, index, self.classes)
+
+
+def _fit_linear(inputs: Any, memberships: np.ndarray) -> dict[str, Any]:
+    weights, intercepts = zip(*(fit_logistic(inputs, members) for members in memberships), strict=True)
+    return {"weights": np.vstack(weights), "intercepts": np.hstack(intercepts)}
+
+
+def _fit_svc(inputs: Any, memberships: np.ndarray) -> dict[str, Any]:
+    from sklearn.svm import SVC
+
+    kernel = rbf_kernel(inputs)
+    weights, intercepts = np.zeros(memberships.shape), np.full(len(memberships), NEVER)
+    for place, members in enumerate(memberships):
+        if members.any():
+            fitted = SVC(kernel="precomputed", class_weight="balanced", random_state=0).fit(kernel, members)
+            weights[place, fitted.support_], intercepts[place] = fitted.dual_coef_[0], fitted.intercept_[0]
+    return {"intercepts": intercepts, **on_support(inputs, weights)}

@@ -1,0 +1,69 @@
+"""What every kind of target offers."""
+
+import functools
+from abc import ABC, abstractmethod
+from typing import ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+
+class Target(ABC):
+    """The outcome of each sample.
+
+    Attributes:
+        kind: Its name as a `target_type`.
+        values: A number for each sample, by which the samples can be sorted.
+
+    Example:
+        >>> target = kofn.SelectKofN(1).fit([[0], [1], [2]], ["b", "a", "b"]).selection_.target
+        >>> target.kind, target.counts
+        ('classes', {'b': 2, 'a': 1})
+    """
+
+    kind: ClassVar[str]
+    values: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @abstractmethod
+    def take(self, rows: np.ndarray) -> Self:
+        """The target of the samples at these positions."""
+
+    @property
+    @abstractmethod
+    def strata(self) -> np.ndarray:
+        """Each sample's stratum, from 0. Folds hold a like share of each."""
+
+    @property
+    @abstractmethod
+    def design(self) -> np.ndarray:
+        """Samples x columns of numbers, which a linear model can stand in for the target."""
+
+    @property
+    @abstractmethod
+    def counts(self) -> dict[str, int]:
+        """{a stratum's name: its samples}."""
+
+    @property
+    @abstractmethod
+    def outcomes(self) -> np.ndarray:
+        """Each sample's outcome as scikit-learn's tools take it for `y`."""
+
+    @abstractmethod
+    def in_cohort(self, y: pd.Series) -> tuple[np.ndarray, Self, list[str]]:
+        """A second cohort's `y`, read as this was: the rows that can be scored, their target, and notes."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """How the target was read, in a sentence."""
+
+    @functools.cached_property
+    def codes(self) -> np.ndarray:
+        """The strata as the counts of information need them: numbered from 0, with none empty."""
+        return np.unique(self.strata, return_inverse=True)[1]
+
+    @property
+    def n_codes(self) -> int:
+        return int(self.codes.max()) + 1
