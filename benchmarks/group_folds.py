@@ -3,8 +3,9 @@
 Usage: python benchmarks/group_folds.py
 
 Imbalance is the standard deviation over the folds of their share of a class, averaged over the classes. A
-design is lost when some class lies in one fold only, so that the training set of that fold lacks it. Sameness is the
-adjusted Rand index between the folds of two seeds: at 1, repeating a cross-validation adds nothing.
+design is lost when some class lies in one fold only, so that the training set of that fold lacks it.
+Sameness is the adjusted Rand index between the folds of two seeds: at 1, repeating a cross-validation adds
+nothing.
 """
 
 import time
