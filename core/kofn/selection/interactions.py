@@ -17,6 +17,7 @@ DEFAULT_SCAN_WORK = 1e9
 FALSE_ALARM_RATE = 0.001
 
 _MOST_KEPT = 200
+_MOST_NAMED = 3
 _PARTNERS_A_FEATURE = 4
 _FEATURES_A_TASK = 16
 _WORD = 64
@@ -39,13 +40,19 @@ class Scan:
     pair_reach: int
     triple_reach: int
 
-    def describe(self) -> str:
+    def named(self, names: Sequence[str]) -> tuple[tuple[str, ...], ...]:
+        return tuple(tuple(names[column] for column in one.columns) for one in self.found)
+
+    def describe(self, names: Sequence[str]) -> str:
         def among(reach: int) -> str:
             return f"all {reach:,}" if reach == self.n_features else f"the {reach:,} most relevant"
 
         tried = f"pairs of {among(self.pair_reach)} features and triples of {among(self.triple_reach)}"
-        count = f"{len(self.found)}{' or more' * (len(self.found) == _MOST_KEPT)}" if self.found else "none"
-        return f"Scanned {tried} for interactions: {count} beat chance."
+        if not self.found:
+            return f"Scanned {tried} for interactions: none beat chance."
+        count = f"{_MOST_KEPT} or more" if len(self.found) == _MOST_KEPT else len(self.found)
+        strongest = "; ".join(" + ".join(group) for group in self.named(names)[:_MOST_NAMED])
+        return f"Scanned {tried} for interactions: {count} beat chance, led by {strongest}."
 
 
 def halves(columns: Columns, chosen: Sequence[int] | np.ndarray) -> np.ndarray:

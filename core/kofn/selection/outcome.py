@@ -22,6 +22,7 @@ class ChosenFeature:
         included: Whether the user put it in the panel.
         interchangeable: The names of its copies and near copies.
         reserved: Whether it was given its place as part of an interaction, which the objective left out.
+        importance: What the panel's own model loses without it. None until that model is fitted.
     """
 
     name: str
@@ -31,6 +32,7 @@ class ChosenFeature:
     included: bool
     interchangeable: tuple[str, ...]
     reserved: bool = False
+    importance: float | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Selection:
         n_constant: Columns set aside because they never vary.
         details: The solver's account of its last run.
         notes: How far the scan for interactions reached, and which were given their places.
+        interactions: The names of the pairs and triples that beat chance, the strongest first.
     """
 
     features: tuple[ChosenFeature, ...]
@@ -59,6 +62,7 @@ class Selection:
     target: Target | None
     details: dict[str, Any]
     notes: tuple[str, ...] = ()
+    interactions: tuple[tuple[str, ...], ...] = ()
 
     @property
     def names(self) -> list[str]:

@@ -170,7 +170,7 @@ class PanelSearch:
             for column, share, relevance in zip(panel, shares, relevances, strict=True)
         ]
         scanned = self._reservations.scan if self._places else None
-        notes = [scanned.describe()] if scanned and scanned.pair_reach else []
+        notes = [scanned.describe(names)] if scanned and scanned.pair_reach else []
         notes += [
             f"{' + '.join(names[column] for column in one.columns)} say {one.synergy:.2f} bits more together "
             "than apart. They were given their places; the objective alone left them out."
@@ -188,6 +188,7 @@ class PanelSearch:
             target=self.target,
             details={},
             notes=tuple(notes),
+            interactions=scanned.named(names) if scanned else (),
         )
 
 
