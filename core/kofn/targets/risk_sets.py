@@ -1,0 +1,66 @@
+"""Cox's partial likelihood, with Efron's handling of tied times."""
+
+import numpy as np
+
+
+class RiskSets:
+    """Who is still followed at each event. `risk` is always the log of each sample's relative hazard."""
+
+    def __init__(self, time: np.ndarray, event: np.ndarray) -> None:
+        self._event = event
+        self._order = np.lexsort((~event, time))  # At one time, the events come first.
+        self.times, tied = np.unique(time[event], return_counts=True)
+        self._starts = np.searchsorted(time[self._order], self.times)
+        self._ends = self._starts + tied
+        # For each event: its time, and how much of the tied events is taken to have left before it.
+        self._group = np.repeat(np.arange(len(tied)), tied)
+        self._gone = (np.arange(tied.sum()) - np.repeat(tied.cumsum() - tied, tied)) / tied[self._group]
+        self._times_reached = np.searchsorted(self.times, time, "right")
+
+    def loss(self, risk: np.ndarray) -> float:
+        """The negative log partial likelihood."""
+        risk = risk - risk.max()
+        return float(np.log(self._totals(risk)).sum() - risk[self._event].sum())
+
+    def residuals(self, risk: np.ndarray) -> np.ndarray:
+        """Events less those expected: the gradient of the log partial likelihood in `risk`."""
+        risk = risk - risk.max()
+        steps = 1 / self._totals(risk)
+        hazard, spared = (np.append(0, self._by_time(each)) for each in (steps, steps * self._gone))
+        exposure = hazard.cumsum()[self._times_reached] - self._event * spared[self._times_reached]
+        return self._event - np.exp(risk) * exposure
+
+    def information(self, risk: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+        """The Hessian of `loss` in the coefficients of the columns of `inputs`."""
+        expected, means = self._moments(risk, inputs)
+        return (inputs.T * expected) @ inputs - means.T @ means
+
+    def score_statistics(self, inputs: np.ndarray) -> np.ndarray:
+        """The z of each column's score test, in a model of that column alone. A constant has 0."""
+        null, inputs = np.zeros(len(inputs)), inputs - inputs.mean(axis=0)
+        expected, means = self._moments(null, inputs)
+        variances = expected @ inputs**2 - (means**2).sum(axis=0)
+        return (self._event - expected) @ inputs / np.sqrt(np.where(variances > 1e-12, variances, np.inf))
+
+    def cumulative_hazard(self, risk: np.ndarray) -> np.ndarray:
+        """At each of `times`, for a sample whose risk is 0."""
+        return self._by_time(1 / self._totals(risk - risk.max())).cumsum() * np.exp(-risk.max())
+
+    def _moments(self, risk: np.ndarray, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each sample's expected events, and the columns' means among those at risk at each event."""
+        risk = risk - risk.max()
+        means = self._sums(inputs * np.exp(risk)[:, None]) / self._totals(risk)[:, None]
+        return self._event - self.residuals(risk), means
+
+    def _totals(self, risk: np.ndarray) -> np.ndarray:
+        return self._sums(np.exp(risk)[:, None])[:, 0].clip(min=1e-300)
+
+    def _sums(self, values: np.ndarray) -> np.ndarray:
+        """Events x columns: the sums over those at risk."""
+        tails = np.zeros((len(values) + 1, values.shape[1]))
+        np.cumsum(values[self._order[::-1]], axis=0, out=tails[-2::-1])
+        gone = self._gone[:, None]
+        return (1 - gone) * tails[self._starts[self._group]] + gone * tails[self._ends[self._group]]
+
+    def _by_time(self, of_events: np.ndarray) -> np.ndarray:
+        return np.bincount(self._group, of_events, len(self.times))

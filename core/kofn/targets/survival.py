@@ -1,0 +1,159 @@
+"""A target that is the time to an event, which some samples were not followed long enough to reach."""
+
+import functools
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from kofn.errors import InputError
+from kofn.runtime.wording import counted, few, option
+from kofn.targets.risk_sets import RiskSets
+from kofn.targets.target import Target
+
+FEWEST_EVENTS = 2
+# A horizon needs this share of the samples to be still followed.
+_LEAST_AT_RISK = 0.15
+# Whole years in years, months, weeks and days, and what else is round.
+_ROUND_TIMES = (1, 2, 3, 5, 10, 12, 24, 36, 60, 120, 180, 365, 730, 1095, 1825, 3650)
+
+
+class FollowUp(NamedTuple):
+    """One sample's outcome, as `Dataset.y` holds it: the time of its event, or else of its last contact."""
+
+    event: bool
+    time: float
+
+
+@dataclass(frozen=True, eq=False)
+class Survival(Target):
+    """Right-censored times. Its strata are the early and the late events, and the same of the censored.
+
+    Attributes:
+        time: When the event happened, or else when the sample was last known to be free of it.
+        event: Whether it happened.
+        horizons: Round times within the follow-up, for chances of survival. A subset keeps them.
+
+    Example:
+        >>> target = Survival.of(follow_ups([5, 8, 9], [True, False, True]))
+        >>> target.counts, target.design.round(2).ravel().tolist()
+        ({'event': 2, 'censored': 1}, [0.67, -0.33, -0.33])
+    """
+
+    kind = "survival"
+    is_censored = True
+
+    time: np.ndarray
+    event: np.ndarray
+    horizons: tuple[float, ...] = ()
+
+    @classmethod
+    def of(cls, y: pd.Series) -> Self:
+        if not holds_follow_ups(y):
+            raise InputError(
+                f"Survival needs a time and a status for each sample; got values such as {few(y, 1)}. Name "
+                f"the status with {option('event')}, or give a record array of (event, time)."
+            )
+        event, time = (np.array(part) for part in zip(*y, strict=True))
+        if (wrong := ~np.isfinite(time) | (time < 0)).any():
+            raise InputError(
+                f"Times must be finite and not negative; got {few(time[wrong], 1)}. Drop such samples."
+            )
+        if event.sum() < FEWEST_EVENTS or not (time[event].min() < time).any():
+            raise InputError(
+                f"Survival needs {FEWEST_EVENTS} events or more, and samples that were followed beyond one; "
+                f"{len(time):,} samples have {counted(event.sum(), 'event')}."
+            )
+        return cls(time.astype(float), event, _horizons(time, event))
+
+    @property
+    def values(self) -> np.ndarray:  # type: ignore[override]
+        return self.time
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, time=self.time[rows], event=self.event[rows])
+
+    @functools.cached_property
+    def strata(self) -> np.ndarray:
+        medians = pd.Series(self.time).groupby(self.event).transform("median").to_numpy()
+        return np.unique(2 * ~self.event + (self.time > medians), return_inverse=True)[1]
+
+    @functools.cached_property
+    def risk_sets(self) -> RiskSets:
+        return RiskSets(self.time, self.event)
+
+    @functools.cached_property
+    def design(self) -> np.ndarray:
+        """The null model's martingale residual: each sample's event, less what its time at risk foretold."""
+        return self.risk_sets.residuals(np.zeros(len(self)))[:, None]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {"event": int(self.event.sum()), "censored": int((~self.event).sum())}
+
+    @property
+    def outcomes(self) -> np.ndarray:
+        return np.array(list(zip(self.event, self.time, strict=True)), [("event", bool), ("time", float)])
+
+    def as_series(self, index: pd.Index) -> pd.Series:
+        return follow_ups(self.time, self.event, index)
+
+    def as_columns(self) -> dict[str, np.ndarray]:
+        return {"time": self.time, "event": self.event.astype(int)}
+
+    def in_cohort(self, y: pd.Series) -> tuple[np.ndarray, Self, list[str]]:
+        try:
+            other = self.of(y)
+        except InputError as error:
+            raise InputError(f"In the external cohort: {error}") from error
+        return np.arange(len(y)), other, []
+
+    def describe(self) -> str:
+        return (
+            f"The target is survival: {counted(self.event.sum(), 'event')} and {(~self.event).sum():,} "
+            f"censored, with times from {self.time.min():g} to {self.time.max():g}."
+        )
+
+
+def follow_ups(time: Any, event: Any, index: pd.Index | None = None, name: Any = None) -> pd.Series:
+    """A `FollowUp` for each sample."""
+    pairs = map(FollowUp, np.asarray(event, bool).tolist(), np.asarray(time, float).tolist())
+    return pd.Series(list(pairs), index, object, name)
+
+
+def holds_follow_ups(y: pd.Series) -> bool:
+    return y.dtype == object and all(isinstance(cell, FollowUp) for cell in y)
+
+
+def from_records(y: Any) -> Any:
+    """A record array of a status and a time, or a frame of the two, as follow-ups. Other `y` stay as given.
+
+    The status is the boolean field, as in scikit-survival, or else the one of 0s and 1s.
+    """
+    is_records = isinstance(y, np.ndarray) and y.dtype.names is not None and y.ndim == 1
+    if not is_records and not (isinstance(y, pd.DataFrame) and y.shape[1] == 2):
+        return y
+    frame = pd.DataFrame(y).infer_objects()
+    if missing := frame.isna().any(axis=1).sum():
+        raise InputError(f"y is missing (NaN) for {missing} of {len(frame)} samples. Drop those samples.")
+    numeric = [column for _, column in frame.items() if column.dtype.kind in "biuf"]
+    statuses = [column for column in numeric if column.dtype.kind == "b"]
+    statuses = statuses or [column for column in numeric if column.isin([0, 1]).all()]
+    times = [column for column in numeric if not any(column is status for status in statuses)]
+    if frame.shape[1] != 2 or len(statuses) != 1 or len(times) != 1:
+        raise InputError(
+            f"y has the columns {few(frame.columns)}. It must hold one label for each sample or, for "
+            "survival, a time and a status that is True (or 1) for an event and False (or 0) otherwise."
+        )
+    return follow_ups(times[0], statuses[0], frame.index, times[0].name)
+
+
+def _horizons(time: np.ndarray, event: np.ndarray) -> tuple[float, ...]:
+    """Up to three round times, well apart, after the first event and while enough are still followed."""
+    first, last = time[event].min(), np.quantile(time, 1 - _LEAST_AT_RISK, method="lower")
+    found: list[float] = []
+    for candidate in reversed(_ROUND_TIMES):
+        if max(first, last / 12) <= candidate <= (found[-1] / 1.6 if found else last):
+            found.append(float(candidate))
+    return tuple(sorted(found[:3])) or (float(last),)
