@@ -12,6 +12,7 @@ from kofn.data.join.samples import aligned
 from kofn.errors import InputError
 from kofn.matrices.columns import Columns
 from kofn.matrices.frames import to_frame
+from kofn.targets.survival import from_records
 
 
 def as_frame(X: Any) -> pd.DataFrame:
@@ -33,7 +34,7 @@ def as_dataset(X: Any, y: Any, groups: Any = None) -> Dataset:
     if not isinstance(X, Dataset):
         if y is None:
             raise InputError("Give the labels as y, or a kofn.Dataset in the place of X.")
-        frame = as_frame(X)
+        frame, y = as_frame(X), from_records(y)
         feature_facts = pd.DataFrame({"modality": "data"}, frame.columns)
         X = Dataset(frame, _by_sample("y", y, frame), pd.DataFrame(index=frame.index), feature_facts)
     elif y is not None:

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, ClassVar, Protocol
 
 import numpy as np
 
+from kofn.errors import InputError
 from kofn.model.estimator import Information
 from kofn.model.hamiltonian import Hamiltonian
+from kofn.runtime.wording import option
 
 if TYPE_CHECKING:
     from kofn.objectives.candidates import FeatureTable
@@ -112,10 +114,20 @@ class Objective(ABC):
 
     Attributes:
         needs_labels: If false, no label has any say in the panel, screening included.
+        takes_censoring: Whether it can use a survival target, whose `values` and `codes` would mislead it.
     """
 
     name: ClassVar[str]
     needs_labels: ClassVar[bool] = True
+    takes_censoring: ClassVar[bool] = False
+
+    def check_target(self, target: "Target | None") -> None:
+        """Raise `InputError` for a target that this objective cannot use."""
+        if target is not None and target.is_censored and self.needs_labels and not self.takes_censoring:
+            raise InputError(
+                f"The objective {self.name} cannot use censored times: it would take the end of follow-up "
+                f"for the event. Give {option('objective', 'predictive')}."
+            )
 
     @abstractmethod
     def build(self, candidates: Candidates) -> Hamiltonian:

@@ -48,6 +48,7 @@ def build_problem(
     columns = Columns(X)
     k = checked_k(k, columns.n_features)
     target = as_target(aligned(X, y, "y"), columns.n_samples, target_type) if made.needs_labels else None
+    made.check_target(target)
     usable = np.ones(columns.n_features, bool)
     table = FeatureTable(
         columns, target, bins_by_column(columns, bins), make_part("estimator", estimator), usable

@@ -28,7 +28,7 @@ from kofn.preprocess.marking import refuse_raw_counts
 from kofn.runtime.threads import use_threads
 from kofn.selection.outcome import Selection
 from kofn.selection.search import PanelSearch, Strategy
-from kofn.targets.classes import Classes
+from kofn.targets.continuous import Continuous
 from kofn.targets.reading import as_target
 
 
@@ -131,7 +131,7 @@ class SelectKofN(SelectorMixin, BaseEstimator):
             self.selection_ = self._numbered_as_given(search.run(), search.table.columns.names)
         target = search.table.target
         is_guessed = self.target_type == "auto" and not isinstance(X, Dataset)
-        if is_guessed and target is not None and not isinstance(target, Classes):
+        if is_guessed and isinstance(target, Continuous):
             warnings.warn(
                 f"{target.describe()} Otherwise, target_type={target.kind!r} confirms it.", stacklevel=2
             )
@@ -200,6 +200,7 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         columns, target = Columns(X), None
         if y is not None or objective.needs_labels:
             target = as_target(y, columns.n_samples, self.target_type)
+        objective.check_target(target)
         included, excluded = (
             locate(columns.names, include, "include"),
             locate(columns.names, exclude, "exclude"),

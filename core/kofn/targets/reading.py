@@ -10,9 +10,12 @@ from kofn.errors import InputError
 from kofn.runtime.wording import option
 from kofn.targets.classes import Classes
 from kofn.targets.continuous import TARGET_BINS, Continuous
+from kofn.targets.survival import Survival, from_records, holds_follow_ups
 from kofn.targets.target import Target
 
-KINDS: dict[str, Callable[[pd.Series], Target]] = {Classes.kind: Classes.of, Continuous.kind: Continuous.of}
+KINDS: dict[str, Callable[[pd.Series], Target]] = {
+    kind.kind: kind.of for kind in (Classes, Continuous, Survival)
+}
 
 _ALWAYS_CLASSES = 10
 _MOST_NUMBERED_CLASSES = 50
@@ -22,7 +25,14 @@ def as_target(y: Any, n_samples: int, target_type: str = "auto") -> Target:
     """Check `y`, and read it as the kind that `target_type` names or that its values show."""
     if target_type not in ("auto", *KINDS):
         raise InputError(f"target_type must be one of {('auto', *KINDS)}; got {target_type!r}.")
-    labels = _as_series(y, n_samples)
+    labels = _as_series(from_records(y), n_samples)
+    if holds_follow_ups(labels):
+        if target_type not in ("auto", Survival.kind):
+            raise InputError(
+                f"The target is a time with a status, and not {target_type}. To use the time alone, give "
+                f"{option('event', 'none')}."
+            )
+        return Survival.of(labels)
     distinct = np.asarray(labels.unique())
     if len(distinct) < 2:
         raise InputError(

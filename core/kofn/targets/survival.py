@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,8 @@ _LEAST_AT_RISK = 0.15
 _ROUND_TIMES = (1, 2, 3, 5, 10, 12, 24, 36, 60, 120, 180, 365, 730, 1095, 1825, 3650)
 
 
-class FollowUp(NamedTuple):
+@dataclass(frozen=True, order=True)
+class FollowUp:
     """One sample's outcome, as `Dataset.y` holds it: the time of its event, or else of its last contact."""
 
     event: bool
@@ -55,7 +56,7 @@ class Survival(Target):
                 f"Survival needs a time and a status for each sample; got values such as {few(y, 1)}. Name "
                 f"the status with {option('event')}, or give a record array of (event, time)."
             )
-        event, time = (np.array(part) for part in zip(*y, strict=True))
+        time, event = np.array([each.time for each in y]), np.array([each.event for each in y])
         if (wrong := ~np.isfinite(time) | (time < 0)).any():
             raise InputError(
                 f"Times must be finite and not negative; got {few(time[wrong], 1)}. Drop such samples."
@@ -146,7 +147,8 @@ def from_records(y: Any) -> Any:
             f"y has the columns {few(frame.columns)}. It must hold one label for each sample or, for "
             "survival, a time and a status that is True (or 1) for an event and False (or 0) otherwise."
         )
-    return follow_ups(times[0], statuses[0], frame.index, times[0].name)
+    read = follow_ups(times[0], statuses[0], frame.index, times[0].name)
+    return read.to_numpy() if is_records else read  # Records have no ids to be paired by.
 
 
 def _horizons(time: np.ndarray, event: np.ndarray) -> tuple[float, ...]:

@@ -14,6 +14,7 @@ class Target(ABC):
     Attributes:
         kind: Its name as a `target_type`.
         values: A number for each sample, by which the samples can be sorted.
+        is_censored: Whether some values are only lower bounds, so that `values` and `codes` mislead a model.
 
     Example:
         >>> target = kofn.SelectKofN(1).fit([[0], [1], [2]], ["b", "a", "b"]).selection_.target
@@ -22,6 +23,7 @@ class Target(ABC):
     """
 
     kind: ClassVar[str]
+    is_censored: ClassVar[bool] = False
     values: np.ndarray
 
     def __len__(self) -> int:
@@ -58,6 +60,14 @@ class Target(ABC):
     @abstractmethod
     def describe(self) -> str:
         """How the target was read, in a sentence."""
+
+    def as_series(self, index: pd.Index) -> pd.Series:
+        """Each sample's outcome as `Dataset.y` holds it."""
+        return pd.Series(self.outcomes, index)
+
+    def as_columns(self) -> dict[str, np.ndarray]:
+        """Each sample's outcome as columns of a CSV file."""
+        return {"truth": self.outcomes}
 
     @functools.cached_property
     def codes(self) -> np.ndarray:
