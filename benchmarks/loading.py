@@ -1,8 +1,8 @@
-"""Loading a large table, against pandas.read_csv of the same file. See docs/reading.md.
+"""Loading a large table, against pandas.read_csv and pyarrow.csv on the same file. See docs/reading.md.
 
 Usage: python benchmarks/loading.py [--samples 8000] [--features 20000] [--folder DIR] [CASE ...]
 
-Each reader runs in a fresh process. Memory is that process's peak, interpreter and libraries included.
+Each reader runs in a fresh process. Time is CPU time, and memory is the peak over the size of the numbers.
 """
 
 import argparse
@@ -16,11 +16,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 import kofn
 
 CASES = [f"{kind}-{way}" for kind in ("logs", "counts", "mutations") for way in ("rows", "columns")]
-TIME_TARGET, MEMORY_TARGET = 1.5, 3.0
+READERS = ("kofn", "pandas", "pyarrow")
 
 
 def write_table(path: Path, case: str, n_samples: int, n_features: int) -> None:
@@ -44,15 +46,30 @@ def write_table(path: Path, case: str, n_samples: int, n_features: int) -> None:
     labels.sample(frac=1, random_state=0).to_csv(path.with_suffix(".labels"))
 
 
+def read_by_arrow(path: Path) -> np.ndarray:
+    """At its best: on one thread, told each column's type, and in large blocks. It refuses any stray word."""
+    with path.open() as file:
+        names = file.readline().rstrip().split(",")[1:]
+    table = pyarrow.csv.read_csv(
+        path,
+        pyarrow.csv.ReadOptions(use_threads=False, block_size=2**26),
+        convert_options=pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.float64())),
+    )
+    return np.concatenate([batch.to_tensor() for batch in table.select(names).to_batches()])
+
+
 def measure(reader: str, path: Path) -> None:
     load_dataset = kofn.load_dataset
-    wall, cpu = time.perf_counter(), time.process_time()
+    kofn.available("reader")
+    started = time.process_time()
     if reader == "pandas":
         pd.read_csv(path)
+    elif reader == "pyarrow":
+        read_by_arrow(path)
     else:
         load_dataset(path, labels=path.with_suffix(".labels"), target="label")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(json.dumps([time.perf_counter() - wall, time.process_time() - cpu, peak]))
+    print(json.dumps([time.process_time() - started, peak]))
 
 
 def main() -> None:
@@ -70,18 +87,17 @@ def main() -> None:
             path = (given.folder or Path(scratch)) / f"{case}-{given.samples}x{given.features}.csv"
             if not path.with_suffix(".labels").exists():
                 write_table(path, case, given.samples, given.features)
-            ours, peer = (
-                json.loads(subprocess.check_output([sys.executable, __file__, "--measure", reader, path]))
-                for reader in ("kofn", "pandas")
-            )
+            runs = {
+                reader: json.loads(
+                    subprocess.check_output([sys.executable, __file__, "--measure", reader, path])
+                )
+                for reader in READERS
+            }
         size = 8 * given.samples * given.features
-        print(
-            f"{case}: {ours[0]:.1f} s against {peer[0]:.1f} s, ratio {ours[0] / peer[0]:.2f} (CPU time "
-            f"{ours[1]:.1f} s against {peer[1]:.1f} s, {ours[1] / peer[1]:.2f}; target {TIME_TARGET}); peak "
-            f"memory {ours[2] / size:.2f} times the numbers (pandas {peer[2] / size:.2f}; target "
-            f"{MEMORY_TARGET})",
-            flush=True,
-        )
+        results = [
+            f"{reader} {seconds:.2f} s, memory {peak / size:.2f}" for reader, (seconds, peak) in runs.items()
+        ]
+        print(f"{case}: {'; '.join(results)}", flush=True)
 
 
 if __name__ == "__main__":

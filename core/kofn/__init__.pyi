@@ -8,6 +8,8 @@ from . import (
 )
 from .data.dataset import Dataset as Dataset
 from .data.loading import load_dataset as load_dataset
+from .data.read.source import Source as Source
+from .data.table import Table as Table
 from .errors import (
     InputError as InputError,
     KofnError as KofnError,
@@ -35,6 +37,7 @@ from .model.penalties import (
 )
 from .model.problem import Answer as Answer, Problem as Problem, Result as Result
 from .model.problem_file import load_problem as load_problem, save_problem as save_problem
+from .model.reader import Reader as Reader
 from .model.reduction import reduce_order as reduce_order
 from .model.solver import Solver as Solver
 from .model.sparsifier import Sparsifier as Sparsifier

@@ -5,6 +5,7 @@ Each hook imports its own, so that asking for one kind loads no other.
 
 from kofn.model.estimator import Estimator
 from kofn.model.objective import Objective
+from kofn.model.reader import Reader
 from kofn.model.solver import Solver
 from kofn.model.sparsifier import Sparsifier
 from kofn.plugins.hooks import hookimpl
@@ -43,3 +44,10 @@ def register_estimators() -> list[type[Estimator]]:
     from kofn.information.estimators import Binned, Blend
 
     return [Binned, Blend]
+
+
+@hookimpl
+def register_readers() -> list[type[Reader]]:
+    from kofn.data.read.formats import READERS
+
+    return READERS

@@ -79,7 +79,7 @@ def test_a_cut_or_empty_file_is_named(cli, table, name, kept):
         ("t.csv", "sample\tlabel\n".encode("utf-16"), "UTF-8"),
         ("t.csv.gz", b"sample,label,a\n", "gzip"),
         ("t.xlsx", b"sample,label,a\n", "no xlsx"),
-        ("t.parquet", b"sample,label,a\n", "no Parquet"),
+        ("t.parquet", b"sample,label,a\n", "no parquet"),
         ("t.h5ad", b"sample,label,a\n", "no h5ad"),
         ("t.rds", b"x", "R object"),
         ("t.gct", b"#1.2\n3\t2\nName\tDescription\ta\tb\ng\tna\t1\t2\n", "announces 3 rows"),
@@ -185,7 +185,7 @@ def test_geo_characteristics_go_by_their_keys_not_their_lines(X, y, is_clean):
         f'!Series_title\t"x"\n{head}!series_matrix_table_begin\n{body}!series_matrix_table_end\n'
     )
     is_clean(kofn.load_dataset("t.txt", target="label"))
-    with pytest.raises(kofn.InputError, match="--target. The columns are '(label|age)', '(label|age)'"):
+    with pytest.raises(kofn.InputError, match="target=. The columns are '(label|age)', '(label|age)'"):
         kofn.load_dataset("t.txt")
 
 

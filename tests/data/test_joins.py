@@ -81,7 +81,7 @@ def test_repeated_sample_ids_are_an_error(X, y, table, where):
 def test_a_square_table_needs_its_orientation_stated(y, rng):
     square = pd.DataFrame(rng.normal(size=(24, 24)), y.index, y.index)
     square.to_csv("rna.csv")
-    with pytest.raises(kofn.InputError, match="--samples-in"):
+    with pytest.raises(kofn.InputError, match="samples_in='rows'"):
         load()
     np.testing.assert_allclose(load(samples_in="columns").X, square.T)
     np.testing.assert_allclose(load(samples_in="rows").X, square)
@@ -178,3 +178,24 @@ def test_a_bare_name_finds_the_feature_of_one_modality(y, mutations):
     assert selector.get_feature_names_out().tolist() == ["mut:APC"]
     with pytest.raises(kofn.InputError, match="'rna:TP53', 'mut:TP53'"):
         kofn.SelectKofN(k=1, exclude=["TP53"]).fit(dataset.X, dataset.y)
+
+
+def test_every_column_that_describes_the_samples_is_a_fact_as_typed(X, y):
+    plates = ["007", "A1", "B1", "NA"] * 6
+    X.assign(plate=plates, batch=["01", "1"] * 12, Total=X.sum(axis=1), remark="x").to_csv("rna.csv")
+    sheet = y.to_frame().assign(dose=["1.50", "", "TRUE"] * 8, plate=plates, remark="y", ward="w", note="n")
+    sheet[::-1].to_csv("labels.csv")
+    assert load(group="ward", ignore=["note"]).sample_facts.to_dict("list") == {
+        "plate": ["007", "A1", "B1", None] * 6,
+        "batch": ["01", "1"] * 12,
+        "remark": ["x"] * 24,
+        "dose": ["1.50", None, "TRUE"] * 8,
+        "remark (labels.csv)": ["y"] * 24,
+    }
+
+
+def test_facts_may_run_along_rows_and_are_never_features_too(X, y, table):
+    table.assign(plate=["007", "A1", "B1"] * 8).T.to_csv("rna.csv")
+    y.to_frame().assign(dose="1.50").T.to_csv("labels.csv")
+    assert load().sample_facts.iloc[0].to_dict() == {"plate": "007", "dose": "1.50"}
+    assert kofn.load_dataset("rna.csv", labels="rna.csv", target="label").sample_facts.shape == (24, 1)

@@ -28,7 +28,7 @@ def test_patients_in_the_labels_are_groups_unless_the_user_says_otherwise(X, y):
     assert set(groups(group="site")) == {"a", "b"}
     assert groups(ignore=["subject id"]) is None
     notes = kofn.load_dataset("rna.csv", labels="labels.csv", target="label").notes
-    assert "--ignore 'Subject_ID'" in notes[-1]
+    assert "ignore=['Subject_ID']" in notes[-1]
 
 
 @pytest.mark.parametrize("patient", [list(range(24)), ["yes", "no"] * 12])

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import kofn
+from kofn.data.read import delimited
 
 
 def each_line(text, change):
@@ -145,3 +146,24 @@ def test_a_table_of_many_blocks_keeps_every_cell(rng):
     table = pd.DataFrame(values).add_prefix("g").assign(label=["a", "b"] * 150)
     text = table.to_csv(sep=";", decimal=",", float_format="%g", na_rep="NA", index=False)
     np.testing.assert_array_equal(load(text).X, values)
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_irregular_lines_far_down_read_as_they_do_near_the_top(rng, monkeypatch, separator):
+    monkeypatch.setattr(delimited, "_BLOCK_CELLS", 200)
+    monkeypatch.setattr(delimited, "_FEWEST_LINES", 1)
+    monkeypatch.setattr(delimited, "_SMALL_BLOCK_CELLS", 20)
+    values = rng.normal(size=(400, 3)).round(3)
+    values[[150, 333], 1] = np.nan
+    remarks = np.where(np.arange(400) % 7 == 0, 'said "no",\nthen left', "fine")
+    table = pd.DataFrame(values).add_prefix("g").assign(label=["a", "b"] * 200, remark=remarks)
+    text = table.rename("s{}".format).to_csv(sep=separator, na_rep=" n/A")
+    for row, line in [(90, separator * 5), (200, "# second run"), (301, "")]:
+        text = text.replace(f"\ns{row}{separator}", f"\n{line}\ns{row}{separator}")
+    dataset = load(text)
+    np.testing.assert_array_equal(dataset.X, values)
+    assert dataset.sample_facts["remark"].tolist() == remarks.tolist()
+    with pytest.raises(kofn.InputError, match="'12%'.*'g0'.*'s250'"):
+        load(text.replace(f"s250{separator}{values[250, 0]}", f"s250{separator}12%"))
+    with pytest.raises(kofn.InputError, match="line 463.*cut short"):
+        load(text + "s400")

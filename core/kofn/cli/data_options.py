@@ -1,7 +1,7 @@
 """The options that name the data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,17 +9,34 @@ from typer import Argument, Option
 
 from kofn.cli.output import note
 from kofn.errors import InputError
+from kofn.runtime.wording import options_renamed
 
 if TYPE_CHECKING:
     from kofn.data.dataset import Dataset
+
+_OF_FIRST_COHORT = ("samples_in", "min_coverage", "modality_bins")
 
 
 def _column(text: str, *flags: str) -> Any:
     return Option(*flags, metavar="COLUMN", help=text)
 
 
+@dataclass(kw_only=True)
+class FileOptions:
+    """How to read a file. Here and in `DataOptions`, each field is the library's keyword of that name."""
+
+    id_column: Annotated[str | None, _column("The column of sample ids.", "--id")] = None
+    samples_in: Annotated[
+        list[str] | None, Option(metavar="rows|columns", help="Once for all data files, or once for each.")
+    ] = None
+    ignore: Annotated[list[str] | None, _column("A column that is no feature; repeatable.")] = None
+    layer: Annotated[str | None, Option(help="For h5ad: X, raw or a layer.", show_default="X")] = None
+    sheet: Annotated[str | None, Option(help="For xlsx.", show_default="the first with a table")] = None
+    decimal: Annotated[str | None, Option(metavar=".|,", help="Where the numbers do not show it.")] = None
+
+
 @dataclass
-class DataOptions:
+class DataOptions(FileOptions):
     data: Annotated[
         list[Path],
         Argument(help="CSV, TSV, xlsx, Parquet, h5ad, GCT or GEO files, as FILE or MODALITY=FILE."),
@@ -28,15 +45,7 @@ class DataOptions:
     labels: Annotated[Path | None, Option(metavar="FILE", help="A table of labels, or a CLS file.")] = None
     group: Annotated[str | None, _column("The column of sites or patients; never a feature.")] = None
     batch: Annotated[str | None, _column("The column of batches to correct for.")] = None
-    id_column: Annotated[str | None, _column("The column of sample ids.", "--id")] = None
-    samples_in: Annotated[
-        list[str] | None, Option(metavar="rows|columns", help="Once for all data files, or once for each.")
-    ] = None
     categorical: Annotated[list[str] | None, _column("A feature of unordered categories; repeatable.")] = None
-    ignore: Annotated[list[str] | None, _column("A column that is no feature; repeatable.")] = None
-    layer: Annotated[str | None, Option(help="For h5ad: X, raw or a layer.", show_default="X")] = None
-    sheet: Annotated[str | None, Option(help="For xlsx.", show_default="the first with a table")] = None
-    decimal: Annotated[str | None, Option(metavar=".|,", help="Where the numbers do not show it.")] = None
     counts: Annotated[
         str,
         Option(metavar="auto|deseq2|total|no", help="Whether there are raw counts, and how to scale them."),
@@ -52,7 +61,7 @@ class DataOptions:
     ] = None
 
     def __post_init__(self) -> None:
-        self._features: list[str] | None = None
+        self._features: Any = []
 
     @property
     def files(self) -> list[Path]:
@@ -62,39 +71,20 @@ class DataOptions:
 
     def load(self, bins: int = 5) -> "Dataset":
         """Read the data, and say what was read. `bins` is for the modalities that have none of their own."""
-        dataset = self._read(
-            self.data,
-            self.labels,
-            samples_in=self.samples_in,
-            counts=self.counts,
-            min_coverage=self.min_coverage,
-            bins=bins,
-            modality_bins=self._bins_by_modality(),
-        )
+        dataset = self._read(self.data, bins=bins, modality_bins=self._bins_by_modality())
         self._features = dataset.X.columns.tolist()
         return dataset
 
-    def load_external(self, path: Path | Sequence[Path], labels: Path | None = None) -> "Dataset":
+    def load_external(self, path: Path | Sequence[Path], labels: Any = None) -> "Dataset":
         """Read a second labelled cohort with the same target. Its layout and scale may be its own."""
-        return self._read(path, labels, counts=self.counts, features=self._features or [])
+        with options_renamed(labels="external_labels"):
+            return self._read(path, labels=labels, features=self._features, **dict.fromkeys(_OF_FIRST_COHORT))
 
-    def _read(self, paths: Path | Sequence[Path], labels: Path | None, **options: Any) -> "Dataset":
+    def _read(self, paths: Path | Sequence[Path], **changes: Any) -> "Dataset":
         from kofn.data.loading import load_dataset
 
-        dataset = load_dataset(
-            paths,
-            target=self.target,
-            labels=labels,
-            group=self.group,
-            batch=self.batch,
-            id_column=self.id_column,
-            categorical=self.categorical or (),
-            ignore=self.ignore or (),
-            layer=self.layer,
-            sheet=self.sheet,
-            decimal=self.decimal,
-            **options,
-        )
+        given = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "data"}
+        dataset = load_dataset(paths, **given | changes)
         for line in dataset.notes:
             note(line)
         return dataset

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from kofn.cli.data_options import FileOptions
 from kofn.cli.fit_options import check_suffix
 from kofn.cli.output import AsJson, note, show
 from kofn.runtime.files import check_output
@@ -16,18 +17,8 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class SampleOptions:
-    id_column: Annotated[str | None, Option("--id", metavar="COLUMN", help="The column of sample ids.")] = (
-        None
-    )
-    samples_in: Annotated[
-        list[str] | None, Option(metavar="rows|columns", help="Where the features' names do not show it.")
-    ] = None
-    ignore: Annotated[list[str] | None, Option(metavar="COLUMN", help="A column not to read.")] = None
+class SampleOptions(FileOptions):
     slides: Annotated[Path | None, Option(metavar="FILE", help="A table of each slide's patient.")] = None
-    layer: Annotated[str | None, Option(help="For h5ad: X, raw or a layer.", show_default="X")] = None
-    sheet: Annotated[str | None, Option(help="For xlsx.")] = None
-    decimal: Annotated[str | None, Option(metavar=".|,", help="Where the numbers do not show it.")] = None
 
     def load(self, paths: list[Path], panel: "Panel") -> "Samples":
         from kofn.data.samples import load_samples
@@ -73,9 +64,10 @@ def predict(
         note("\nThe reference cohort:")
         reference = reading.load(calibrate, panel).X
     predictions = panel.predict(samples.X, calibrate=reference, batches=samples.batches)
+    if output:  # Before anything is printed, since the reader of a pipe may leave early.
+        write_predictions(predictions, output)
     for line in predictions.notes:
         note(line)
-    show(predictions_text(predictions), predictions_json(predictions, panel), as_json)
     if output:
-        write_predictions(predictions, output)
         note(f"Wrote {output}.")
+    show(predictions_text(predictions), predictions_json(predictions, panel), as_json)

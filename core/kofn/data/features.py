@@ -1,5 +1,6 @@
 """From a table with its samples in rows to its features: what counts as one, and what is set aside."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,9 +23,11 @@ from kofn.data.options import ReadOptions
 from kofn.data.table import Table, has_fractions
 from kofn.errors import InputError
 from kofn.matrices.frames import cut, total
-from kofn.runtime.wording import counted, few
+from kofn.runtime.wording import counted, few, option
 
 _MOST_CLASSES = 10
+_TALLIES, _TOTAL = _DERIVED = "as tallies of reads", "as the sum of the others"
+_PREFIX = re.compile(r"([A-Za-z_]+):.")
 
 
 @dataclass
@@ -35,6 +38,8 @@ class Block:
         name: The modality's name.
         values: Samples x `names`; an array or a sparse matrix.
         categories: {name: each sample's category}, for the columns that the user called categorical.
+        facts: What the file says about each of `names`.
+        described: The table's columns that were set aside because they describe the samples.
         prefix: What stands before each name in the joined table.
     """
 
@@ -43,9 +48,19 @@ class Block:
     names: list[str]
     values: Any
     categories: dict[str, np.ndarray]
+    facts: pd.DataFrame
+    described: list[int]
     bins: int | None = None
     prefix: str = ""
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def modalities(self) -> list[str]:
+        """Each numeric feature's. Files that were merged earlier show theirs as in "rna:TP53"."""
+        found = [_PREFIX.match(name) for name in self.names]
+        if not self.prefix and 2 * sum(map(bool, found)) > len(found):
+            return [prefix[1] if prefix else self.name for prefix in found]
+        return [self.name] * len(self.names)
 
 
 def take_features(
@@ -74,7 +89,10 @@ def take_features(
     row_ids[rows] = ids
     refuse_words(table, words[~words["column"].isin(text)], row_ids)
     is_feature[text] = False
-    aside["as text (--categorical makes one a feature)"] = text
+    aside[f"as text ({option('categorical')} makes one a feature)"] = text
+    described = sorted(
+        column for reason, found in aside.items() if reason not in _DERIVED for column in found
+    )
 
     columns = np.flatnonzero(is_feature)
     unnamed = "row" if table.samples_in == "columns" else "column"
@@ -88,9 +106,12 @@ def take_features(
         notes.append(
             f"Kept repeated names apart by numbering them, as in '{repeated[0]} (2)': {few(repeated, 5)}."
         )
-    return Block(
-        name, table.path, names, cut(table.values, rows, columns), categories, table.bins, notes=notes
+    facts = pd.DataFrame(
+        {fact: cells[columns] for fact, cells in table.feature_facts.items()}, range(len(names))
     )
+    facts["measurement"] = table.measurement
+    values = cut(table.values, rows, columns)
+    return Block(name, table.path, names, values, categories, facts, described, table.bins, notes=notes)
 
 
 def take_categories(table: Table, rows: np.ndarray, options: ReadOptions) -> dict[str, np.ndarray]:
@@ -113,11 +134,11 @@ def _not_measurements(
         elif folded in roles and _repeats_role(table, rows, column):
             reason = "as the label, group or batch"
         elif folded in ORIGINS:
-            reason = "as origins of samples (see --group and --batch)"
+            reason = f"as origins of samples (see {option('group')} and {option('batch')})"
         elif READ_TALLIES.fullmatch(name):
-            reason = "as tallies of reads"
+            reason = _TALLIES
         elif folded in TOTALS and _is_total(table, rows, column):
-            reason = "as the sum of the others"
+            reason = _TOTAL
         elif rank is not None and _holds_ids(table, rows, column, rank):
             reason = "as ids"
         else:
@@ -169,5 +190,6 @@ def refuse_words(table: Table, words: pd.DataFrame, row_ids: np.ndarray) -> None
     more = f" ({counted(len(words), 'cell')} in all)" if len(words) > 1 else ""
     raise InputError(
         f"{table.path}: cannot read {text[:60]!r} as a number, in {table.names[column]!r} for "
-        f"{sample}{more}. Correct it or leave it empty, or name the feature in --categorical or --ignore."
+        f"{sample}{more}. Correct it or leave it empty, or name the feature in "
+        f"{option('categorical')} or {option('ignore')}."
     )

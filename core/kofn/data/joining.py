@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kofn.data.features import Block, take_categories, take_features
+from kofn.data.join.facts import sample_facts, sheet_columns
 from kofn.data.join.patients import patient_columns
 from kofn.data.join.tables import Match
 from kofn.data.misspellings import no_such_column, spelt_one_way
@@ -15,7 +16,7 @@ from kofn.data.names import fold, is_missing
 from kofn.data.options import ReadOptions
 from kofn.data.table import Table
 from kofn.errors import InputError
-from kofn.matrices.frames import stored, to_frame
+from kofn.matrices.frames import to_frame
 from kofn.runtime.wording import counted, few
 
 
@@ -25,12 +26,14 @@ class Joined:
 
     Attributes:
         fields: {name: text for each sample} for the target, the group and the batch, and any patients.
+        sample_facts: The other columns that describe the samples.
         notes: The account so far.
     """
 
     ids: pd.Index
     blocks: list[Block]
     fields: dict[str, np.ndarray]
+    sample_facts: pd.DataFrame
     notes: list[str]
 
     def keep(self, kept: np.ndarray) -> None:
@@ -63,16 +66,31 @@ class Joined:
             raise InputError(f"More than one file has the features {few(X.columns[X.columns.duplicated()])}.")
         return X
 
-    def summary(self) -> str:
-        """The size of the joined table, and its gaps."""
-        width = sum(len(block.names) + len(block.categories) for block in self.blocks)
-        missing = sum(int(np.count_nonzero(np.isnan(stored(block.values)))) for block in self.blocks)
-        missing += sum(pd.isna(cells).sum() for block in self.blocks for cells in block.categories.values())
-        share = f" ({missing / len(self.ids) / width:.2%})" if missing else ""
-        return (
-            f"Using {counted(len(self.ids), 'sample')} and {counted(width, 'feature')}, with "
-            f"{counted(missing, 'missing cell')}{share}."
-        )
+    def feature_facts(self) -> pd.DataFrame:
+        """A row for each column of `frame`."""
+        parts = [block.facts.assign(modality=block.modalities) for block in self.blocks if block.names]
+        parts += [
+            pd.DataFrame({"modality": [b.name] * len(b.categories)}) for b in self.blocks if b.categories
+        ]
+        facts = pd.concat(parts).astype(object)
+        names = [block.prefix + name for block in self.blocks for name in block.names]
+        facts.index = pd.Index([*names, *(name for block in self.blocks for name in block.categories)])
+        facts.insert(0, "modality", facts.pop("modality"))
+        return facts.where(facts.notna() & (facts != ""), None)
+
+
+def summary(X: pd.DataFrame) -> str:
+    """The size of a table, and its gaps."""
+    is_sparse = any(isinstance(kind, pd.SparseDtype) for kind in set(X.dtypes))
+    if is_sparse:
+        missing = sum(int(pd.isna(getattr(c.array, "sp_values", c.array)).sum()) for _, c in X.items())
+    else:
+        missing = int(np.count_nonzero(X.isna()))
+    share = f" ({missing / X.size:.2%})" if missing else ""
+    return (
+        f"Using {counted(len(X), 'sample')} and {counted(X.shape[1], 'feature')}, with "
+        f"{counted(missing, 'missing cell')}{share}."
+    )
 
 
 def join(
@@ -126,7 +144,8 @@ def join(
         )
         notes += [f"  {note}" for note in (*table.notes, *block.notes)]
         block.notes = []
-    if all(match.table is not anchor for match in matches.values()):
+    sheets = [] if any(match.table is anchor for match in matches.values()) else sources[:1]
+    if sheets:
         held = "labels" if options.target else "batches"
         notes.append(f"Read {anchor.path}: {held} for {counted(len(anchor.rows), 'sample')}.")
         for name, cells in take_categories(anchor, anchor.rows[rows], options).items():
@@ -136,15 +155,18 @@ def join(
         for name in patient_columns(source.table, options):
             if name not in fields and (cells := source.field(name)) is not None:
                 fields[name] = cells
-    return Joined(ids, blocks, {name: cells[rows] for name, cells in fields.items()}, notes + dropped)
+    described = [(match, block.described) for match, block in zip(matches.values(), blocks, strict=True)]
+    described += [(sheet, sheet_columns(sheet.table, blocks)) for sheet in sheets]
+    facts = sample_facts(described, rows, ids, options)
+    return Joined(ids, blocks, {name: cells[rows] for name, cells in fields.items()}, facts, notes + dropped)
 
 
 def _column(table: Table, name: str) -> int | None:
-    """The column that gave this field, unless an attribute did."""
-    is_attribute = name in table.attributes or (
-        name not in table.names and fold(name) in map(fold, table.attributes)
+    """The column that gave this field, unless a sample fact did."""
+    is_fact = name in table.sample_facts or (
+        name not in table.names and fold(name) in map(fold, table.sample_facts)
     )
-    return None if is_attribute else table.find(name)
+    return None if is_fact else table.find(name)
 
 
 def _is_row(table: Table, name: str) -> bool:

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from kofn.data.misspellings import near_names, no_such_column, spelt_one_way
-from kofn.data.names import id_rank
+from kofn.data.names import ORIGINS
+from kofn.data.options import ReadOptions
 from kofn.data.table import Table
 from kofn.errors import InputError
 
@@ -16,12 +17,11 @@ def holding(table: Table, target: str | None) -> Table | None:
     return next((way for way in table.orientations() if target and way.field(target) is not None), None)
 
 
-def lists_only_labels(table: Table) -> bool:
-    """Whether every column is text, ids or a named one, as in a file of labels given among the data files."""
+def lists_only_labels(table: Table, options: ReadOptions) -> bool:
+    """Whether every column is text, ids or a named one, as in a sample sheet given among the data files."""
     numeric = np.flatnonzero(2 * table.word_counts < len(table.rows)).tolist()
-    return table.typed_columns.keys() >= set(numeric) and (
-        0 not in numeric or id_rank(table.names[0]) is not None
-    )
+    named = options.named | ORIGINS
+    return all(column in table.id_ranks or table.folded[column] in named for column in numeric)
 
 
 def no_target(target: str | None, tables: list[Table], hint: str) -> InputError:
@@ -38,7 +38,9 @@ def no_target(target: str | None, tables: list[Table], hint: str) -> InputError:
 def as_labels(cells: np.ndarray, ids: pd.Index, target: str) -> pd.Series:
     """Numbers if every label is one, or else text."""
     labels = pd.Series(cells.tolist(), ids, name=target)
-    numbers = pd.to_numeric(labels.str.replace(r"^(-?\d+),(\d+)$", r"\1.\2", regex=True), errors="coerce")
+    codes, distinct = pd.factorize(labels)
+    parsed = pd.to_numeric(distinct.str.replace(r"^(-?\d+),(\d+)$", r"\1.\2", regex=True), errors="coerce")
+    numbers = pd.Series(parsed[codes], ids, name=target)
     if numbers.notna().all():
         return numbers
     if numbers.notna().mean() >= 0.9 and numbers.nunique() > _MOST_CLASSES_SHOWN:

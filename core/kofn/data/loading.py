@@ -1,54 +1,24 @@
-"""The one way from files to a labelled table."""
+"""The one way from files to a Dataset."""
 
-import os
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
 
 from kofn.data.dataset import Dataset
-from kofn.data.join.patients import labels_by_sample, repeated_patients
-from kofn.data.join.tables import match_by_id, match_by_position, match_itself
-from kofn.data.joining import Joined, join
-from kofn.data.labels import as_labels, describe_classes, holding, lists_only_labels, no_target
-from kofn.data.measurements import (
-    COUNT_MODES,
-    check_batches,
-    make_normaliser,
-    modalities_of,
-    screen_counts,
-)
-from kofn.data.options import ReadOptions
-from kofn.data.read.gct import CLS_TARGET
-from kofn.data.read.read import format_suffix, read_table
-from kofn.data.slides import holds_slides, pool_slides
-from kofn.data.sources import PathLike, Paths, name_features, named_files, read_files
+from kofn.data.join.patients import repeated_patients
+from kofn.data.join.study import join_study
+from kofn.data.joining import Joined, summary
+from kofn.data.labels import as_labels, describe_classes
+from kofn.data.measurements import with_measurements
+from kofn.data.options import Paths, ReadOptions, taking_keywords
+from kofn.data.sources import name_features
 from kofn.errors import InputError
-from kofn.preprocess.marking import mark_raw_counts
 from kofn.runtime.checks import whole_number
-from kofn.runtime.wording import counted, few
+from kofn.runtime.wording import counted, few, option
 
 
-def load_dataset(
-    paths: Paths,
-    *,
-    target: str | None = None,
-    labels: PathLike | None = None,
-    group: str | None = None,
-    batch: str | None = None,
-    id_column: str | None = None,
-    samples_in: str | Sequence[str] | None = None,
-    categorical: Sequence[str] = (),
-    ignore: Sequence[str] = (),
-    layer: str | None = None,
-    sheet: str | None = None,
-    decimal: str | None = None,
-    counts: str = "auto",
-    min_coverage: int | None = None,
-    bins: int = 5,
-    modality_bins: Mapping[str, int] | None = None,
-    features: Sequence[str] | None = None,
-) -> Dataset:
+@taking_keywords(ReadOptions)
+def load_dataset(paths: Paths, options: ReadOptions) -> Dataset:
     """Read one or more data files and their labels, joined by sample id.
 
     Args:
@@ -70,106 +40,58 @@ def load_dataset(
         modality_bins: {modality: bins}.
         features: A first cohort's features, when this is a second. They are then named alike, and the
             columns named in `group`, `batch`, `categorical`, `ignore` and `id_column` may be absent.
+
+    Raises:
+        InputError: A file cannot be read, the files do not join, or something in them is ambiguous.
+        LimitError: A file is past the limits on size.
+
+    Example:
+        >>> pd.DataFrame({"id": ["a", "b"], "dx": ["ill", "well"], "TP53": [7.5, 3.1]}).to_csv("t.csv")
+        >>> kofn.load_dataset("t.csv", target="dx").y.to_dict()
+        {'a': 'ill', 'b': 'well'}
     """
-    if counts not in COUNT_MODES:
-        raise InputError(f"--counts must be one of {', '.join(COUNT_MODES)}; got {counts!r}.")
-    if min_coverage is not None:
-        whole_number("--min-coverage", min_coverage, 0)
-    options = ReadOptions(target, group, batch, id_column, categorical, ignore, layer, sheet, decimal)
-    label_path = None if labels is None else os.fspath(labels)
-    if label_path and format_suffix(label_path) == ".cls":
-        options = replace(options, target=CLS_TARGET)
-    optional = () if features is None else (group, batch, id_column, *options.categorical, *options.ignore)
-    joined = _read_and_join(named_files(paths), label_path, samples_in, options, optional)
-    name_features(joined.blocks, features)
-    joined.notes += [note for block in joined.blocks for note in block.notes]
-    raw_counts = screen_counts(joined, counts, min_coverage)
-    if not raw_counts and features is None and (counts in ("deseq2", "total") or min_coverage):
-        raise InputError(
-            "--counts and --min-coverage need raw counts, and no file was taken for such: none may be "
-            "negative, and most must be whole numbers."
-        )
-
-    assert options.target
-    X, y = joined.frame(), as_labels(joined.fields[options.target], joined.ids, options.target)
-    groups, batches = joined.origins(group), joined.origins(batch)
-    notes = [*joined.notes, joined.summary(), describe_classes(y)]
-    others = [(name, cells) for name, cells in joined.fields.items() if name not in options.roles]
-    if groups is None and (patients := repeated_patients(others, joined.ids)) is not None:
-        groups = patients
-        undo = f", and --ignore {patients.name!r} leaves these out" * (patients.name in joined.fields)
-        notes.append(
-            f"The samples come from {counted(patients.nunique(), 'patient')} (by {patients.name!r}), so "
-            f"cross-validation keeps each whole. --group names other groups{undo}."
-        )
-    if raw_counts:
-        mark_raw_counts(X, (gene for genes in raw_counts.values() for gene in genes))
-    if batches is not None and features is None:
-        notes.append(check_batches(batches, y))
-    modalities = [name for block in joined.blocks for name in modalities_of(block)]
-    modalities += [block.name for block in joined.blocks for _ in block.categories]
-    own_bins = _own_bins(joined, modalities, modality_bins or {})
-    feature_facts = pd.DataFrame({"modality": modalities}, X.columns)
-    if own_bins:
-        feature_facts["bins"] = [own_bins.get(name, bins) for name in modalities]
-    needs_normaliser = raw_counts or (batches is not None and features is None)
-    return Dataset(
-        X,
-        y,
-        pd.DataFrame(dict(others), joined.ids),
-        feature_facts,
-        groups,
-        batches,
-        make_normaliser(raw_counts, counts) if needs_normaliser else None,
-        tuple(notes),
+    joined, options = join_study(paths, options)
+    name_features(joined.blocks, options.features)
+    dataset = with_measurements(
+        _as_dataset(joined, options),
+        counts=options.counts,
+        min_coverage=options.min_coverage,
+        is_second_cohort=options.features is not None,
     )
+    dataset = replace(dataset, notes=(*dataset.notes, summary(dataset.X), describe_classes(dataset.y)))
+    return dataset if dataset.groups is not None else _grouped_by_patient(dataset, joined, options)
 
 
-def _read_and_join(
-    files: dict[str, str],
-    label_path: str | None,
-    samples_in: str | Sequence[str] | None,
-    options: ReadOptions,
-    optional: Sequence[str | None],
-) -> Joined:
-    """Only the joined copies outlive this function, which keeps the peak of memory at twice the numbers."""
-    anchor = None
-    if label_path:
-        listing = read_table(label_path, replace(options, is_for_labels=True))
-        if (anchor := holding(listing, options.target)) is None:
-            raise no_target(options.target, [listing], "")
-    tables = dict(zip(files, read_files(files, samples_in, options), strict=True))
-    for name, table in tables.items():
-        tables[name] = pool_slides(table, anchor, options) if holds_slides(table) else table
-    matches = {}
-    if anchor is None:
-        held = ((name, way) for name, table in tables.items() if (way := holding(table, options.target)))
-        name, anchor = next(held, ("", None))
-        if anchor is None:
-            hint = " If the labels are in another file, give it with --labels."
-            if any("--sheet" in note for table in tables.values() for note in table.notes):
-                hint += " If they are on another sheet, give this file with --labels too."
-            raise no_target(options.target, list(tables.values()), hint)
-        if len(tables) > 1 and lists_only_labels(anchor):
-            del tables[name]
-        else:
-            matches[name] = match_itself(anchor, options)
-    elif label_path and format_suffix(label_path) == ".cls":
-        name = next(iter(tables))
-        matches[name] = first = match_by_position(tables[name], anchor, options)
-        anchor = replace(anchor, index=first.key.ids if first.key else None)
-    else:
-        anchor = labels_by_sample(anchor, next(iter(tables.values())).orientations()[0], options)
-    matches = {
-        name: matches.get(name) or match_by_id(table, anchor, options) for name, table in tables.items()
-    }
-    return join(anchor, matches, options, optional=optional)
+def _as_dataset(joined: Joined, options: ReadOptions) -> Dataset:
+    assert options.target
+    joined.notes += [note for block in joined.blocks for note in block.notes]
+    X, y = joined.frame(), as_labels(joined.fields[options.target], joined.ids, options.target)
+    groups, batches = joined.origins(options.group), joined.origins(options.batch)
+    feature_facts = _with_bins(joined.feature_facts(), joined, options)
+    return Dataset(X, y, joined.sample_facts, feature_facts, groups, batches, notes=tuple(joined.notes))
 
 
-def _own_bins(joined: Joined, modalities: list[str], stated: Mapping[str, int]) -> dict[str, int]:
+def _with_bins(facts: pd.DataFrame, joined: Joined, options: ReadOptions) -> pd.DataFrame:
+    modalities, stated = facts["modality"].unique().tolist(), options.modality_bins or {}
     if unknown := [name for name in stated if name not in modalities]:
-        raise InputError(
-            f"There is no modality {unknown[0]!r}; there are {few(dict.fromkeys(modalities), 10)}."
-        )
-    checked = {name: whole_number(f"The bins of {name}", count, 2) for name, count in stated.items()}
-    return {block.name: block.bins for block in joined.blocks if block.bins} | checked
+        raise InputError(f"There is no modality {unknown[0]!r}; there are {few(modalities, 10)}.")
+    own = {block.name: block.bins for block in joined.blocks if block.bins}
+    own |= {name: whole_number(f"The bins of {name}", count, 2) for name, count in stated.items()}
+    return facts.assign(bins=[own.get(name, options.bins) for name in facts["modality"]]) if own else facts
+
+
+def _grouped_by_patient(dataset: Dataset, joined: Joined, options: ReadOptions) -> Dataset:
+    ids, kept = dataset.X.index, joined.ids.get_indexer(dataset.X.index)
+    columns = [(name, cells[kept]) for name, cells in joined.fields.items() if name not in options.roles]
+    if (patients := repeated_patients(columns, ids)) is None:
+        return dataset
+    undo = (
+        f", and {option('ignore', [patients.name])} leaves these out"
+        if patients.name in joined.fields
+        else ""
+    )
+    note = (
+        f"The samples come from {counted(patients.nunique(), 'patient')} (by {patients.name!r}), so "
+        f"cross-validation keeps each whole. {option('group')} names other groups{undo}."
+    )
+    return replace(dataset, groups=patients, notes=(*dataset.notes, note))

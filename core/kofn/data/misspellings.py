@@ -10,7 +10,7 @@ import pandas as pd
 from kofn.data.names import fold
 from kofn.data.table import Table
 from kofn.errors import InputError
-from kofn.runtime.wording import few
+from kofn.runtime.wording import few, option
 
 
 def near_names(wanted: str | None, known: Iterable[str]) -> list[str]:
@@ -29,12 +29,17 @@ def no_such_column(name: str | None, tables: list[Table], hint: str = "") -> Inp
     known: list[str] = []
     for table in tables:  # Text first, where a label most likely is.
         order = np.argsort(table.word_counts == 0, kind="stable")
-        known += [*table.attributes, *filter(None, (table.names[column] for column in order))]
+        known += [*table.sample_facts, *filter(None, (table.names[column] for column in order))]
     paths = " or ".join(dict.fromkeys(table.path for table in tables))
-    fault = f"There is no column {name!r} in {paths}." if name else "Name the column of labels with --target."
+    fault = (
+        f"There is no column {name!r} in {paths}."
+        if name
+        else f"Name the column of labels with {option('target')}."
+    )
     if near := near_names(name, known):
         return InputError(f"{fault} Did you mean {' or '.join(map(repr, near))}?")
-    sheets = "".join(f" {note}" for note in tables[0].notes if "--sheet" in note)
+    others = tables[0].other_sheets
+    sheets = f" {option('sheet')} chooses another sheet: {few(others, 5)}." if others else ""
     return InputError(f"{fault} The columns are {few(dict.fromkeys(known), 8)}.{sheets}{hint}")
 
 

@@ -5,29 +5,25 @@ from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 MISSING = (
     *("", "NA", "N/A", "NaN", "NULL", "#N/A", "<NA>", "--", "'--"),
     *("[Not Available]", "[Not Applicable]", "[Not Evaluated]", "[Unknown]", "[Discrepancy]", "[Pending]"),
 )
-_FOLDED_MISSING = {cell.lower() for cell in MISSING}
-_SEPARATORS = re.compile(r"[\s_.-]+")
+_FOLDED_MISSING = [cell.lower() for cell in MISSING]
 # A number in a spelling that is not read, such as 1,234.5 or 12%, or the error that a formula left.
 _NEARLY_A_NUMBER = re.compile(r"[-+(<>$€£ ]*\d+([,.'\s]\d{3})*([.,]\d+)?[ %)$€£-]*|#[A-Z/0]+[!?]")
 _ID_HEADERS = [  # In order of preference.
-    re.compile(
-        r"#?((sample|specimen)s? ?(id|identifier|name|no|number|barcode)?|cell ?(id|barcode)|barcode)"
-    ),
-    re.compile(r"id|identifier|slide ?(id|name)?|geo accession|attrib name"),
-    re.compile(
-        r"#?((bcr )?(patient|subject|participant|donor) ?(id|identifier|name|no|number|barcode)?"
-        r"|(case|submitter|case submitter) ?id)"
-    ),
-    re.compile(r".+ id"),
-    re.compile(
-        r"|unnamed: \d+|index|row ?(names?)?|#|no|nr|name|mrn|pid|(id|case|animal|mouse) ?(no|number)?"
-    ),
+    r"#?((sample|specimen)s? ?(id|identifier|name|no|number|barcode)?|cell ?(id|barcode)|barcode)",
+    r"id|identifier|slide ?(id|name)?|geo accession|attrib name",
+    r"#?((bcr )?(patient|subject|participant|donor) ?(id|identifier|name|no|number|barcode)?"
+    r"|(case|submitter|case submitter) ?id)",
+    r".+ id",
+    r"|unnamed: \d+|index|row ?(names?)?|#|no|nr|name|mrn|pid|(id|case|animal|mouse) ?(no|number)?",
 ]
+_ANY_ID_HEADER = re.compile("|".join(f"(?P<_{rank}>{pattern})" for rank, pattern in enumerate(_ID_HEADERS)))
 PATIENT_RANK = 2
 UNNAMED_RANK = 4  # Such a column holds ids only if its values look the part.
 
@@ -56,17 +52,23 @@ READ_TALLIES = re.compile(
 
 def fold(name: str) -> str:
     """A header without its letter case and its spelling of spaces."""
-    return _SEPARATORS.sub(" ", name).strip().casefold()
+    return " ".join(name.replace("_", " ").replace(".", " ").replace("-", " ").split()).casefold()
+
+
+def fold_all(names: pa.Array) -> pa.Array:
+    """As `fold`, for many."""
+    return pc.utf8_trim(pc.replace_substring_regex(pc.utf8_lower(names), r"[\s\pZ_.-]+", " "), " ")
 
 
 def id_rank(name: str) -> int | None:
     """How surely a header announces sample ids: 0 is surest, and None is not at all."""
-    folded = fold(name)
-    return next((rank for rank, pattern in enumerate(_ID_HEADERS) if pattern.fullmatch(folded)), None)
+    found = _ANY_ID_HEADER.fullmatch(fold(name))
+    return int(found.lastgroup[1:]) if found and found.lastgroup else None
 
 
 def is_missing(cells: Iterable[str]) -> np.ndarray:
-    return np.array([cell.lower() in _FOLDED_MISSING for cell in cells], bool)
+    lower = pc.utf8_lower(pa.array(cells, pa.string()))
+    return np.asarray(pc.is_in(lower, pa.array(_FOLDED_MISSING)))
 
 
 def are_misspelt_numbers(words: list[str]) -> bool:

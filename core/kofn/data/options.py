@@ -1,38 +1,54 @@
 """What the user says about the files, where the files cannot say it themselves."""
 
-from collections.abc import Sequence
+import functools
+import inspect
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from kofn.data.names import fold
 from kofn.errors import InputError
+from kofn.runtime.wording import option
+
+PathLike = str | os.PathLike[str]
+Paths = PathLike | Sequence[PathLike]
+Keywords = ParamSpec("Keywords")
+Returned = TypeVar("Returned")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class ReadOptions:
-    """`load_dataset` documents the fields. `is_for_labels` is set while the file of labels is read."""
+    """The keywords of `load_dataset`, which documents them. A new one goes here and in `cli.data_options`."""
 
     target: str | None = None
+    labels: Paths | None = None
     group: str | None = None
     batch: str | None = None
     id_column: str | None = None
+    samples_in: str | Sequence[str] | None = None
     categorical: Sequence[str] = ()
     ignore: Sequence[str] = ()
     layer: str | None = None
     sheet: str | None = None
     decimal: str | None = None
-    is_for_labels: bool = False
+    counts: str = "auto"
+    min_coverage: int | None = None
+    bins: int = 5
+    modality_bins: Mapping[str, int] | None = None
+    features: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         for field in ("categorical", "ignore"):
             object.__setattr__(self, field, as_list(getattr(self, field)))
         if self.decimal not in (None, ".", ","):
-            raise InputError(f"The decimal mark must be '.' or ','; got {self.decimal!r}.")
+            raise InputError(f"{option('decimal')} takes '.' or ','; got {self.decimal!r}.")
         if both := [name for name in self.categorical if fold(name) in map(fold, self.roles)]:
             raise InputError(f"{both[0]!r} is the target, group or batch, so it cannot be a feature too.")
 
     @property
     def roles(self) -> list[str]:
-        """The columns that describe samples, and are never features."""
+        """The columns that are fetched from whichever file has them, and are neither features nor facts."""
         return [name for name in (self.target, self.group, self.batch) if name]
 
     @property
@@ -41,5 +57,27 @@ class ReadOptions:
         return {fold(name) for name in (*self.roles, self.id_column, *self.categorical) if name}
 
 
-def as_list(names: str | Sequence[str] | None) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or ())
+def as_list(given: Any) -> list[Any]:
+    """None, one thing or several, as a list."""
+    if given is None:
+        return []
+    is_several = isinstance(given, Iterable) and not isinstance(given, str) and getattr(given, "ndim", 1) == 1
+    return list(given) if is_several else [given]
+
+
+def taking_keywords(
+    options: Callable[Keywords, ReadOptions],
+) -> Callable[[Callable[[Any, ReadOptions], Returned]], Callable[Concatenate[Any, Keywords], Returned]]:
+    """Turns a function of (paths, options) into one that takes each option as a keyword."""
+
+    def decorate(load: Callable[[Any, ReadOptions], Returned]) -> Any:
+        @functools.wraps(load)
+        def with_keywords(paths: Any, **keywords: Any) -> Returned:
+            return load(paths, options(**keywords))  # type: ignore[call-arg]
+
+        own = inspect.signature(load)
+        parameters = [own.parameters["paths"], *inspect.signature(options).parameters.values()]
+        vars(with_keywords)["__signature__"] = own.replace(parameters=parameters)
+        return with_keywords
+
+    return decorate

@@ -38,7 +38,7 @@ def pool_slides(table: Table, labels: Table | None, options: ReadOptions) -> Tab
     patients, source = _patients(table, slides, labels)
     by_slide = pd.DataFrame(table.values, copy=False).groupby([patients, slides], sort=False).mean()[columns]
     pooled = by_slide.groupby(level=0, sort=False).mean().drop(index="", errors="ignore")
-    attributes = {
+    facts = {
         name: _one_each(table, name, patients, cells)[pooled.index].to_numpy(object)
         for name in (*options.roles, *options.categorical)
         if (cells := table.field(name)) is not None
@@ -52,14 +52,14 @@ def pool_slides(table: Table, labels: Table | None, options: ReadOptions) -> Tab
     aside = [
         name for name, folded in zip(table.names, table.folded, strict=True) if not _FEATURE.fullmatch(folded)
     ]
-    if aside := [name for name in aside if id_rank(name) is None and name not in attributes]:
+    if aside := [name for name in aside if id_rank(name) is None and name not in facts]:
         notes.append(f"Set aside, as they are no embeddings: {few(aside, 5)}.")
     return Table(
         table.path,
         [table.names[column] for column in columns],
         pooled.to_numpy(),
         index=pooled.index.to_numpy(object),
-        attributes=attributes,
+        sample_facts=facts,
         samples_in="rows",
         bins=QUARTILES,
         notes=(*table.notes, *notes),
@@ -73,7 +73,7 @@ def _slides(table: Table) -> np.ndarray | None:
 
 
 def _listed_patients(table: Table) -> np.ndarray | None:
-    columns = (column for column in table.typed_columns if id_rank(table.names[column]) == PATIENT_RANK)
+    columns = (column for column, rank in table.id_ranks.items() if rank == PATIENT_RANK)
     return next((table.text(column) for column in columns), None)
 
 
@@ -90,7 +90,7 @@ def _patients(table: Table, slides: np.ndarray, labels: Table | None) -> tuple[n
         codes, names = pd.factorize(slides)
         found = [known.get(a) or respelt.get(b) or a for a, b in zip(names, loosely(names), strict=True)]
         return np.array(found, object)[codes], f"as {labels.path} lists them"
-    is_labelled = labels is not None and any(slides[0] in cells for cells in labels.typed_columns.values())
+    is_labelled = labels is not None and any(slides[0] in labels.text(c) for c in labels.typed_columns)
     if not is_labelled and barcode_length(pd.unique(slides)):
         return shortened_barcodes(slides, PATIENT_BARCODE), "by their TCGA barcodes"
     return slides, "one for each slide, as no file has a column of patients"

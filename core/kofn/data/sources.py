@@ -7,14 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kofn.data.features import Block
-from kofn.data.options import ReadOptions, as_list
-from kofn.data.read.read import format_suffix, read_table
+from kofn.data.options import Paths, ReadOptions, as_list
+from kofn.data.read.dispatch import read_table
+from kofn.data.read.source import file_ending
 from kofn.data.table import Table
 from kofn.errors import InputError
-from kofn.runtime.wording import counted, few
-
-PathLike = str | os.PathLike[str]
-Paths = PathLike | Sequence[PathLike]
+from kofn.runtime.wording import counted, few, option
 
 
 def named_files(paths: Paths) -> dict[str, str]:
@@ -35,17 +33,15 @@ def named_files(paths: Paths) -> dict[str, str]:
 
 
 def _stem(path: str) -> str:
-    name, suffix = Path(path).name, format_suffix(path)
+    name, suffix = Path(path).name, file_ending(path)
     return (name[: name.lower().rindex(suffix)] if suffix else name).replace(":", "_")
 
 
-def read_files(
-    files: dict[str, str], samples_in: str | Sequence[str] | None, options: ReadOptions
-) -> list[Table]:
-    stated = as_list(samples_in) or ["auto"]
+def read_files(files: dict[str, str], options: ReadOptions) -> list[Table]:
+    stated = as_list(options.samples_in) or ["auto"]
     if len(stated) not in (1, len(files)) or not set(stated) <= {"auto", "rows", "columns"}:
         raise InputError(
-            "--samples-in is rows, columns or auto, given once or once for each of "
+            f"{option('samples_in')} is rows, columns or auto, given once or once for each of "
             f"{counted(len(files), 'file')}; got {few(stated, 5)}."
         )
     tables = []

@@ -1,5 +1,6 @@
 """What every reader returns: cells under a header, which can be turned to put the samples in rows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -13,6 +14,7 @@ from kofn.errors import InputError
 from kofn.runtime.wording import few
 
 Orientation = Literal["rows", "columns"]
+MEASUREMENTS = ("counts", "intensities", "abundances", "ct", "as-is")
 
 
 def word_list(rows: Any = (), columns: Any = (), text: Any = ()) -> pd.DataFrame:
@@ -24,42 +26,107 @@ def word_list(rows: Any = (), columns: Any = (), text: Any = ()) -> pd.DataFrame
 
 def as_text(values: Any) -> np.ndarray:
     """Typed values as they would stand in a text file, with whole floats written as integers."""
-    cells = pd.Series(values).astype(object)
+    cells = pd.Series(values)
+    try:
+        codes, distinct = pd.factorize(cells)
+    except TypeError:  # Lists.
+        codes, distinct = pd.factorize(cells.map(str))
     plain = (
-        "" if absent else str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
-        for cell, absent in zip(cells, cells.isna(), strict=True)
+        int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in distinct.tolist()
     )
-    return np.fromiter(plain, object, len(cells))
+    return np.array([*(str(cell).strip() for cell in plain), ""], object)[codes]
 
 
 @dataclass
 class Table:
-    """One file's cells. Numbers are held as numbers, and text only where it is, or may be, needed.
+    """What a `kofn.Reader` returns: one file's cells. Make one with `from_matrix` or `Source.table`.
+
+    Numbers are held as numbers, and text only where it is, or may be, needed.
 
     Attributes:
         names: The header, one name for each column of `values`.
         values: The numbers; NaN for a missing cell or a word. An array, or a sparse matrix.
         words: The row, column and text of each cell that is neither a number nor missing.
-        typed_columns, typed_rows: The text as typed of those that may hold ids or labels, where 02 is not 2.
+        typed_columns, typed_rows: The text as typed of those that may describe samples, where 02 is not 2.
         index: Each row's id, where the format or the orientation gives one.
-        attributes: {name: text for each row}, which the format keeps apart from the measurements.
+        sample_facts: {name: text for each row}, which the format keeps apart from the measurements.
+        feature_facts: {name: text for each column}, such as "symbol" and "entrez".
+        measurement: "counts", "intensities", "abundances", "ct" or "as-is", where the format says.
         skipped: Rows that are no samples.
         samples_in: Where the samples are in the file, once that is known.
+        decimal: The decimal mark, where the file shows one.
+        other_sheets: The sheets of a workbook that were not read.
         bins: The number of bins that this kind of data calls for.
+        notes: Lines for the account of the import.
+
+    Example:
+        >>> table = kofn.Table.from_matrix([[7, 0]], ["s1"], ["TP53", "MYC"], measurement="counts")
+        >>> table.field("MYC").tolist()
+        ['0']
     """
 
     path: str
     names: list[str]
     values: Any
     words: pd.DataFrame = field(default_factory=word_list)
-    typed_columns: dict[int, np.ndarray] = field(default_factory=dict)
-    typed_rows: dict[int, np.ndarray] = field(default_factory=dict)
+    typed_columns: dict[int, Any] = field(default_factory=dict)
+    typed_rows: dict[int, Any] = field(default_factory=dict)
     index: np.ndarray | None = None
-    attributes: dict[str, np.ndarray] = field(default_factory=dict)
+    sample_facts: dict[str, np.ndarray] = field(default_factory=dict)
+    feature_facts: dict[str, np.ndarray] = field(default_factory=dict)
+    measurement: str | None = None
     skipped: tuple[int, ...] = ()
     samples_in: Orientation | None = None
+    decimal: str | None = None
+    other_sheets: tuple[str, ...] = ()
     bins: int | None = None
     notes: tuple[str, ...] = ()
+
+    @classmethod
+    def from_matrix(
+        cls,
+        values: Any,
+        samples: Any,
+        features: Any,
+        *,
+        sample_facts: Any = None,
+        feature_facts: Any = None,
+        measurement: str | None = None,
+        notes: Iterable[str] = (),
+    ) -> "Table":
+        """A table whose format says which side the samples are on.
+
+        Args:
+            values: Samples x features; anything that NumPy takes, or a sparse matrix. NaN is missing.
+            samples: The samples' ids.
+            features: The features' names.
+            sample_facts: A DataFrame or a dict of columns that describe the samples, such as the label.
+            feature_facts: The same for the features. "symbol", "entrez" and "ensembl" help to find them.
+            measurement: "counts", "intensities", "abundances", "ct" or "as-is"; None if it is not known.
+            notes: Lines for the account of the import.
+
+        Raises:
+            InputError: The sizes do not agree, or there is no such measurement.
+        """
+        values = sparse.csr_array(values) if sparse.issparse(values) else np.asarray(values)
+        if values.dtype.kind != "f" or values.dtype.itemsize < 4:
+            values = values.astype(float)
+        ids, names = as_text(samples), as_text(features).tolist()
+        if values.shape != (len(ids), len(names)):
+            raise InputError(f"{len(ids):,} samples and {len(names):,} features do not fit {values.shape}.")
+        if measurement not in (None, *MEASUREMENTS):
+            raise InputError(f"A measurement is one of {', '.join(MEASUREMENTS)}; got {measurement!r}.")
+        return cls(
+            "",
+            names,
+            values,
+            index=ids,
+            sample_facts=_facts(sample_facts, len(ids)),
+            feature_facts=_facts(feature_facts, len(names)),
+            measurement=measurement,
+            samples_in="rows",
+            notes=tuple(notes),
+        )
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -74,6 +141,17 @@ class Table:
     def word_counts(self) -> np.ndarray:
         return np.bincount(self.words["column"], minlength=len(self.names))
 
+    @cached_property
+    def text_columns(self) -> list[int]:
+        """Those that hold words in most rows."""
+        return np.flatnonzero(2 * self.word_counts > len(self.rows)).tolist()
+
+    @cached_property
+    def id_ranks(self) -> dict[int, int]:
+        """{column: `id_rank`}, for those whose header announces ids. In a turned table, genes have none."""
+        ranks = {column: id_rank(self.names[column]) for column in sorted(self.typed_columns)}
+        return {column: rank for column, rank in ranks.items() if rank is not None}
+
     def numbers(self, column: int) -> np.ndarray:
         part = self.values[:, [column]]
         return (part.toarray() if sparse.issparse(part) else part).ravel()
@@ -81,26 +159,27 @@ class Table:
     def text(self, column: int) -> np.ndarray:
         """A column's cells as text, for every row."""
         if column in self.typed_columns:
-            return self.typed_columns[column]
+            return np.asarray(self.typed_columns[column], object)
         cells, words = as_text(self.numbers(column)), self.words[self.words["column"] == column]
         cells[words["row"].to_numpy()] = words["text"].to_numpy(object)
         return cells
 
     def find(self, name: str) -> int | None:
         """The column with this name, or else with this name in another case or spacing."""
-        found = [column for column, folded in enumerate(self.folded) if folded == fold(name)] if name else []
+        wanted = fold(name)
+        found = [column for column, folded in enumerate(self.folded) if folded == wanted] if name else []
         found = [column for column in found if self.names[column] == name] or found
         if len(found) > 1:
             raise InputError(f"{self.path} has {len(found)} columns named {name!r}. Rename all but one.")
         return found[0] if found else None
 
     def field(self, name: str) -> np.ndarray | None:
-        """The text of the attribute or the column with this name."""
-        if name in self.attributes:
-            return self.attributes[name]
+        """The text of the sample fact or the column with this name."""
+        if name in self.sample_facts:
+            return self.sample_facts[name]
         if name not in self.names:
-            for attribute, cells in self.attributes.items():
-                if fold(attribute) == fold(name):
+            for fact, cells in self.sample_facts.items():
+                if fold(fact) == fold(name):
                     return cells
         return None if (column := self.find(name)) is None else self.text(column)
 
@@ -123,12 +202,13 @@ class Table:
         skipped = self._annotations()
         names, source = self._row_names(skipped)
         aside = [self.names[column] for column in skipped if column != source and self.names[column]]
-        return Table(
-            self.path,
-            names,
-            self.values.T,
-            self.words.rename(columns={"row": "column", "column": "row"}),
+        return replace(
+            self,
+            names=names,
+            values=self.values.T,
+            words=self.words.rename(columns={"row": "column", "column": "row"}),
             typed_columns=self.typed_rows,
+            typed_rows={},
             index=np.array(self.names, object),
             skipped=tuple(skipped),
             samples_in="columns",
@@ -173,8 +253,15 @@ class Table:
         return names.tolist(), sources[0]
 
 
+def _facts(columns: Any, length: int) -> dict[str, np.ndarray]:
+    facts = {str(name): as_text(cells) for name, cells in ({} if columns is None else columns).items()}
+    if misfits := [name for name, cells in facts.items() if len(cells) != length]:
+        raise InputError(f"The facts {few(misfits)} must have {length:,} values each.")
+    return facts
+
+
 def has_fractions(numbers: np.ndarray) -> bool:
-    return bool((np.abs(numbers - np.trunc(np.nan_to_num(numbers))) > 0).any())
+    return bool((np.floor(numbers) < numbers).any())
 
 
 def is_row_counter(cells: np.ndarray) -> bool:

@@ -10,7 +10,7 @@ from kofn.data.names import PATIENT_RANK, UNNAMED_RANK, fold, id_rank
 from kofn.data.options import ReadOptions
 from kofn.data.table import Table, has_fractions, is_row_counter
 from kofn.errors import InputError
-from kofn.runtime.wording import few
+from kofn.runtime.wording import few, option
 
 _MOST_TEXT_KEYS = 50
 _FEWEST_COUNTED_ROWS = 20
@@ -35,9 +35,9 @@ def own_key(table: Table, options: ReadOptions) -> Key | None:
         return Key(options.id_column, cells[table.rows], table.find(options.id_column))
     if table.index is not None:
         return Key("sample", table.index[table.rows])
-    free = [column for column, name in enumerate(table.folded) if name not in options.named]
-    ranks = {column: id_rank(table.names[column]) for column in free if column in table.typed_columns}
-    ranked = sorted((rank, column) for column, rank in ranks.items() if rank is not None)
+    named = options.named
+    free = [column for column, name in enumerate(table.folded) if name not in named]
+    ranked = sorted((table.id_ranks[column], column) for column in table.id_ranks.keys() & free)
     if ranked and ranked[0][0] <= PATIENT_RANK:
         return _key(table, ranked[0][1])
     first = [column for column in free[:2] if 2 * table.word_counts[column] > len(table.rows) and column < 2]
@@ -61,10 +61,12 @@ def possible_keys(table: Table, options: ReadOptions) -> list[Key]:
     own = own_key(table, options)
     if own and options.id_column == own.name:
         return [own]
-    others = [Key(name, cells[table.rows]) for name, cells in table.attributes.items()]
+    others = [Key(name, cells[table.rows]) for name, cells in table.sample_facts.items()]
     if table.index is None:
-        texts = np.flatnonzero(2 * table.word_counts > len(table.rows))[:_MOST_TEXT_KEYS].tolist()
-        others += [_key(table, column) for column in sorted({*table.typed_columns, *texts})]
+        named = options.named
+        columns = {0, *table.id_ranks, *table.text_columns[:_MOST_TEXT_KEYS]} if table.names else set()
+        columns |= {column for column in table.typed_columns if table.folded[column] in named}
+        others += [_key(table, column) for column in sorted(columns)]
     keys = [own] if own else []
     for key in others:
         rank, distinct = id_rank(key.name), len(set(key.ids))
@@ -87,9 +89,10 @@ def _key(table: Table, column: int) -> Key:
 def refuse_repeats(table: Table, key: Key) -> None:
     ids = pd.Index(key.ids[key.ids != ""])
     if ids.has_duplicates:
-        hint = f" If samples share a patient, label each sample and give --group {key.name!r}."
+        hint = f" If samples share a patient, label each sample and give {option('group', key.name)}."
         where = "its header" if table.samples_in == "columns" else f"the column {key.name!r}"
         raise InputError(
             f"{table.path} repeats the sample ids {few(ids[ids.duplicated()].unique())} in {where}. Keep "
-            f"one of each, or name the column of ids with --id.{hint * key.is_of_patients}"
+            f"one of each, or name the column of ids with {option('id_column')}."
+            + (hint if key.is_of_patients else "")
         )

@@ -18,7 +18,7 @@ _FEWEST_PATIENTS = 3  # Two values are more likely a flag, as in patient or cont
 def patient_columns(table: Table, options: ReadOptions) -> list[str]:
     """Those that the user has given no other use."""
     taken = {fold(name) for name in (options.target, options.batch, *options.ignore) if name}
-    names = [*table.attributes, *(table.names[column] for column in table.typed_columns)]
+    names = [*table.sample_facts, *(table.names[column] for column in table.id_ranks)]
     return [name for name in names if id_rank(name) == PATIENT_RANK and fold(name) not in taken]
 
 
@@ -56,5 +56,5 @@ def labels_by_sample(labels: Table, data: Table, options: ReadOptions) -> Table:
         if fold(name) != fold(column) and (cells := labels.field(name)) is not None
     }
     return Table(
-        labels.path, [], np.empty((len(rows), 0)), index=samples.ids, attributes=fields, samples_in="rows"
+        labels.path, [], np.empty((len(rows), 0)), index=samples.ids, sample_facts=fields, samples_in="rows"
     )

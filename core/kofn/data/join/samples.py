@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from kofn.data.names import fold
+from kofn.data.names import fold_all
 from kofn.errors import InputError
 from kofn.runtime.wording import few
 
 PATIENT_BARCODE = 12
 _SAMPLE_BARCODE = 15
-_FILE_NAME = re.compile(r"^(?:.*[/\\])?(.+?)(?:[._]sorted)?\.(?:bam|sam|cel|cel\.gz|svs)$", re.IGNORECASE)
-_BARCODE = re.compile(r"TCGA-\w\w-\w{4}(-\d\d|$)", re.IGNORECASE)
+_FILE_NAME = r"(?i)^(?:.*[/\\])?(.+?)(?:[._]sorted)?\.(?:bam|sam|cel|cel\.gz|svs)$"
+_BARCODE = re.compile(r"TCGA[-.]\w\w[-.]\w{4}([-.]\d\d|$)", re.IGNORECASE)
 
 
 def aligned(X: Any, values: Any, what: str) -> Any:
@@ -71,11 +73,11 @@ def aligned(X: Any, values: Any, what: str) -> Any:
 def pairings(offered: np.ndarray, wanted: np.ndarray) -> Iterator[tuple[np.ndarray, str]]:
     """For each spelling that pairs any ids, strictest first: each wanted id's place or -1, and how."""
     for ours, theirs, how in _spellings(offered, wanted):
-        places = {name: place for place, name in enumerate(ours) if name}
-        positions = np.array([places.get(name, -1) for name in theirs], int)
+        places = pc.index_in(pa.array(theirs, pa.string(), mask=theirs == ""), pa.array(ours, pa.string()))
+        positions = np.asarray(places.fill_null(-1), int)
         if (positions >= 0).any():
             yield positions, how
-        if (positions >= 0).all() or (len(places) == len(ours) and set(places) <= set(theirs)):
+        if (positions >= 0).all() or np.bincount(positions + 1, minlength=len(ours) + 1)[1:].all():
             return
 
 
@@ -99,13 +101,15 @@ def _spellings(ours: np.ndarray, theirs: np.ndarray) -> Iterator[tuple[np.ndarra
 
 def loosely(ids: np.ndarray) -> np.ndarray:
     """Without letter case, nor what programs do to names: dots for dashes, an X, leading zeros, a path."""
-    bare = (_FILE_NAME.sub(r"\1", re.sub(r"^(\d+)\.0$", r"\1", name)) for name in ids)
-    return np.array([re.sub(r"^x?0*(?=\d)", "", fold(name)) for name in bare], object)
+    names = pa.array(ids, pa.string())
+    for pattern in (r"^(\d+)\.0$", _FILE_NAME):
+        names = pc.replace_substring_regex(names, pattern, r"\1")
+    return np.asarray(pc.replace_substring_regex(fold_all(names), r"^x?0*(\d.*)", r"\1"), object)
 
 
 def barcode_length(ids: np.ndarray) -> int | None:
     """The usual length of these TCGA barcodes, if most are such."""
-    lengths = [len(name) for name in ids if _BARCODE.match(name.replace(".", "-"))]
+    lengths = [len(name) for name in ids if _BARCODE.match(name)]
     return int(np.median(lengths)) if 2 * len(lengths) > len(ids) else None
 
 

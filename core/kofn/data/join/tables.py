@@ -12,7 +12,7 @@ from kofn.data.names import fold, id_rank
 from kofn.data.options import ReadOptions
 from kofn.data.table import Table
 from kofn.errors import InputError
-from kofn.runtime.wording import few
+from kofn.runtime.wording import few, option
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,11 @@ class Match:
     def field(self, name: str) -> np.ndarray | None:
         """A column of the table, for each of the anchor's samples."""
         cells = self.table.field(name)
-        return None if cells is None else np.append(cells[self.table.rows], "")[self.positions]
+        return None if cells is None else self.spread(cells)
+
+    def spread(self, cells: np.ndarray) -> np.ndarray:
+        """From a cell for each of the table's rows to one for each of the anchor's samples."""
+        return np.append(cells[self.table.rows], "")[self.positions]
 
 
 def match_itself(table: Table, options: ReadOptions) -> Match:
@@ -120,7 +124,8 @@ def _joins(table: Table, key: Key, anchor_key: Key) -> Iterator[Match]:
 
 def _either_way(table: Table) -> InputError:
     return InputError(
-        f"The samples of {table.path} could be its rows or its columns. Give --samples-in rows or columns."
+        f"The samples of {table.path} could be its rows or its columns. Give "
+        f"{option('samples_in', 'rows')} or {option('samples_in', 'columns')}."
     )
 
 

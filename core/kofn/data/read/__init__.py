@@ -1,1 +1,1 @@
-"""One reader for each file format. `read.read_table` chooses among them."""
+"""From paths to tables: one reader for each format, and what they share. formats.py lists the readers."""

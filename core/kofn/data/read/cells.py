@@ -1,180 +1,184 @@
-"""From rows of text to a Table, a block at a time, at one cost whichever way the table lies.
+"""From blocks of rows to a Table, whichever way the table lies and whatever words stand among its numbers.
 
-A DataFrame reader types whole columns, so one row of labels would turn a genes x samples file into text.
-Here all the cells of a block are one Arrow array, which is cast in one call.
+pyarrow.csv types whole columns, so one row of labels or one stray word makes it fail. It therefore gets the
+file a block at a time, and a block that it refuses is read cell by cell.
 """
 
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
-from kofn.data.names import MISSING, fold, id_rank
-from kofn.data.options import ReadOptions
-from kofn.data.table import Table, word_list
+from kofn.data.names import ORIGINS, fold, fold_all, id_rank
+from kofn.data.read.numbers import decimal_mark, parse_numbers
+from kofn.data.table import Table, has_fractions, word_list
 from kofn.errors import InputError
+
+if TYPE_CHECKING:
+    from kofn.data.read.source import Source
 
 # A record is a row's cells joined by this, the ASCII unit separator.
 UNIT = "\x1f"
 
-_BLOCK_CELLS = 200_000
-_NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
-_FRACTION = r"(?i)^[+-]?\d*[{}]\d+(e[+-]?\d+)?$"
-_THOUSANDS = r"^[+-]?[1-9]\d?\d?[{}]\d\d\d$"
-_STARTS_A_NUMBER = np.isin(np.arange(256), list(b"0123456789+-.,"))
-_COMMA_TO_POINT = bytes.maketrans(b".,", b"?.")
-_NULL = pa.scalar(None, pa.string())
+# A table with more columns than this holds measurements, and their text is not worth its memory.
+MOST_FACTS = 1000
 
 
-def read_cells(
-    path: str, header: list[str], records: Iterable[str], options: ReadOptions, separator: str = ""
-) -> Table:
-    """Every record must have as many cells as `header`."""
-    width, named = len(header), options.named
-    parser = _Parser(path, width, options.decimal, separator)
-    typed: dict[int, list[str]] = {
-        column: [] for column, name in enumerate(header) if not column or _is_kept(name, named)
-    }
-    typed_rows, words = {}, []
-    numbers = bytearray()  # It grows in place, where a list of blocks would be copied whole at the end.
-    records, n_rows = iter(records), 0
-    while block := list(islice(records, 1 + _BLOCK_CELLS // width)):
-        cells = _split(block)
-        for column, kept in typed.items():
-            kept += pc.utf8_trim_whitespace(cells.take(np.arange(column, len(cells), width))).to_pylist()
-        for row, name in enumerate(typed[0][n_rows:]):
-            if name and fold(name) in named:
-                typed_rows[n_rows + row] = np.array([cell.strip() for cell in block[row].split(UNIT)], object)
-        values, places, text = parser.parse(cells)
-        numbers += values.data
-        words.append((n_rows + places // width, places % width, text))
-        n_rows += len(block)
-    if not n_rows:
-        raise InputError(f"{path} has a header and no rows below it.")
-    rows, columns, texts = zip(*words, strict=True)
-    return Table(
-        path,
-        header,
-        np.frombuffer(numbers).reshape(n_rows, width),
-        word_list(
-            np.concatenate(rows),
-            np.concatenate(columns),
-            pd.arrays.ArrowExtensionArray(pa.chunked_array(texts)),
-        ),
-        {column: np.array(kept, object) for column, kept in typed.items()},
-        typed_rows,
-        notes=("Commas are decimal marks.",) if parser.decimal == "," else (),
-    )
+class Cells:
+    """Gathers the rows below a header.
 
+    Args:
+        header: The name of every column in the file.
+        places: The columns to read.
+        text: Further columns to keep as they were typed, beside those that may hold ids or labels.
+    """
 
-def _split(records: list[str]) -> pa.Array:
-    """Every cell, row by row. This takes a third of the time of Arrow's own split."""
-    text = np.frombuffer(UNIT.join(["", *records, " "]).encode(), np.uint8)
-    is_unit = text == ord(UNIT)
-    starts = np.flatnonzero(is_unit).astype(np.int32)
-    starts -= np.arange(len(starts), dtype=np.int32)
-    data = text.tobytes().translate(None, UNIT.encode())  # The last space keeps it from being empty.
-    return pa.Array.from_buffers(
-        pa.string(), len(starts) - 1, [None, pa.py_buffer(starts), pa.py_buffer(data)]
-    )
-
-
-def _buffers(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Where each cell starts and the last one ends, and their bytes."""
-    _, offsets, data = cells.buffers()
-    return np.frombuffer(offsets, np.int32), np.frombuffer(data, np.uint8)
-
-
-def _first_bytes(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Each cell's first byte, and whether it has none."""
-    starts, data = _buffers(cells)
-    is_empty = starts[1:] == starts[:-1]
-    return data.take(starts[:-1], mode="clip") if len(data) else np.zeros(len(cells), np.uint8), is_empty
-
-
-def _is_kept(name: str, named: set[str]) -> bool:
-    return bool(name) and (fold(name) in named or id_rank(name) is not None)
-
-
-class _Parser:
-    """Casts blocks of cells, and remembers the decimal mark and which columns tend to hold words."""
-
-    def __init__(self, path: str, width: int, decimal: str | None, separator: str) -> None:
-        self.path, self.decimal, self.separator = path, decimal, separator
-        self.wordy = np.zeros(width, bool)
-        self.missing = pa.array(MISSING)
-
-    def parse(self, cells: pa.Array) -> tuple[np.ndarray, np.ndarray, pa.Array]:
-        """The numbers, and the positions and text of the words."""
-        if self.decimal is None:
-            self.decimal = self._decimal_mark(cells)
-        firsts, is_empty = _first_bytes(cells)
-        if 10 * np.count_nonzero(firsts == ord(" ")) > len(cells):
-            firsts, is_empty = _first_bytes(cells := pc.ascii_trim_whitespace(cells))
-        doubtful = ~_STARTS_A_NUMBER.take(firsts)
-        doubtful |= np.tile(self.wordy, len(cells) // len(self.wordy))
-        valid = pa.py_buffer(np.packbits(~(doubtful | is_empty), bitorder="little"))
-        try:
-            plain = pa.Array.from_buffers(pa.string(), len(cells), [valid, *cells.buffers()[1:]])
-            values = _floats(self._pointed(plain))
-        except pa.ArrowInvalid:
-            values, doubtful = np.full(len(cells), np.nan), np.ones(len(cells), bool)
-        places = np.flatnonzero(doubtful & ~is_empty)
-        text = pc.utf8_trim_whitespace(cells.take(places))
-        is_missing = np.asarray(pc.is_in(text, self.missing))
-        places, text = places[~is_missing], text.filter(~is_missing)
-        values[places], is_word = self._one_by_one(text)
-        in_column = np.bincount(places[is_word] % len(self.wordy), minlength=len(self.wordy))
-        self.wordy = 4 * in_column > max(4, len(cells) // len(self.wordy))
-        return values, places[is_word], text.filter(is_word)
-
-    def _one_by_one(self, text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-        pointed = pc.replace_substring(self._pointed(text), "\N{MINUS SIGN}", "-")
-        values = _floats(pc.if_else(pc.match_substring_regex(pointed, _NUMBER), pointed, _NULL))
-        lower = pc.utf8_lower(text)
-        for word, value in (("false", 0.0), ("true", 1.0)):
-            values[np.asarray(pc.equal(lower, word))] = value
-        return values, np.isnan(values) & ~np.asarray(pc.is_in(lower, pc.utf8_lower(self.missing)))
-
-    def _pointed(self, cells: pa.Array) -> pa.Array:
-        """With a decimal point. Among decimal commas, a cell that has a point is no number."""
-        if self.decimal != "," or not len(cells):
-            return cells
-        valid, starts, data = cells.buffers()
-        pointed = pa.py_buffer(data.to_pybytes().translate(_COMMA_TO_POINT))
-        return pa.Array.from_buffers(pa.string(), len(cells), [valid, starts, pointed])
-
-    def _decimal_mark(self, cells: pa.Array) -> str | None:
-        """The mark of most fractions, or None while there has been none."""
-        marked = pc.utf8_trim_whitespace(cells.take(_with_marks(cells)))
-        fractions = {
-            mark: marked.filter(pc.match_substring_regex(marked, _FRACTION.format(mark))) for mark in ".,"
+    def __init__(
+        self,
+        source: "Source",
+        header: list[str],
+        places: Sequence[int],
+        separator: str = "",
+        text: Collection[str] = (),
+    ) -> None:
+        self.path, self.separator, self.decimal = source.path, separator, source.options.decimal
+        self.width, self.places = len(header), np.array(places, int)
+        self.names = [header[place] for place in places]
+        self.is_sample_sheet, self.named = source.is_sample_sheet, source.options.named | ORIGINS
+        named, is_all_text = (
+            self.named | set(map(fold, text)),
+            self.is_sample_sheet and len(places) <= MOST_FACTS,
+        )
+        self.typed: dict[int, list[pa.Array]] = {
+            column: []
+            for column, name in enumerate(self.names)
+            if is_all_text or not column or (name and (fold(name) in named or id_rank(name) is not None))
         }
-        mark = max(fractions, key=lambda mark: len(fractions[mark]))
-        if not len(found := fractions[mark]):
-            return None
-        if mark == "," and self.separator == "," and len(found) < 0.05 * len(cells):
-            return None  # A few quoted cells are more likely lists, or slips.
-        is_usual = mark == ("," if self.separator == ";" else ".")
-        if not is_usual and pc.all(pc.match_substring_regex(found, _THOUSANDS.format(mark))).as_py():
-            whole = pc.sum(pc.match_substring_regex(cells, r"^ *\d\d\d? *$")).as_py()
-            if mark == "," or whole:
-                raise InputError(
-                    f"{self.path} has numbers such as {found[0].as_py()!r}, where {mark!r} may mark decimals "
-                    f"or thousands. Give --decimal {mark} for decimals, or save it without thousands marks."
-                )
-        return mark
+        self.text_columns = np.array(list(self.typed), int)
+        self.typed_rows: dict[int, np.ndarray] = {}
+        self.words: list[tuple[np.ndarray, np.ndarray, pa.Array]] = []
+        self.numbers = bytearray()  # It grows in place, where a list of blocks would be copied at the end.
+        self.n_rows = 0
+        self.missing = {
+            "",
+            "NA",
+        }  # Only those that the file uses, as Arrow indexes them anew for every column.
+
+    def add_records(self, records: list[str]) -> None:
+        """Read cell by cell. Each record has as many cells as the header."""
+        if not records:
+            return
+        cells = pc.list_flatten(pc.split_pattern(pa.array(records, pa.string()), UNIT))
+        by_column = (self.places[:, None] + self.width * np.arange(len(records))).ravel()
+        values = np.empty((len(records), len(self.names)))
+        self._add(values, np.arange(len(self.names)), pc.utf8_trim_whitespace(cells.take(by_column)))
+
+    def add_lines(self, text: str, width: int) -> bool:
+        """Read lines of `width` cells by pyarrow.csv. If they are irregular, read none and say False."""
+        needs_rows = self.is_sample_sheet and self.n_rows < MOST_FACTS < len(self.names)
+        if needs_rows or not _has_plain_quotes(text):
+            return False
+        try:
+            read = self._by_arrow(text, width)
+        except pa.ArrowInvalid:
+            return False
+        n_rows, n_text = read.num_rows, len(self.text_columns)
+        cells = pa.concat_arrays([part for column in read.columns[:n_text] for part in column.chunks])
+        cells = pc.utf8_trim_whitespace(cells)
+        values = np.full((n_rows, len(self.names)), np.nan)
+        is_numeric = np.ones(len(self.names), bool)
+        is_numeric[self.text_columns] = False
+        start = 0
+        for batch in read.select(range(n_text, len(self.names))).to_batches() if is_numeric.any() else ():
+            values[start : (start := start + len(batch)), is_numeric] = batch.to_tensor(null_to_nan=True)
+        is_unnamed = np.asarray(pc.equal(cells[:n_rows], ""))
+        if (
+            np.isnan(values[is_unnamed]).all(axis=1).any()  # It may be an empty row.
+            or len(self._named_rows(cells[:n_rows]))
+            or (self.decimal is None and has_fractions(values))
+        ):
+            return False
+        del read
+        self._add(values, self.text_columns, cells)
+        return True
+
+    def table(self) -> Table:
+        if not self.n_rows:
+            raise InputError(f"{self.path} has a header and no rows below it.")
+        rows, columns, texts = zip(*self.words, strict=True)
+        pa.default_memory_pool().release_unused()
+        words = pd.arrays.ArrowExtensionArray(pa.chunked_array(texts))
+        return Table(
+            self.path,
+            self.names,
+            np.frombuffer(self.numbers).reshape(self.n_rows, len(self.names)),
+            word_list(np.concatenate(rows), np.concatenate(columns), words),
+            {column: pa.concat_arrays(parts) for column, parts in self.typed.items()},
+            self.typed_rows,
+            decimal=self.decimal,
+            notes=("Commas are decimal marks.",) if self.decimal == "," else (),
+        )
+
+    def _by_arrow(self, text: str, width: int) -> pa.Table:
+        """The text columns, then the numeric ones, and then those past the header, which must be empty."""
+        texts, numeric = self.places[self.text_columns], np.delete(self.places, self.text_columns)
+        kinds = [(texts, pa.string()), (numeric, pa.float64()), (np.arange(self.width, width), pa.null())]
+        types = {str(place): kind for places, kind in kinds for place in places.tolist()}
+        data = text.encode()
+        return pyarrow.csv.read_csv(
+            pa.py_buffer(data),
+            pyarrow.csv.ReadOptions(
+                column_names=list(map(str, range(width))),
+                use_threads=False,
+                block_size=len(data) + 1,  # Each block costs time for each column.
+            ),
+            pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values='"' in text),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=types,
+                include_columns=list(types),
+                null_values=list(self.missing),
+                decimal_point=self.decimal or ".",
+            ),
+        )
+
+    def _add(self, values: np.ndarray, columns: np.ndarray, cells: pa.Array) -> None:
+        """Add a block, whose `columns` are still text: `cells` has one of them after the other."""
+        n_rows = len(values)
+        if self.decimal is None:
+            self.decimal = decimal_mark(self.path, cells, self.separator)
+        numbers, is_word, is_flag = parse_numbers(cells, self.decimal)
+        values[:, columns] = numbers.reshape(-1, n_rows).T
+        self.missing.update(pc.unique(cells.filter(np.isnan(numbers) & ~is_word)).to_pylist())
+        found = np.flatnonzero(is_word)
+        self.words.append((self.n_rows + found % n_rows, columns[found // n_rows], cells.take(found)))
+
+        is_word, is_text = is_word.reshape(-1, n_rows), (is_word | is_flag).reshape(-1, n_rows)
+        has_text = is_text.any(axis=1)
+        if 2 * has_text.sum() > len(self.names):  # Then it may be rows that hold the text.
+            has_text = 2 * is_text.sum(axis=1) > n_rows
+        if not self.n_rows and has_text.sum() <= MOST_FACTS:
+            self.typed |= {column: [] for column in columns[has_text].tolist()}
+        self.text_columns = np.union1d(list(self.typed), columns[has_text])
+        for column, parts in self.typed.items():
+            start = int(np.searchsorted(columns, column)) * n_rows
+            parts.append(pa.concat_arrays([cells[start : start + n_rows]]))  # A copy, which frees the block.
+        if len(columns) == len(self.names):
+            is_fact = (2 * is_word.sum(axis=0) > len(columns)) | self.is_sample_sheet
+            facts = np.flatnonzero(is_fact)[: max(0, MOST_FACTS - len(self.typed_rows))]
+            for row in np.union1d(facts, self._named_rows(cells[:n_rows])).tolist():
+                self.typed_rows[self.n_rows + row] = cells.take(np.arange(row, len(cells), n_rows))
+        self.numbers += values.data
+        self.n_rows += n_rows
+
+    def _named_rows(self, names: pa.Array) -> np.ndarray:
+        return np.flatnonzero(pc.is_in(fold_all(names), pa.array(self.named)))
 
 
-def _with_marks(cells: pa.Array) -> np.ndarray:
-    """The cells with a point or a comma. Tables of whole numbers ask in every block, so this scans bytes."""
-    starts, data = _buffers(cells)
-    marks = np.flatnonzero((data == ord(".")) | (data == ord(",")))
-    return np.unique(np.searchsorted(starts, marks.astype(np.int32), side="right") - 1)
-
-
-def _floats(cells: pa.Array) -> np.ndarray:
-    return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+def _has_plain_quotes(text: str) -> bool:
+    """Whether every quote is closed, and none follows a space, where Arrow would take it for text."""
+    return '"' not in text or (text.count('"') % 2 == 0 and ' "' not in text)

@@ -1,35 +1,85 @@
-"""CSV and TSV, which covers the tables of cBioPortal, Xena and LinkedOmics."""
+"""The lines of a CSV or TSV file as a Table. Most text formats are this, under a preamble of their own."""
 
 import csv
 from collections import Counter
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Callable, Collection, Iterable
+from itertools import chain, islice
+from typing import TYPE_CHECKING
 
-from kofn.data.options import ReadOptions
-from kofn.data.read.cells import UNIT
-from kofn.data.read.layout import HEAD_ROWS, read_records
+from kofn.data.read.cells import UNIT, Cells
+from kofn.data.read.layout import HEAD_ROWS, Layout
 from kofn.data.read.text import Lines
 from kofn.data.table import Table
 from kofn.errors import InputError
 
+if TYPE_CHECKING:
+    from kofn.data.read.source import Source
 
-def read_delimited(path: str, lines: Lines, options: ReadOptions) -> Table:
-    head, sample = [], []
-    for number, line in lines:
-        head.append((number, line))
-        if line.strip() and not line.startswith("#"):
-            sample.append(line)
-        if len(sample) >= HEAD_ROWS:
-            break
-    separator = _separator(sample)
-    return read_records(path, records(path, chain(head, lines), separator), options, separator)
+_SMALL_BLOCK_CELLS = 100_000
+_BLOCK_CELLS = 500_000
+_BLOCK_CHARACTERS = 64_000_000
+_FEWEST_LINES = 400  # Arrow takes as long to set a column up as to read about a hundred of its cells.
+
+
+def find_header(source: "Source", lines: Lines) -> list[str]:
+    return _layout(source, lines, "")[0].names
+
+
+def read_delimited(
+    source: "Source",
+    lines: Lines,
+    separator: str = "",
+    *,
+    columns: Callable[[str], object] | None = None,
+    text: Collection[str] = (),
+    is_ragged: bool = False,
+) -> Table:
+    """Without a `separator`, the lines show it. `Source.table` documents the keywords."""
+    layout, lines, separator = _layout(source, lines, separator, is_ragged)
+    cells = layout.cells(source, separator, columns, text)
+    longest = max(len(record) + 1 for _, record in layout.first_rows or [(0, "")])
+    n_lines = 1 + min(max(_BLOCK_CELLS // len(layout.header), _FEWEST_LINES), _BLOCK_CHARACTERS // longest)
+    while block := list(islice(lines, n_lines)):
+        _read_block(block, lines, layout, cells)
+    return layout.table(cells)
+
+
+def _read_block(block: list[tuple[int, str]], rest: Lines, layout: Layout, cells: Cells) -> None:
+    """An irregular block is halved until the parts are regular or small. A quote may run on into `rest`."""
+    if not block or (
+        not layout.margin and cells.add_lines("".join([line for _, line in block]), layout.width)
+    ):
+        return
+    if len(block) < 2 or len(block) * len(layout.header) < 2 * _SMALL_BLOCK_CELLS:
+        cells.add_records(list(layout.fitted(records(cells.path, block, cells.separator, rest))))
+        return
+    second_half = iter(block[len(block) // 2 :])
+    _read_block(block[: len(block) // 2], chain(second_half, rest), layout, cells)
+    _read_block(list(second_half), rest, layout, cells)
+
+
+def _layout(
+    source: "Source", lines: Lines, separator: str, is_ragged: bool = False
+) -> tuple[Layout, Lines, str]:
+    """The layout, the lines below those that it has looked at, and the separator."""
+    if not separator:
+        head, sample = [], []
+        for number, line in lines:
+            head.append((number, line))
+            if line.strip() and not line.startswith("#"):
+                sample.append(line)
+            if len(sample) >= HEAD_ROWS:
+                break
+        lines, separator = chain(head, lines), _separator(sample)
+    return Layout(source, records(source.path, lines, separator), is_ragged), lines, separator
 
 
 def _separator(lines: list[str]) -> str:
     """The mark that cuts most lines into one number of cells. Commas come last, as they may be decimal."""
+    unquoted = ["".join(line.split('"')[::2]) for line in lines]
 
     def agreeing(mark: str) -> int:
-        counts = Counter("".join(line.split('"')[::2]).count(mark) for line in lines)
+        counts = Counter(line.count(mark) for line in unquoted)
         del counts[0]
         return max(counts.values(), default=0) if 2 * counts.total() >= len(lines) else 0
 
@@ -39,31 +89,19 @@ def _separator(lines: list[str]) -> str:
     return " " if len(lines) > 1 and agreeing(" ") >= len(lines) - 1 and " " in lines[0] else ","
 
 
-def records(path: str, lines: Iterable[tuple[int, str]], separator: str) -> Lines:
-    """Each row's cells joined by `UNIT`. Only the part of a line that has quotes goes through `csv`."""
+def records(
+    path: str, lines: Iterable[tuple[int, str]], separator: str, rest: Iterable[tuple[int, str]] = ()
+) -> Lines:
+    """Each row's cells joined by `UNIT`. A quoted cell may run on over further lines, and into `rest`."""
     lines = iter(lines)
     for number, line in lines:
-        last_quote = line.rfind('"')
-        if last_quote < 0 or (line.startswith("#") and line.count('"') % 2):
+        is_closed = line.count('"') % 2 == 0
+        if '"' not in line or (line.startswith("#") and not is_closed):
             yield number, line.rstrip("\n").replace(separator, UNIT)
             continue
-        if (cells_in_quotes := _all_quoted(line.rstrip("\n"), separator)) is not None:
-            yield number, cells_in_quotes
-            continue
-        end = line.find(separator, last_quote)
-        is_closed = line.count('"') % 2 == 0
-        quoted, rest = (line[:end], line[end:]) if is_closed and end >= 0 else (line, "")
-        source = [quoted] if is_closed else chain([line], (text for _, text in lines))
+        source = [line] if is_closed else chain([line], (text for _, text in chain(lines, rest)))
         try:
             cells = next(csv.reader(source, delimiter=separator, skipinitialspace=True, strict=not is_closed))
         except csv.Error as error:
             raise InputError(f"{path}, line {number:,} has a quote that is not closed ({error}).") from error
-        yield number, UNIT.join(cells) + rest.rstrip("\n").replace(separator, UNIT)
-
-
-def _all_quoted(line: str, separator: str) -> str | None:
-    """The record, if every cell is quoted and holds no quote. This is three times as fast as `csv`."""
-    if len(line) < 2 or line[0] != '"' or line[-1] != '"':
-        return None
-    record = line[1:-1].replace(f'"{separator}"', UNIT)
-    return None if '"' in record else record
+        yield number, UNIT.join(cells)

@@ -2,60 +2,61 @@
 
 import re
 from dataclasses import replace
+from itertools import chain, islice
 
 import numpy as np
 
 from kofn.data.names import kept_apart
-from kofn.data.options import ReadOptions
 from kofn.data.read.cells import UNIT
-from kofn.data.read.delimited import records
-from kofn.data.read.layout import read_records
+from kofn.data.read.delimited import read_delimited, records
+from kofn.data.read.source import Source
 from kofn.data.read.text import Lines
 from kofn.data.table import Table
 from kofn.errors import InputError
+from kofn.model.reader import Reader
+
+_NO_VALUES = "This series matrix has no values; GEO keeps those of sequencing runs in supplementary files."
 
 
-def read_series_matrix(path: str, lines: Lines, options: ReadOptions) -> Table:
-    """The values, with each sample's characteristics and other !Sample_ lines as attributes."""
-    rows = records(path, lines, "\t")
-    described = []
-    for _, record in rows:
-        if record.startswith("!series_matrix_table_begin"):
-            break
-        if record.startswith("!Sample_"):
-            described.append(record.removeprefix("!Sample_").split(UNIT))
-    body = _until_the_end(path, rows)
-    header, first = next(body, None), next(body, None)
-    if header is None:
-        raise InputError(f"{path} has no table between !series_matrix_table_begin and its end.")
-    if first is None:  # Sequencing series: the file can still give the labels.
-        names = header[1].rstrip(UNIT).split(UNIT)[1:]
-        note = "This series matrix has no values; GEO keeps those of sequencing runs in supplementary files."
-        table = Table(
-            path,
-            [],
-            np.empty((len(names), 0)),
-            index=np.array(names, object),
-            samples_in="columns",
-            notes=(note,),
-        )
-        return replace(table, attributes=_attributes(described, len(names)))
-    table = read_records(path, (row for part in ([header, first], body) for row in part), options, "\t")
-    table = table.oriented("columns")
-    attributes = _attributes(described, len(table.rows) + len(table.skipped) - 1)
-    return replace(table, attributes={name: np.insert(cells, 0, "") for name, cells in attributes.items()})
+class SeriesMatrix(Reader):
+    """A GEO series matrix, with each sample's characteristics."""
+
+    name = "geo"
+
+    def recognises(self, source: Source) -> bool:
+        return source.first_line.lstrip('" ').lower().startswith(("!series_", "!sample_"))
+
+    def read(self, source: Source) -> Table:
+        # GEO passes on its submitters' prose in whatever encoding it came.
+        path, lines, described = source.path, source.lines(is_strict=False), []
+        for _, record in records(path, lines, "\t"):
+            if record.startswith("!series_matrix_table_begin"):
+                break
+            if record.startswith("!Sample_"):
+                described.append(record.removeprefix("!Sample_").split(UNIT))
+        body = _until_the_end(path, lines)
+        if not (start := list(islice(body, 2))):
+            raise InputError(f"{path} has no table between !series_matrix_table_begin and its end.")
+        if len(start) == 1:  # A sequencing series can still give the labels.
+            ids = next(records(path, start, "\t"))[1].rstrip(UNIT).split(UNIT)[1:]
+            facts, values = _sample_facts(described, len(ids)), np.empty((len(ids), 0))
+            table = Table.from_matrix(values, ids, [], sample_facts=facts, notes=[_NO_VALUES])
+            return replace(table, samples_in="columns")
+        table = read_delimited(source, chain(start, body), "\t").oriented("columns")
+        facts = _sample_facts(described, table.values.shape[0] - 1)
+        return replace(table, sample_facts={name: np.insert(cells, 0, "") for name, cells in facts.items()})
 
 
-def _until_the_end(path: str, rows: Lines) -> Lines:
-    for number, record in rows:
-        if record.startswith("!series_matrix_table_end"):
+def _until_the_end(path: str, lines: Lines) -> Lines:
+    for number, line in lines:
+        if line.startswith(("!series_matrix_table_end", '"!series_matrix_table_end')):
             return
-        if record.strip():
-            yield number, record
+        if not line.isspace():
+            yield number, line
     raise InputError(f"{path} is cut short: it ends before the line !series_matrix_table_end.")
 
 
-def _attributes(described: list[list[str]], n_samples: int) -> dict[str, np.ndarray]:
+def _sample_facts(described: list[list[str]], n_samples: int) -> dict[str, np.ndarray]:
     """A characteristic goes by the key in each cell: where a sample lacks one, its later ones move up."""
     characteristics: dict[str, np.ndarray] = {}
     plain = []

@@ -2,57 +2,112 @@
 
 import re
 import statistics
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from typing import TYPE_CHECKING
 
 from kofn.data.names import fold
-from kofn.data.options import ReadOptions
-from kofn.data.read.cells import UNIT, read_cells
+from kofn.data.read.cells import UNIT, Cells
 from kofn.data.table import Table
 from kofn.errors import InputError
 from kofn.runtime.wording import counted
+
+if TYPE_CHECKING:
+    from kofn.data.read.source import Source
 
 HEAD_ROWS = 40
 
 _NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")
 _CONTENT = re.compile(r"\S")  # The unit separator counts as space.
+_LONG_RECORD = 20_000
+_FEWEST_LONG_ROWS = 6
 
 
-def read_records(
-    path: str, numbered: Iterable[tuple[int, str]], options: ReadOptions, separator: str = ""
-) -> Table:
-    """The table in these (line number, record) pairs. A sheet has no `separator`; its rows end early."""
-    records = ((line, record) for line, record in numbered if _CONTENT.search(record))
-    comments, head = [], []
+class Layout:
+    """Where the table is, by the first of its (line number, record) pairs. The others are left unread.
+
+    Attributes:
+        header: The cells of the header, up to the last column in use.
+        margin: The number of empty columns on the left.
+        width: The number of cells that the file writes in a row, with empty ones on the right.
+        first_rows: The records below the header that were looked at.
+    """
+
+    def __init__(self, source: "Source", records: Iterator[tuple[int, str]], is_ragged: bool) -> None:
+        self.path, self.is_ragged, named = source.path, is_ragged, source.options.named
+        if not (head := _head(records, named)):
+            raise InputError(f"{self.path} is empty.")
+        rows = [_cells(record) for _, record in head]
+        position = _header_position(rows, named)
+        header, below = rows[position], rows[position + 1 :]
+        is_one_short = below and all(len(row) == len(header) + 1 for row in below)
+        if is_one_short and not is_ragged and any(row[-1] for row in below):
+            header = ["", *header]  # R leaves out the name of the row names.
+        self.header = header[: max(map(_reach, [header, *below]))]
+        self.margin = min(next((i for i, cell in enumerate(row) if cell), 0) for row in [header, *below])
+        self.width = max(len(self.header), len(rows[-1]))
+        self.first_rows = head[position + 1 :]
+        self._notes = (f"The header is line {head[position][0]:,}.",) if position else ()
+
+    @property
+    def names(self) -> list[str]:
+        return self.header[self.margin :]
+
+    def cells(
+        self,
+        source: "Source",
+        separator: str = "",
+        columns: Callable[[str], object] | None = None,
+        text: Collection[str] = (),
+    ) -> Cells:
+        """The first rows, read. The others can be added."""
+        places = range(self.margin, len(self.header))
+        wanted = [place for place in places if not columns or columns(self.header[place])]
+        cells = Cells(source, self.header, wanted, separator, text)
+        cells.add_records(list(self.fitted(self.first_rows)))
+        return cells
+
+    def table(self, cells: Cells) -> Table:
+        table = cells.table()
+        return replace(table, notes=(*self._notes, *table.notes))
+
+    def fitted(self, records: Iterable[tuple[int, str]]) -> Iterator[str]:
+        """The records at the header's width, without empty rows and comments."""
+        width = len(self.header)
+        for line, record in records:
+            count = record.count(UNIT) + 1
+            if not _CONTENT.search(record) or (record.startswith("#") and count < width):
+                continue
+            if count != width or self.margin:
+                cells = record.split(UNIT)
+                is_short = count < width and not self.is_ragged
+                if is_short or _CONTENT.search("".join(cells[: self.margin] + cells[width:])):
+                    cause = (
+                        "The file may be cut short."
+                        if is_short
+                        else "A cell may hold the separator unquoted."
+                    )
+                    raise InputError(
+                        f"{self.path}, line {line:,} ({cells[0][:40]!r}) has {counted(count, 'cell')}, and "
+                        f"the header has {width:,}. {cause}"
+                    )
+                record = UNIT.join((cells + [""] * (width - count))[:width])
+            yield record
+
+
+def _head(records: Iterator[tuple[int, str]], named: set[str]) -> list[tuple[int, str]]:
+    """The first records below any comments, with the last comment if that is the header."""
+    comments: list[tuple[int, str]] = []
+    head: list[tuple[int, str]] = []
     for line, record in records:
-        if not record.startswith("#"):
-            head = [(line, record), *islice(records, HEAD_ROWS)]
+        if _CONTENT.search(record):
+            (comments if record.startswith("#") and not head else head).append((line, record))
+        is_wide = len(head) >= _FEWEST_LONG_ROWS and len(head[len(head) // 3][1]) > _LONG_RECORD
+        if is_wide or len(head) > HEAD_ROWS:
             break
-        comments.append((line, record))
-    if comments and (not head or _is_header(_cells(comments[-1][1]), _cells(head[0][1]), options.named)):
+    if comments and (not head or _is_header(_cells(comments[-1][1]), _cells(head[0][1]), named)):
         head.insert(0, comments.pop())
-    if not head:
-        raise InputError(f"{path} is empty.")
-    rows = [_cells(record) for _, record in head]
-    position = _header_position(rows, options.named)
-    header, below = rows[position], rows[position + 1 :]
-    if (
-        separator
-        and below
-        and all(len(row) == len(header) + 1 for row in below)
-        and any(row[-1] for row in below)
-    ):
-        header = ["", *header]  # R leaves out the name of the row names.
-    header = header[: max(map(_reach, [header, *below]))]
-    margin = min(next(i for i, cell in enumerate(row) if cell) for row in [header, *below])
-    body = _fitted(
-        path, chain(head[position + 1 :], records), len(header), margin, may_end_early=not separator
-    )
-    table = read_cells(path, header[margin:], body, options, separator)
-    if position:
-        table = replace(table, notes=(f"The header is line {head[position][0]:,}.", *table.notes))
-    return table
+    return head
 
 
 def _cells(record: str) -> list[str]:
@@ -93,25 +148,3 @@ def _header_position(rows: list[list[str]], named: set[str]) -> int:
         if 2 * reach > usual and not is_title:
             return position
     return 0
-
-
-def _fitted(
-    path: str, records: Iterable[tuple[int, str]], width: int, margin: int, may_end_early: bool
-) -> Iterator[str]:
-    for line, record in records:
-        count = record.count(UNIT) + 1
-        if count != width or margin:
-            cells = record.split(UNIT)
-            if record.startswith("#") and count < width:
-                continue
-            is_short = count < width and not may_end_early
-            if is_short or _CONTENT.search("".join(cells[:margin] + cells[width:])):
-                cause = (
-                    "The file may be cut short." if is_short else "A cell may hold the separator unquoted."
-                )
-                raise InputError(
-                    f"{path}, line {line:,} ({cells[0][:40]!r}) has {counted(count, 'cell')}, and the header "
-                    f"has {width:,}. {cause}"
-                )
-            record = UNIT.join((cells + [""] * (width - count))[margin:width])
-        yield record

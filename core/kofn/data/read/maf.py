@@ -5,13 +5,23 @@ import pandas as pd
 
 from kofn.data.names import is_missing
 from kofn.data.read.sizes import check_size
+from kofn.data.read.source import Source
 from kofn.data.table import Table
+from kofn.model.reader import Reader
 
 _SILENT = {"Silent", "Intron", "3'UTR", "5'UTR", "3'Flank", "5'Flank", "IGR", "RNA"}
 
 
-def is_mutation_list(table: Table) -> bool:
-    return {"hugo symbol", "tumor sample barcode"} <= set(table.folded)
+class Maf(Reader):
+    """A list of mutations, as one 0/1 feature for each gene."""
+
+    name = "maf"
+
+    def recognises(self, source: Source) -> bool:
+        return source.has_columns("Hugo_Symbol", "Tumor_Sample_Barcode")
+
+    def read(self, source: Source) -> Table:
+        return mutation_indicators(source.table())
 
 
 def mutation_indicators(table: Table) -> Table:

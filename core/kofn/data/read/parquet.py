@@ -1,50 +1,30 @@
 """Parquet, through pyarrow."""
 
-from collections.abc import Iterator
-
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from kofn.data.names import fold, id_rank
-from kofn.data.options import ReadOptions
-from kofn.data.read.cells import UNIT, read_cells
+from kofn.data.read.columns import Named, columns_table
 from kofn.data.read.sizes import check_size
-from kofn.data.table import Table, as_text, word_list
+from kofn.data.read.source import Source
+from kofn.data.read.text import refuse_compressed
+from kofn.data.table import Table
 from kofn.errors import InputError
+from kofn.model.reader import Reader
 
-_NUMERIC = (
-    pa.types.is_integer,
-    pa.types.is_floating,
-    pa.types.is_boolean,
-    pa.types.is_decimal,
-    pa.types.is_null,
-)
 _COLUMNS_AT_ONCE = 500
 
-Named = Iterator[tuple[str, pa.ChunkedArray]]
 
+class Parquet(Reader):
+    """Parquet. A stored pandas index gives the ids."""
 
-def read_parquet(path: str, options: ReadOptions) -> Table:
-    names: list[str] = []
-    words, typed, named = [word_list()], {}, options.named
-    numbers = bytearray()
-    for place, (name, column) in enumerate(_flat_columns(path)):
-        is_numeric = any(is_kind(column.type) for is_kind in _NUMERIC)
-        if not is_numeric or fold(name) in named or id_rank(name) is not None:
-            typed[place] = as_text(pd.Series(column.to_pylist(), dtype=object))
-        if is_numeric:
-            values = pc.cast(column, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        else:
-            cells = read_cells(path, [name], (cell.replace(UNIT, " ") for cell in typed[place]), options)
-            values = cells.values
-            words.append(cells.words.assign(column=place))
-        names.append(name)
-        numbers += values.data
-    values = np.frombuffer(numbers).reshape(len(names), -1).T
-    return Table(path, names, values, pd.concat(words, ignore_index=True), typed)
+    name = "parquet"
+    endings = (".parquet", ".pq")
+
+    def read(self, source: Source) -> Table:
+        refuse_compressed(source.path)
+        return columns_table(source, _flat_columns(source.path))
 
 
 def _flat_columns(path: str) -> Named:

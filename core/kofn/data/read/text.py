@@ -42,7 +42,7 @@ def read_lines(path: str) -> Generator[tuple[int, str]]:
     """Numbered lines. A stream does not state its size, so that is projected from the part read so far."""
     with ExitStack() as stack:
         stream, share_read = _open(path, stack)
-        file = stack.enter_context(io.TextIOWrapper(stream, encoding="utf-8-sig"))
+        file = stack.enter_context(io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape"))
         progress = stack.enter_context(Progress(f"Reading {Path(path).name}, per cent", 100))
         number, length, next_check = 0, 0, _CHECK_EVERY
         while line := file.readline(LONGEST_LINE):
@@ -77,3 +77,9 @@ def _open(path: str, stack: ExitStack) -> tuple[IO[bytes], Callable[[], float]]:
         source = stack.enter_context(_SmallReads(path) if suffix in _STREAMS else io.FileIO(path))
     stream = _STREAMS[suffix](source) if suffix in _STREAMS else source
     return stream, lambda: source.tell() / size if size else 1.0  # A pipe has no size.
+
+
+def refuse_compressed(path: str) -> None:
+    """For the formats that are no stream of text."""
+    if Path(path).suffix.lower() in COMPRESSIONS:
+        raise InputError(f"{path} is compressed, which only text files may be. Unpack it first.")

@@ -1,0 +1,52 @@
+"""Which cells are numbers, and under which decimal mark."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kofn.data.names import MISSING
+from kofn.errors import InputError
+from kofn.runtime.wording import option
+
+_NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+_FRACTION = r"(?i)^[+-]?\d*[{}]\d+(e[+-]?\d+)?$"
+_THOUSANDS = r"^[+-]?[1-9]\d?\d?[{}]\d\d\d$"
+
+
+def parse_numbers(cells: pa.Array, decimal: str | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each cell's number or NaN; whether it is a word; and whether it is TRUE or FALSE, which are 1 and 0."""
+    encoded = pc.dictionary_encode(cells)
+    text = pc.replace_substring(pc.utf8_lower(encoded.dictionary), "\N{MINUS SIGN}", "-")
+    is_missing = np.asarray(pc.is_in(text, pc.utf8_lower(pa.array(MISSING))))
+    if decimal == ",":  # Among decimal commas, a cell that has a point is no number.
+        text = pc.replace_substring(pc.replace_substring(text, ".", "?"), ",", ".")
+    numbers = pc.if_else(pc.match_substring_regex(text, _NUMBER), text, pa.scalar(None, pa.string()))
+    values = pc.cast(numbers, pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+    is_true, is_false = (np.asarray(pc.equal(text, word)) for word in ("true", "false"))
+    values[is_true], values[is_false] = 1, 0
+    codes = encoded.indices.to_numpy()
+    return values[codes], (np.isnan(values) & ~is_missing)[codes], (is_true | is_false)[codes]
+
+
+def decimal_mark(path: str, cells: pa.Array, separator: str) -> str | None:
+    """The mark of most fractions, or None if there is none."""
+    fractions = {mark: _matching(cells, mark) for mark in ".,"}
+    mark = max(fractions, key=lambda mark: len(fractions[mark]))
+    if not len(found := fractions[mark]):
+        return None
+    if mark == "," and separator == "," and len(found) < 0.05 * len(cells):
+        return None  # A few quoted cells are more likely lists, or slips.
+    is_usual = mark == ("," if separator == ";" else ".")
+    if not is_usual and pc.all(pc.match_substring_regex(found, _THOUSANDS.format(mark))).as_py():
+        whole = pc.sum(pc.match_substring_regex(cells, r"^\d\d\d?$")).as_py()
+        if mark == "," or whole:
+            raise InputError(
+                f"{path} has numbers such as {found[0].as_py()!r}, where {mark!r} may mark decimals or "
+                f"thousands. Give {option('decimal', mark)} for decimals, or save it without thousands marks."
+            )
+    return mark
+
+
+def _matching(cells: pa.Array, mark: str) -> pa.Array:
+    marked = cells.filter(pc.match_substring(cells, mark))
+    return marked.filter(pc.match_substring_regex(marked, _FRACTION.format(mark)))

@@ -1,0 +1,124 @@
+"""What a reader is given."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import chain, count
+from pathlib import Path
+from typing import Self
+
+from kofn.data.names import fold
+from kofn.data.options import ReadOptions
+from kofn.data.read.delimited import find_header, read_delimited
+from kofn.data.read.text import COMPRESSIONS, Lines, read_lines
+from kofn.data.table import Table
+from kofn.errors import InputError
+
+
+class Source:
+    """A file or folder that is to be read. Use it in a `with` block; those given to a reader are in one.
+
+    A text file may be compressed or a pipe. Looking at `first_line` or `header` uses none of it up.
+
+    Args:
+        path: As the user gave it.
+        options: The keywords of `kofn.load_dataset`, as attributes.
+        is_sample_sheet: Whether it was given for its labels, and not for its features.
+        cells: A table that is already read, such as a workbook's sheet. It stands in for the text.
+
+    Example:
+        >>> with kofn.Source("counts.tsv.gz") as source:
+        ...     source.ending
+        '.tsv'
+    """
+
+    def __init__(
+        self,
+        path: str,
+        options: ReadOptions | None = None,
+        *,
+        is_sample_sheet: bool = False,
+        cells: Table | None = None,
+    ) -> None:
+        self.path, self.options, self.is_sample_sheet = path, options or ReadOptions(), is_sample_sheet
+        self.cells = cells
+        self._unread = read_lines(path)
+        self._seen: list[tuple[int, str]] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._unread.close()
+
+    @property
+    def is_folder(self) -> bool:
+        return self.cells is None and Path(self.path).is_dir()
+
+    @property
+    def ending(self) -> str:
+        """In lower case, and without that of any compression."""
+        return file_ending(self.path) if self.cells is None and not self.is_folder else ""
+
+    @cached_property
+    def first_line(self) -> str:
+        """The first that is not blank. It is empty where there is no text."""
+        return next((line for _, line in self._peek() if line.strip()), "")
+
+    @cached_property
+    def header(self) -> list[str]:
+        """The column names, below any titles and comments. It is empty where the file is no table."""
+        if self.cells is not None:
+            return self.cells.names
+        with suppress(InputError):
+            if "\0" not in self.first_line:
+                return find_header(self, self._peek())
+        return []
+
+    def has_columns(self, *names: str) -> bool:
+        """Whether the header has all of these, in any letter case and spelling of spaces."""
+        return all(fold(name) in self._folded_header for name in names)
+
+    def lines(self, *, is_strict: bool = True) -> Lines:
+        """The numbered lines, once. Bytes that are not UTF-8 are an error, or else become U+FFFD."""
+        errors = "strict" if is_strict else "replace"
+        for number, line in chain(self._seen, self._unread):
+            is_plain = line.isascii()
+            yield number, line if is_plain else line.encode(errors="surrogateescape").decode(errors=errors)
+
+    def table(
+        self,
+        *,
+        columns: Callable[[str], object] | None = None,
+        text: Collection[str] = (),
+        is_ragged: bool = False,
+    ) -> Table:
+        """The cells under the header, whatever the separator, decimal mark and spelling of missing cells.
+
+        Args:
+            columns: Tells by its name whether a column is needed. The others may be left unread.
+            text: Columns whose cells are needed as they were typed, even if they look like numbers.
+            is_ragged: Whether rows may leave off their last empty cells.
+        """
+        return self.cells or read_delimited(
+            self, self.lines(), columns=columns, text=text, is_ragged=is_ragged
+        )
+
+    @cached_property
+    def _folded_header(self) -> set[str]:
+        return set(map(fold, self.header))
+
+    def _peek(self) -> Iterator[tuple[int, str]]:
+        if self.cells is not None or self.is_folder:
+            return
+        for place in count():
+            if place == len(self._seen):
+                if (numbered := next(self._unread, None)) is None:
+                    return
+                self._seen.append(numbered)
+            yield self._seen[place]
+
+
+def file_ending(path: str) -> str:
+    name = Path(path.lower())
+    return (name.with_suffix("") if name.suffix in COMPRESSIONS else name).suffix
