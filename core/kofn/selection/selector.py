@@ -72,12 +72,12 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         self,
         k: int = 10,
         *,
-        objective: str | Objective = "entropy-cubo",
+        objective: str | Objective | None = None,
         solver: str | Solver = "auto",
         sparsifier: str | Sparsifier | None = None,
         include: Any = (),
         exclude: Any = (),
-        estimator: str | Estimator = "blend",
+        estimator: str | Estimator | None = None,
         bins: Any = 5,
         target_type: str = "auto",
         strategy: Strategy = "pool",
@@ -113,6 +113,15 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         if unknown := [name for name in params if name not in own]:
             raise InputError(f"There is no option {unknown[0]!r}. The selector's are: {', '.join(own)}.")
         return type(self)(**own | params)
+
+    def resolved_parts(self) -> dict[str, Any]:
+        """The `objective` and the `estimator` that will run, also where they were left as None.
+
+        Example:
+            >>> kofn.SelectKofN(estimator="binned").resolved_parts()
+            {'objective': 'entropy-cubo', 'estimator': 'binned'}
+        """
+        return {"objective": self.objective or "entropy-cubo", "estimator": self.estimator or "blend"}
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose the panel.
@@ -195,7 +204,8 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         return X if hasattr(X, "columns") or np.ma.isMaskedArray(X) else checked
 
     def _search(self, X: Any, y: Any, include: Any, exclude: Any, bins: Any, **facts: Any) -> PanelSearch:
-        objective = make_part("objective", self.objective, self.objective_options)
+        parts = self.resolved_parts()
+        objective = make_part("objective", parts["objective"], self.objective_options)
         refuse_raw_counts(X)
         columns, target = Columns(X), None
         if y is not None or objective.needs_labels:
@@ -212,7 +222,7 @@ class SelectKofN(SelectorMixin, BaseEstimator):
             columns,
             target if objective.needs_labels else None,
             bins_by_column(columns, bins, usable),
-            make_part("estimator", self.estimator),
+            make_part("estimator", parts["estimator"]),
             usable,
             **facts,
         )
