@@ -16,7 +16,6 @@ import numpy as np
 
 import instances
 import kofn
-from kofn.qaoa.recursion import Edge, EdgeFixingSolver, Ranker
 
 TABLES = ("tcga_3tissue_rna", "cptac_colon_rna")
 SIZES = ((16, 8), (16, 4), (20, 10))
@@ -26,29 +25,29 @@ RANDOM_REPEATS = 5
 read_table = functools.cache(instances.read_table)
 
 
-@dataclass(kw_only=True, eq=False)
-class Replay(EdgeFixingSolver):
+@dataclass
+class Replay(kofn.qaoa.EdgeRule):
     """Fixes the edges of an earlier run again, so that its circuits serve several finishes."""
 
-    edges: Sequence[dict[str, Any]]
+    edges: Iterator[dict[str, Any]]
 
-    def ranker(self, qubits: int, rounds: int, deadline: kofn.Deadline) -> Ranker:
-        free, edges = list(range(qubits)), iter(self.edges)
-
-        class InTurn(Ranker):
-            def rank(self, hamiltonian: kofn.Hamiltonian, rng: np.random.Generator) -> list[Edge]:
-                edge = next(edges)
-                term = tuple(map(free.index, edge["term"]))
-                free.remove(edge["eliminated"])
-                return [Edge(term, edge["sign"])]
-
-        return InTurn()
+    def rank(self, this: kofn.qaoa.Round, rng: np.random.Generator) -> list[kofn.qaoa.Edge]:
+        edge = next(self.edges)
+        return [kofn.qaoa.Edge(tuple(map(this.variables.index, edge["term"])), edge["sign"])]
 
 
 class Instance(NamedTuple):
     problem: kofn.Problem
     optimum: float
     mean: float
+
+    @classmethod
+    def of(cls, problem: kofn.Problem) -> "Instance":
+        mean = sum(
+            terms.coefficients.sum() * math.comb(problem.k, order) / math.comb(problem.n, order)
+            for order, terms in problem.hamiltonian.arrays("binary").items()
+        )
+        return cls(problem, kofn.solve(problem, "exact").energy, mean)
 
     def gap(self, result: kofn.Result) -> float:
         """0 at the optimum, and 1 at the mean energy of all selections."""
@@ -58,7 +57,7 @@ class Instance(NamedTuple):
         return kofn.solve(self.problem, solver, seed=seed, **{"rounds": 4, "finish": "exact"} | options)
 
     def gap_after(self, edges: Sequence[dict[str, Any]], finish: str = "exact") -> float:
-        return self.gap(kofn.solve(self.problem, Replay(edges=edges, rounds=len(edges), finish=finish)))
+        return self.gap(self.run("hrqaoa", 0, rule=Replay(iter(edges)), rounds=len(edges), finish=finish))
 
 
 def draw(table: str, n: int, k: int, count: int = INSTANCES, seed: int = 0) -> Iterator[Instance]:
@@ -66,12 +65,8 @@ def draw(table: str, n: int, k: int, count: int = INSTANCES, seed: int = 0) -> I
     X, y = read_table(table)
     rng = np.random.default_rng([seed, n, k])
     for _ in range(count):
-        problem = kofn.build_problem(X.iloc[:, rng.choice(X.shape[1], n, replace=False)], y, k)
-        mean = sum(
-            terms.coefficients.sum() * math.comb(k, order) / math.comb(n, order)
-            for order, terms in problem.hamiltonian.arrays("binary").items()
-        )
-        yield Instance(problem, kofn.solve(problem, "exact").energy, mean)
+        features = X.iloc[:, rng.choice(X.shape[1], n, replace=False)]
+        yield Instance.of(kofn.build_problem(features, y, k, objective="entropy-cubo"))
 
 
 def from_both_tables(n: int, k: int, each: int) -> list[Instance]:

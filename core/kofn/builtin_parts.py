@@ -14,12 +14,13 @@ from kofn.plugins.hooks import hookimpl
 @hookimpl
 def register_solvers() -> list[type[Solver]]:
     from kofn.qaoa.controls import RandomFixing, WeightFixing
+    from kofn.qaoa.plain import Qaoa
     from kofn.qaoa.simulated import Hrqaoa, Rqaoa
     from kofn.solvers.auto import Auto
     from kofn.solvers.exact import Exact
     from kofn.solvers.tabu import Tabu
 
-    return [Auto, Exact, Tabu, Hrqaoa, Rqaoa, RandomFixing, WeightFixing]
+    return [Auto, Exact, Tabu, Qaoa, Hrqaoa, Rqaoa, RandomFixing, WeightFixing]
 
 
 @hookimpl

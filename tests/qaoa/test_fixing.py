@@ -7,11 +7,12 @@ import pytest
 import kofn
 from hrqaoa import draw, mean_gap
 from kofn.qaoa.fixings import Fixings
-from kofn.qaoa.penalties import centred
 from kofn.qaoa.witness import find_witness
+from kofn.testing.cases import CASES
 from reference import all_bits, energies, needs_data, random_terms
 
 SOLVERS = ["hrqaoa", "rqaoa", "random-fixing", "weight-fixing"]
+WITHOUT_K = {name: "An XY mixer needs a k." for name, case in CASES.items() if case.k is None}
 
 
 def cubic(rng, n=9, k=4):
@@ -84,7 +85,7 @@ def test_fixing_to_the_end_still_gives_exactly_k(rng, solver):
 
 def test_centring_changes_no_feasible_energy(rng):
     problem, bits = cubic(rng), all_bits(9, 4)
-    moved = centred(problem).hamiltonian
+    moved = kofn.centred(problem).hamiltonian
     np.testing.assert_allclose(moved.energy(bits), problem.hamiltonian.energy(bits), atol=1e-9)
     assert moved.arrays("binary")[3].coefficients.sum() == pytest.approx(0, abs=1e-9)
 
@@ -192,6 +193,101 @@ def test_a_backend_that_breaks_its_contract_is_named(rng):
         kofn.solve(cubic(rng), solver)
 
 
+@pytest.mark.parametrize("simulator", ["auto", "sampling"])
+def test_donors_of_a_large_sparse_graph_give_the_best_angles(rng, simulator):
+    """On a 3-regular graph without triangles, <ZZ> at p = 1 reaches -2 / sqrt(27) = -0.385."""
+    names = rng.permutation(400).tolist()
+    edges = {
+        (names[i], names[(i + step) % 400]) for i in range(400) for step in (1, 201) if step == 1 or i % 2
+    }
+    problem = kofn.Problem(kofn.Hamiltonian.from_spin(dict.fromkeys(edges, 0.5)))
+    options = {"simulator": simulator, "finish": "tabu", "finish_options": {"time_limit": 0}}
+    (edge,) = kofn.solve(problem, "hrqaoa", rounds=1, **options).details["rounds"]
+    (gamma,), (beta,) = edge["gammas"], edge["betas"]
+    assert np.sin(4 * beta) * np.sin(gamma) * np.cos(gamma) ** 2 == pytest.approx(-0.385, abs=0.005)
+    assert edge["correlation"] == pytest.approx(-0.385, abs=0.005 + 4 * edge["standard_error"])
+
+
+@pytest.mark.parametrize("solver", ["hrqaoa", "rqaoa"])
+@pytest.mark.parametrize(("mixer", "k"), [("xy-ring", 3), ("xy-complete", 6)])
+def test_an_xy_mixer_fixes_the_surest_single_spin(rng, solver, mixer, k):
+    problem, options = cubic(rng, k=k), {"donor_size": 6} if solver == "hrqaoa" else {}
+    result = kofn.solve(problem, solver, mixer=mixer, finish="exact", **options)
+    first = result.details["rounds"][0]
+    outcomes = kofn.qaoa.probabilities(problem, first["gammas"], first["betas"], mixer=mixer)
+    spins = outcomes.probabilities @ (1 - 2 * outcomes.bits(range(len(outcomes.energies))))
+    assert first["correlation"] == pytest.approx(spins[first["term"][0]])
+    assert abs(first["correlation"]) == pytest.approx(np.abs(spins).max())
+    assert outcomes.mean_energy < outcomes.energies.mean() - 0.5 * outcomes.energies.std()
+    assert {(len(edge["term"]), edge["penalty"]) for edge in result.details["rounds"]} == {(1, None)}
+    assert result.energy == pytest.approx(best_that_obeys(problem, result))
+
+
+def test_the_lean_of_a_dicke_state_is_not_taken_for_a_signal(rng):
+    def random_selections(circuit, terms, seed):
+        bits = rng.permuted(np.tile(np.arange(circuit.n) < circuit.k, (2000, 1)), axis=1)
+        return kofn.qaoa.correlations_from_bits(bits, terms)
+
+    solver, _ = on_backend(random_selections, mixer="xy-ring")
+    solver.backend().mixers = ("xy-ring",)
+    assert "noise" in kofn.solve(cubic(rng, k=2), solver).details["stopped_early"]
+
+
+def test_a_backend_never_gets_a_mixer_that_it_did_not_declare(rng):
+    solver, calls = on_backend(kofn.qaoa.StateVector().correlations, mixer="xy-complete")
+    with pytest.raises(kofn.InputError, match="Recording cannot run the mixer xy-complete"):
+        kofn.solve(cubic(rng), solver)
+    assert not calls
+
+
+class Proposing(kofn.qaoa.EdgeRule):
+    def __init__(self, propose):
+        self.propose = propose
+
+    def rank(self, this, rng):
+        return self.propose(this)
+
+
+def test_a_rule_of_ones_own_picks_the_edges_and_runs_circuits_only_if_it_reads_them(rng):
+    def weakest(this):
+        return [kofn.qaoa.Edge(this.terms[np.abs(this.correlations.values).argmin()], 1)]
+
+    def numbered(this):
+        return [kofn.qaoa.Edge((this.variables.index(v),), -1) for v in (2, 5) if v in this.variables]
+
+    problem = cubic(rng)
+    (edge,) = kofn.solve(problem, "hrqaoa", rule=Proposing(weakest), rounds=1).details["rounds"]
+    assert abs(edge["correlation"]) < 0.01
+    result = kofn.solve(problem, "hrqaoa", rule=Proposing(numbered), rounds=3)
+    assert {2, 5} < set(result.selected)
+    assert (result.details["evaluations"], result.details["stopped_early"]) == (
+        0,
+        "the rule proposed no edge",
+    )
+
+
+@pytest.mark.parametrize(
+    ("term", "sign", "mixer"),
+    [((9,), 1, "x"), ((-1,), 1, "x"), ((1, 1), 1, "x"), ((), 1, "x"), ((1,), 0, "x"), ((0, 1), 1, "xy-ring")],
+)
+def test_an_edge_that_cannot_be_fixed_is_named(rng, term, sign, mixer):
+    with pytest.raises(kofn.PluginError, match="A rule must propose"):
+        kofn.solve(
+            cubic(rng), "hrqaoa", mixer=mixer, rule=Proposing(lambda this: [kofn.qaoa.Edge(term, sign)])
+        )
+
+
+def test_under_an_xy_mixer_the_weights_are_mean_fields(rng):
+    problem, bits = cubic(rng, k=3), all_bits(9, 2)
+    with_each = [[np.maximum(row, np.arange(9) == q) for row in bits if not row[q]] for q in range(9)]
+    added = [
+        problem.hamiltonian.energy(rows).mean() - problem.hamiltonian.energy(bits[bits[:, q] == 0]).mean()
+        for q, rows in enumerate(with_each)
+    ]
+    weights = kofn.qaoa.Round(problem.hamiltonian, range(9), k=3).weights
+    np.testing.assert_allclose(weights, (np.mean(added) - added) / 2, atol=1e-12)
+
+
 def test_a_wide_problem_is_sampled(rng):
     problem = kofn.Problem(kofn.Hamiltonian.from_binary(random_terms(rng, 40, 2)), k=20)
     details = kofn.solve(problem, "hrqaoa", cutoff=38, finish="tabu").details
@@ -207,6 +303,9 @@ def test_a_wide_problem_is_sampled(rng):
         ({"finish_options": {"wlaks": 1}}, "wlaks"),
         ({"sparsifier_options": {"keep": 1}}, "No sparsifier"),
         ({"p": 2, "simulator": "sampling"}, "p = 1"),
+        ({"mixer": "xy-ring", "simulator": "sampling"}, "cannot run the mixer"),
+        ({"mixer": "xy-ring", "penalty": 1}, "takes no penalty"),
+        ({"rule": "strongest"}, "correlation"),
         ({"donor_size": 40}, "donor_size"),
         ({"penalty": float("inf")}, "penalty"),
     ],
@@ -229,6 +328,12 @@ def test_on_real_data_hrqaoa_beats_chance_and_the_papers_penalty_does_not():
 class TestHrqaoa(kofn.testing.SolverConformance):
     solver = "hrqaoa"
     heuristic = True
+
+
+class TestHrqaoaWithAnXyMixer(TestHrqaoa):
+    options = {"mixer": "xy-complete", "donor_size": 4}  # noqa: RUF012
+    skip_cases = WITHOUT_K
+    slow_size = 22
 
 
 class TestRqaoa(TestHrqaoa):

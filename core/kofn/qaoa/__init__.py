@@ -1,4 +1,4 @@
-"""Recursive QAOA with no vendor: edge fixing, parameter transfer, simulators and resource estimates.
+"""QAOA with no vendor: mixers, edge fixing, parameter transfer, simulators and resource estimates.
 
 The public names are listed in __init__.pyi, and each is imported on first use.
 """

@@ -1,10 +1,10 @@
 """Edge fixing by measured correlations, on any backend. The angles are transferred or optimised."""
 
+import functools
 import importlib
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from statistics import NormalDist
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -15,38 +15,49 @@ from kofn.model.hamiltonian import Hamiltonian
 from kofn.model.problem import Problem
 from kofn.model.sparsifier import Sparsifier
 from kofn.plugins.registry import make_part
+from kofn.qaoa.ansatz import Ansatz, ramp
 from kofn.qaoa.backend import Backend, Circuit, Correlations, OutOfTime, Plan
-from kofn.qaoa.recursion import Edge, EdgeFixingSolver, Ranker, edges_of
-from kofn.qaoa.training import angles_for, draw_donor, ramp, spread, train, train_all
+from kofn.qaoa.donors import draw_donor
+from kofn.qaoa.mixers import Mixer, checked_count
+from kofn.qaoa.penalties import check_penalty
+from kofn.qaoa.recursion import EdgeFixingSolver, Ranker
+from kofn.qaoa.rules import RULES, EdgeRule, Round, RuleName, edges_of
+from kofn.qaoa.training import MAX_DEPTH, train, train_all
 from kofn.runtime.checks import checked_seed
+from kofn.runtime.cluster import on_worker
 from kofn.runtime.threads import Deadline
 from kofn.sparsifiers.run import sparsify
 
 MAX_DONOR_SIZE = 20
-_DIGITS = 12
 
 Evaluate = Callable[[np.ndarray], float]
 
 
 @dataclass(kw_only=True, eq=False)
 class CircuitSolver(EdgeFixingSolver):
-    """Fixes the strongest correlation of the lowest-energy circuit that it tried in each round.
+    """Fixes edges by the correlations of the lowest-energy circuit that it tried in each round.
 
     Attributes:
         p: Layers in the circuit.
+        mixer: "x" holds the count by a penalty. "xy-ring" and "xy-complete" keep it, and fix single spins.
+        rule: Which edge to fix: the strongest "correlation", the largest "weight", a "random" one, or the
+            choice of an `EdgeRule`.
         sparsifier: Thins each round's circuit. The edge is still fixed in the full problem.
         sparsifier_options: Its options.
         significance: Stop fixing unless a correlation stands so far above its standard error that noise
             alone, over all the terms, would do so with at most this chance. None never stops.
     """
 
-    p: PositiveInt = 1
+    p: Annotated[int, Field(ge=1, le=MAX_DEPTH)] = 1
+    mixer: Mixer = "x"
+    rule: RuleName | EdgeRule = "correlation"
     sparsifier: str | Sparsifier | None = None
     sparsifier_options: dict[str, Any] | None = None
     significance: Annotated[float, Field(ge=1e-100, le=1)] | None = 0.05
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_penalty(self.mixer, self.penalty)
         self._sparsifier = self.make_sparsifier()
 
     @abstractmethod
@@ -68,7 +79,7 @@ class CircuitSolver(EdgeFixingSolver):
 
     @abstractmethod
     def try_angles(
-        self, hamiltonian: Hamiltonian, evaluate: Evaluate, rng: np.random.Generator, deadline: Deadline
+        self, ansatz: Ansatz, evaluate: Evaluate, rng: np.random.Generator, deadline: Deadline
     ) -> None:
         """Call `evaluate`, which gives the energy at full size, on each vector of angles worth trying."""
 
@@ -76,18 +87,37 @@ class CircuitSolver(EdgeFixingSolver):
         super().prepare(problem)
         importlib.import_module("scipy.optimize")
 
-    def ranker(self, qubits: int, rounds: int, deadline: Deadline) -> Ranker:
-        plan = Plan(qubits, self.p, rounds, self.evaluations_per_round, deadline)
-        return _ByCorrelation(self, self._sparsifier, plan)
+    def ranker(self, problem: Problem, rounds: int, deadline: Deadline) -> Ranker:
+        k = checked_count(self.mixer, problem.n, problem.k)
+        plan = Plan(
+            problem.n, self.p, rounds, self.evaluations_per_round, deadline, self.mixer, k, on_worker()
+        )
+        return _WithCircuits(self, self._sparsifier, plan)
 
 
 @dataclass(kw_only=True, eq=False)
 class TransferSolver(CircuitSolver):
     """Hyper-RQAOA. A vendor's subclass adds a `name`, its own options and `backend`.
 
+    It may also override `prepare` (call the inherited one, then import the SDK), `__post_init__` (call the
+    inherited one, then check its options) and `make_sparsifier` (to hand its device to the sparsifier).
+
     Attributes:
         donors: Subproblems trained in each round. Each one's angles cost one evaluation at full size.
         donor_size: Variables in each.
+
+    Example:
+        >>> import kofn
+        >>> @dataclass(kw_only=True, eq=False)
+        ... class AcmeHrqaoa(TransferSolver):
+        ...     name = "acme-hrqaoa"
+        ...     shots: PositiveInt = 1024
+        ...
+        ...     def backend(self):
+        ...         return kofn.qaoa.SamplingFormula(self.shots)
+        >>> problem = Problem(Hamiltonian.from_spin({(0, 1): 1.0, (1, 2): 1.0}))
+        >>> kofn.solve(problem, AcmeHrqaoa(rounds=1)).energy
+        -2.0
     """
 
     donors: PositiveInt = 3
@@ -99,13 +129,13 @@ class TransferSolver(CircuitSolver):
 
     def prepare(self, problem: Problem) -> None:
         super().prepare(problem)
-        train(Hamiltonian.from_spin({(0,): 1.0}))
+        train(Hamiltonian.from_spin({(0,): 1.0}, n=2), mixer=self.mixer, k=1)
 
     def try_angles(
-        self, hamiltonian: Hamiltonian, evaluate: Evaluate, rng: np.random.Generator, deadline: Deadline
+        self, ansatz: Ansatz, evaluate: Evaluate, rng: np.random.Generator, deadline: Deadline
     ) -> None:
-        count = self.donors if self.donor_size < hamiltonian.n else 1  # Else every donor is the whole.
-        donors = [draw_donor(hamiltonian, self.donor_size, rng) for _ in range(count)]
+        count = self.donors if self.donor_size < ansatz.n else 1  # Else every donor is the whole.
+        donors = [draw_donor(ansatz, self.donor_size, rng) for _ in range(count)]
         for scaled in train_all(donors, self.p, deadline):
             evaluate(scaled)
 
@@ -116,6 +146,15 @@ class OptimisingSolver(CircuitSolver):
 
     Attributes:
         max_evaluations: The most in one round.
+
+    Example:
+        >>> import kofn
+        >>> class AcmeRqaoa(OptimisingSolver):
+        ...     def backend(self):
+        ...         return kofn.qaoa.StateVector()
+        >>> problem = Problem(Hamiltonian.from_spin({(0, 1): 1.0, (1, 2): 1.0}))
+        >>> kofn.solve(problem, AcmeRqaoa(rounds=1, max_evaluations=10)).details["evaluations"]
+        10
     """
 
     max_evaluations: PositiveInt = 500
@@ -133,11 +172,11 @@ class OptimisingSolver(CircuitSolver):
         return self.max_evaluations
 
     def try_angles(
-        self, hamiltonian: Hamiltonian, evaluate: Evaluate, rng: np.random.Generator, deadline: Deadline
+        self, ansatz: Ansatz, evaluate: Evaluate, rng: np.random.Generator, deadline: Deadline
     ) -> None:
         from scipy.optimize import minimize
 
-        unit = spread(hamiltonian)
+        unit = ansatz.spread
         options = {"maxiter": self.max_evaluations, "rhobeg": 0.15, "tol": 1e-3}
         minimize(lambda scaled: evaluate(scaled) / unit, ramp(self.p), method="COBYLA", options=options)
 
@@ -148,52 +187,54 @@ class _Evaluation(NamedTuple):
     correlations: Correlations
 
 
-class _ByCorrelation(Ranker):
+class _WithCircuits(Ranker):
     def __init__(self, solver: CircuitSolver, sparsifier: Sparsifier | None, plan: Plan) -> None:
+        super().__init__(solver.rule if isinstance(solver.rule, EdgeRule) else RULES[solver.rule], plan.mixer)
         self._solver = solver
         self._sparsifier = sparsifier
         self._deadline = plan.deadline
         self._evaluations = 0
-        self._round: dict[str, Any] = {}
         self._backend = solver.backend()
+        self._backend.check_mixer(plan.mixer)
         self._backend.begin(plan)
 
-    def rank(self, hamiltonian: Hamiltonian, rng: np.random.Generator) -> Iterable[Edge]:
+    def round(self, ansatz: Ansatz, variables: list[int], rng: np.random.Generator) -> Round:
         # One seed a round: angles are then compared on the same draws, where the backend allows that.
-        seed, before = checked_seed(rng), self._evaluations
-        driver, hints = self._thinned(hamiltonian, checked_seed(rng))
-        terms, coefficients = edges_of(driver)
-        if not terms:
-            return []
+        seed = checked_seed(rng)
+        driver, hints = self._thinned(ansatz.hamiltonian, checked_seed(rng))
+        measure = functools.partial(self._measure, replace(ansatz, hamiltonian=driver), hints, seed, rng)
+        return Round(driver, variables, ansatz.k, measure, self._solver.significance)
+
+    def _measure(
+        self, ansatz: Ansatz, hints: Mapping[str, Any], seed: int, rng: np.random.Generator
+    ) -> tuple[Correlations, dict[str, Any]]:
+        """The correlations of a round's candidates in the best circuit tried, and facts about it."""
+        terms, coefficients = edges_of(ansatz.hamiltonian)
+        details: dict[str, Any] = {"evaluations": 0, "circuit_terms": len(terms)}
+        candidates = len(terms) if ansatz.k is None else ansatz.n
+        if ansatz.k is not None:  # Every single spin leads the list, whether or not it has a field.
+            weights = {(qubit,): 0.0 for qubit in range(ansatz.n)} | dict(
+                zip(terms, coefficients, strict=True)
+            )
+            terms, coefficients = list(weights), np.array(list(weights.values()))
         best: list[_Evaluation] = []
 
         def evaluate(scaled: np.ndarray) -> float:
             if self._deadline.check():
                 raise OutOfTime
-            circuit = Circuit(driver, *angles_for(driver, scaled), hints)
+            circuit = ansatz.circuit(scaled, hints)
             self._evaluations += 1
+            details["evaluations"] += 1
             measured = self._checked(self._backend.correlations(circuit, terms, seed), len(terms))
             energy = float((coefficients * measured.values).sum())
             if not best or energy < best[0].energy:
                 best[:] = [_Evaluation(energy, circuit, measured)]
             return energy
 
-        self._solver.try_angles(driver, evaluate, rng, self._deadline)
+        self._solver.try_angles(ansatz, evaluate, rng, self._deadline)
         _, circuit, (values, errors) = best[0]
-        self._round = {
-            "evaluations": self._evaluations - before,
-            "circuit_terms": len(terms),
-            "gammas": list(circuit.gammas),
-            "betas": list(circuit.betas),
-        }
-        strengths = np.abs(values).round(_DIGITS)  # Rounding errors must not break a tie.
-        ranked = np.argsort(-strengths, kind="stable")
-        if (chance := self._solver.significance) is not None:
-            noise = -NormalDist().inv_cdf(chance / (2 * len(terms))) * errors
-            ranked = ranked[(strengths > noise)[ranked]]
-        return (
-            Edge(terms[i], -1 if values[i] < 0 else 1, float(values[i]), float(errors[i])) for i in ranked
-        )
+        details |= {"gammas": list(circuit.gammas), "betas": list(circuit.betas)}
+        return Correlations(values[:candidates], errors[:candidates]), details
 
     def _thinned(self, hamiltonian: Hamiltonian, seed: int) -> tuple[Hamiltonian, Mapping[str, Any]]:
         if self._sparsifier is None:
@@ -213,8 +254,5 @@ class _ByCorrelation(Ranker):
             )
         return Correlations(values, errors)
 
-    def round_details(self) -> Mapping[str, Any]:
-        return self._round
-
     def details(self) -> Mapping[str, Any]:
-        return {**self._backend.details(), "evaluations": self._evaluations}
+        return {**self._backend.details(), "mixer": self.mixer, "evaluations": self._evaluations}

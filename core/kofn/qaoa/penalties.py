@@ -5,59 +5,50 @@ import math
 import numpy as np
 
 from kofn.errors import InputError
+from kofn.model.centring import active_terms, centred, default_penalty
 from kofn.model.hamiltonian import Hamiltonian
 from kofn.model.penalties import STRENGTH_MARGIN, quadratic_penalty
 from kofn.model.problem import Problem
-from kofn.model.terms import Terms, all_subsets, constant
 from kofn.qaoa.fixings import Fixings
-from kofn.solvers.tables import active_terms
-
-_ROUNDING = 1e-9
+from kofn.qaoa.mixers import Mixer, checked_count
 
 
-def centred(problem: Problem) -> Problem:
-    """Subtract each order's mean coefficient. No selection of k changes its energy.
+def circuit_hamiltonian(problem: Problem, penalty: float | None = None, *, mixer: Mixer = "x") -> Hamiltonian:
+    """The cost in the first round of edge fixing. Every selection of k keeps its energy.
 
-    An order above 2 with under half its terms is left alone, since centring would fill it.
+    Args:
+        problem: With a k it is centred, unless that would only add gates to a sparse XY circuit.
+        penalty: The strength of the (sum(x) - k)² that the X mixer needs; by default `default_penalty`.
+        mixer: "x", "xy-ring" or "xy-complete".
+
+    Returns:
+        A Hamiltonian in spin form.
+
+    Raises:
+        InputError: If an XY mixer has no k, or is given a penalty.
+
+    Example:
+        >>> circuit_hamiltonian(Problem(Hamiltonian(2), k=1), penalty=2.0).spin_terms()
+        {(): 1.0, (0, 1): 1.0}
     """
-    n, k = problem.n, problem.k
-    if k is None:
-        return problem
-    blocks = [constant(problem.hamiltonian.offset)]
-    for order, terms in active_terms(problem).items():
-        blocks.append(terms)
-        possible = math.comb(n, order)
-        if order <= 2 or 2 * len(terms.coefficients) >= possible:
-            mean = terms.coefficients.sum() / possible
-            blocks.append(Terms(all_subsets(n, order), np.full(possible, -mean)))
-            blocks.append(constant(mean * math.comb(k, order)))
-    return Problem(Hamiltonian(n, blocks), k)
-
-
-def default_penalty(problem: Problem) -> float:
-    """The standard deviation over the variables of what each adds to a random selection of k - 1 others.
-
-    A penalty of this size holds the count near k without drowning the differences between variables.
-    """
-    if problem.k is None:
-        raise InputError("A penalty needs a problem with a k, and this problem is unconstrained.")
-    n, k = problem.n, problem.k
-    slopes, variance = np.zeros(n), 0.0
-    for order, (indices, coefficients) in active_terms(centred(problem)).items():
-        others_chosen = math.comb(k - 1, order - 1) / math.comb(n - 1, order - 1)
-        slopes += others_chosen * np.bincount(indices.ravel(), coefficients.repeat(order), n)
-        variance += others_chosen * order * float((coefficients**2).sum()) / n
-    # Where all variables are alike on average, what one adds still varies with the others chosen.
-    typical = math.sqrt(variance)
-    return float(slopes.std()) if typical and slopes.std() > _ROUNDING * typical else typical or 1.0
-
-
-def circuit_hamiltonian(problem: Problem, penalty: float | None = None) -> Hamiltonian:
-    """The spin Hamiltonian that a round starts from: centred, with `penalty` (sum(x) - k)² added."""
-    if problem.k is not None:
-        strength = default_penalty(problem) if penalty is None else penalty
-        problem = quadratic_penalty(centred(problem), strength)
+    check_penalty(mixer, penalty)
+    if checked_count(mixer, problem.n, problem.k) is not None:
+        if 2 * problem.hamiltonian.count_terms("spin").get(2, 0) >= math.comb(problem.n, 2):
+            problem = centred(problem)
+    elif problem.k is not None:
+        problem = quadratic_penalty(centred(problem), penalty_in_use(problem, penalty, mixer))
     return Hamiltonian(problem.n, problem.hamiltonian.arrays("spin").values(), "spin")
+
+
+def penalty_in_use(problem: Problem, penalty: float | None, mixer: Mixer) -> float | None:
+    if problem.k is None or mixer != "x":
+        return None
+    return default_penalty(problem) if penalty is None else penalty
+
+
+def check_penalty(mixer: Mixer, penalty: float | None) -> None:
+    if penalty is not None and mixer != "x":
+        raise InputError(f"The mixer {mixer} keeps the count itself, so it takes no penalty; got {penalty}.")
 
 
 def finishing_problem(problem: Problem, fixings: Fixings, witness: np.ndarray) -> Problem:

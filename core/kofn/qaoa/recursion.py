@@ -1,27 +1,30 @@
-"""Recursive edge fixing: the rounds, the finish and the reconstruction. Subclasses rank the edges."""
+"""Recursive edge fixing: the rounds, the finish and the reconstruction. A rule picks the edges."""
 
 import time
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt
 
-from kofn.errors import InputError, LimitError
+from kofn.errors import InputError, LimitError, PluginError
 from kofn.model.hamiltonian import Hamiltonian
 from kofn.model.penalties import repair_count
 from kofn.model.problem import Answer, Problem
 from kofn.model.solver import Solver
-from kofn.plugins.registry import make_part
-from kofn.qaoa.backend import OutOfTime, Term
+from kofn.qaoa.ansatz import Ansatz
+from kofn.qaoa.backend import OutOfTime
 from kofn.qaoa.fixings import Fixings
-from kofn.qaoa.penalties import circuit_hamiltonian, default_penalty, finishing_problem
+from kofn.qaoa.mixers import Mixer
+from kofn.qaoa.penalties import circuit_hamiltonian, finishing_problem, penalty_in_use
+from kofn.qaoa.rules import Edge, EdgeRule, Round
 from kofn.qaoa.witness import find_witness
 from kofn.runtime.progress import track
 from kofn.runtime.threads import Deadline
-from kofn.solvers.run import adapt, checked_time_limit, solve
+from kofn.solvers.adapting import adapt, make_solver
+from kofn.solvers.run import checked_time_limit, solve
 
 DEFAULT_ROUNDS = 4
 # A spin term of order m is 2^m binary terms to the finisher.
@@ -30,34 +33,17 @@ _MOST_EDGES_TRIED = 200
 _SHARE_OF_TIME_FOR_FIXING = 0.75
 
 
-class Edge(NamedTuple):
-    """A proposal that the product of the spins in `term` is `sign`."""
+class Ranker:
+    """Sets up the rounds of one `solve` for its rule. This one has no circuit."""
 
-    term: Term
-    sign: int
-    correlation: float | None = None
-    standard_error: float | None = None
+    def __init__(self, rule: EdgeRule, mixer: Mixer = "x") -> None:
+        self.rule, self.mixer = rule, mixer
 
-
-class Ranker(ABC):
-    """Proposes the edges of one `solve`."""
-
-    @abstractmethod
-    def rank(self, hamiltonian: Hamiltonian, rng: np.random.Generator) -> Iterable[Edge]:
-        """Edges of this round's spin Hamiltonian, the best first. None at all means only noise was seen."""
-
-    def round_details(self) -> Mapping[str, Any]:
-        return {}
+    def round(self, ansatz: Ansatz, variables: list[int], rng: np.random.Generator) -> Round:
+        return Round(ansatz.hamiltonian, variables, ansatz.k)
 
     def details(self) -> Mapping[str, Any]:
         return {"evaluations": 0}
-
-
-def edges_of(hamiltonian: Hamiltonian) -> tuple[list[Term], np.ndarray]:
-    """The spin terms other than the constant, and their coefficients."""
-    blocks = [terms for order, terms in hamiltonian.arrays("spin").items() if order]
-    terms = [term for block in blocks for term in zip(*block.indices.T.tolist(), strict=True)]
-    return terms, np.concatenate([np.empty(0), *(block.coefficients for block in blocks)])
 
 
 @dataclass
@@ -69,11 +55,12 @@ class _Reduction:
     witness: np.ndarray
     rounds: list[dict[str, Any]] = field(default_factory=list)
 
-    def fix_first_allowed(self, edges: Iterable[Edge], rng: np.random.Generator) -> str | None:
+    def fix_first_allowed(self, this: Round, edges: Iterable[Edge], rng: np.random.Generator) -> str | None:
         """Fix the first edge that leaves a selection of k, or say why there is none."""
         k, order = self.problem.k, max(2, self.problem.hamiltonian.order)
-        reason = "no correlation stands above the noise"
-        for skipped, edge in zip(range(_MOST_EDGES_TRIED), edges, strict=False):
+        reason = None
+        for skipped, proposal in zip(range(_MOST_EDGES_TRIED), edges, strict=False):
+            edge = _checked_edge(proposal, this)
             reason = "no proposed edge leaves a selection of k at an order that can be finished"
             term = tuple(self.fixings.free[qubit] for qubit in edge.term)
             fixings = self.fixings.with_edge(term, edge.sign)
@@ -81,11 +68,26 @@ class _Reduction:
                 continue
             witness = self.witness if k is None else find_witness(fixings, k, self.witness, rng)
             if witness is not None:
-                facts = {"term": list(term), "eliminated": self.fixings.least_used(term), "skipped": skipped}
-                self.rounds.append(edge._asdict() | facts)
+                facts = {"eliminated": self.fixings.least_used(term), "skipped": skipped}
+                self.rounds.append({"term": list(term), "sign": edge.sign} | this.details(edge.term) | facts)
                 self.fixings, self.witness = fixings, witness
                 return None
-        return reason
+        if reason is None and this.is_measured and not this.significant.any():
+            return "no correlation stands above the noise"
+        return reason or "the rule proposed no edge"
+
+
+def _checked_edge(proposal: Edge, this: Round) -> Edge:
+    qubits, most = range(this.hamiltonian.n), this.hamiltonian.n if this.k is None else 1
+    if isinstance(proposal, Edge) and isinstance(proposal.term, tuple | list) and proposal.sign in (1, -1):
+        term = tuple(sorted({int(qubit) for qubit in proposal.term if qubit in qubits}))
+        if 1 <= len(term) == len(proposal.term) <= most:
+            return Edge(term, int(proposal.sign))
+    allowed = "distinct qubits" if this.k is None else "one qubit, as an XY mixer needs,"
+    raise PluginError(
+        f"A rule must propose kofn.qaoa.Edge(term, sign), with a tuple of {allowed} from 0 to {qubits[-1]} "
+        f"and a sign of 1 or -1; got {proposal!r}."
+    )
 
 
 @dataclass(kw_only=True, eq=False)
@@ -111,10 +113,10 @@ class EdgeFixingSolver(Solver):
             raise InputError(f"Give rounds or cutoff, not both; got {self.rounds} and {self.cutoff}.")
         options = dict(self.finish_options or {})
         self._finish_limit = checked_time_limit(options.pop("time_limit", None))
-        self._finisher = make_part("solver", self.finish, options)
+        self._finisher = make_solver(self.finish, options)
 
     @abstractmethod
-    def ranker(self, qubits: int, rounds: int, deadline: Deadline) -> Ranker:
+    def ranker(self, problem: Problem, rounds: int, deadline: Deadline) -> Ranker:
         """A fresh ranker for at most `rounds` rounds."""
 
     def prepare(self, problem: Problem) -> None:
@@ -128,7 +130,7 @@ class EdgeFixingSolver(Solver):
         rng = np.random.default_rng(seed)
         reduction = _Reduction(problem, Fixings(problem.n), rng.permutation(problem.n) < (problem.k or 0))
         rounds = self._planned_rounds(problem.n)
-        ranker = self.ranker(problem.n, rounds, deadline)
+        ranker = self.ranker(problem, rounds, deadline)
         stopped = None
         try:
             for _ in track(range(rounds), "Fixing edges", rounds):
@@ -157,13 +159,16 @@ class EdgeFixingSolver(Solver):
         rest = reduction.fixings.unpinned(reduction.problem)
         if rest.k in (0, rest.n):
             return "only one selection is left"
-        penalty = None if rest.k is None else default_penalty(rest) if self.penalty is None else self.penalty
-        hamiltonian = reduction.fixings.substitute(circuit_hamiltonian(rest, penalty))
+        penalty = penalty_in_use(rest, self.penalty, ranker.mixer)
+        hamiltonian = reduction.fixings.substitute(circuit_hamiltonian(rest, penalty, mixer=ranker.mixer))
         if not hamiltonian.order:
             return "no terms are left"
-        if reason := reduction.fix_first_allowed(ranker.rank(hamiltonian, rng), rng):
+        this = ranker.round(Ansatz(hamiltonian, ranker.mixer, rest.k), reduction.fixings.free.copy(), rng)
+        if not this.terms:
+            return "the sparsifier left no terms"
+        if reason := reduction.fix_first_allowed(this, ranker.rule.rank(this, rng), rng):
             return reason
-        reduction.rounds[-1] |= {"variables": hamiltonian.n, "penalty": penalty, **ranker.round_details()}
+        reduction.rounds[-1] |= {"variables": hamiltonian.n, "penalty": penalty}
         return None
 
     def _finish(

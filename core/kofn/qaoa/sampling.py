@@ -48,17 +48,31 @@ class _Family(NamedTuple):
 
 
 class SamplingFormula(Backend):
-    """The core's simulator for p = 1 at any width. Its errors shrink like those of `samples` shots."""
+    """The core's simulator for p = 1 and the X mixer, at any width.
+
+    Args:
+        samples: Random spin states to average over. The errors shrink like those of as many shots.
+
+    Example:
+        >>> wide = Hamiltonian.from_spin({(0, 999): 1.0})
+        >>> circuit = Circuit(wide, [np.pi / 4], [-np.pi / 8])
+        >>> SamplingFormula().correlations(circuit, [(0, 999)]).values.round(1).tolist()
+        [-1.0]
+    """
 
     def __init__(self, samples: int = DEFAULT_SAMPLES) -> None:
         self.samples = -(-whole_number("samples", samples, 1, MAX_SAMPLES) // _LANES) * _LANES
         self._deadline = Deadline(None)
 
     def begin(self, plan: Plan) -> None:
+        """Refuse a plan that the formula does not hold for, with an `InputError`."""
+        self.check_mixer(plan.mixer)
         check_depth(plan.p)
         self._deadline = plan.deadline
 
     def correlations(self, circuit: Circuit, terms: Sequence[Term], seed: int = 0) -> Correlations:
+        """Unbiased estimates, which the seed fixes on any number of threads."""
+        self.check_mixer(circuit.mixer)
         check_depth(circuit.p)
         if not terms:
             return Correlations(np.empty(0), np.empty(0))
@@ -78,6 +92,7 @@ class SamplingFormula(Backend):
         return Correlations(means, np.sqrt((squares - means**2).clip(min=0) / (self.samples - 1)))
 
     def details(self) -> Mapping[str, Any]:
+        """That the run was simulated, by what, and with how many samples."""
         return {"simulated": True, "simulator": "sampling", "samples": self.samples}
 
 

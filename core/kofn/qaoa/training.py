@@ -1,82 +1,127 @@
-"""Angles for a large circuit, trained on small donors.
-
-Angles travel as one vector: the p gammas, each times its Hamiltonian's `spread`, and then the p betas.
-"""
+"""Angles of low energy, found on the exact simulator."""
 
 import itertools
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
+from kofn.errors import InputError
 from kofn.model.hamiltonian import Hamiltonian
-from kofn.qaoa.backend import OutOfTime
-from kofn.qaoa.statevector import check_width, diagonal, probabilities
+from kofn.qaoa.ansatz import Ansatz
+from kofn.qaoa.mixers import Mixer
+from kofn.qaoa.space import probabilities_in, run_stoppably
+from kofn.qaoa.statevector import check_size, space_for
 from kofn.runtime.checks import whole_number
 from kofn.runtime.threads import Deadline, Workers
 
+MAX_DEPTH = 1000
 # Later valleys of gamma belong to one Hamiltonian's particular coefficients, and do not transfer.
 _LARGEST_GAMMA = 1.5
-_FIRST_TRIES = list(itertools.product((0.2, 0.4, 0.6, 0.8), (-0.15, -0.3, -0.45, -0.6)))
+_FIRST_TRIES = np.array(list(itertools.product((0.2, 0.4, 0.6, 0.8), (-0.15, -0.3, -0.45, -0.6))))
 
 
-def spread(hamiltonian: Hamiltonian) -> float:
-    """The root mean square field on one spin from all its terms. Good gammas are inversely proportional."""
-    squares = (order * (terms.coefficients**2).sum() for order, terms in hamiltonian.arrays("spin").items())
-    return math.sqrt(sum(squares) / max(hamiltonian.n, 1)) or 1.0
+def train(
+    hamiltonian: Hamiltonian, p: int = 1, *, mixer: Mixer = "x", k: int | None = None, cvar: float = 1.0
+) -> tuple[list[float], list[float]]:
+    """Find angles of low energy, for a circuit that the state vector can hold.
+
+    Args:
+        hamiltonian: The cost. `circuit_hamiltonian` gives the one that edge fixing uses for a problem.
+        p: Layers.
+        mixer: "x", "xy-ring" or "xy-complete".
+        k: The count that an XY mixer keeps.
+        cvar: Minimise the mean energy of just this share of the outcomes, the lowest.
+
+    Returns:
+        The gammas and the betas, a local minimum.
+
+    Raises:
+        InputError: If an argument is out of range, or an XY mixer has no k.
+        LimitError: If the circuit is too wide.
+
+    Example:
+        >>> gammas, betas = train(Hamiltonian.from_spin({(0, 1): 1.0}))
+        >>> round(gammas[0], 2), round(betas[0], 2)
+        (0.79, -0.39)
+    """
+    ansatz, p = Ansatz(hamiltonian, mixer, k), whole_number("p", p, 1, MAX_DEPTH)
+    check_size(ansatz.n, ansatz.k)
+    if not 0 < cvar <= 1:
+        raise InputError(f"cvar must be a share above 0 and at most 1; got {cvar!r}.")
+    scaled = run_stoppably(lambda stop: Landscape(ansatz, stop, cvar).trained(p), Deadline(None), "Training")
+    return ansatz.angles(scaled)
 
 
-def angles_for(hamiltonian: Hamiltonian, scaled: np.ndarray) -> tuple[list[float], list[float]]:
-    """The gammas and betas that the vector `scaled` stands for on this Hamiltonian."""
-    gammas, betas = np.split(scaled, 2)
-    return (gammas / spread(hamiltonian)).tolist(), betas.tolist()
-
-
-def ramp(p: int) -> np.ndarray:
-    """The angles of a coarse anneal, from which an optimiser can start."""
-    progress = (np.arange(p) + 0.5) / p
-    return np.r_[0.8 * progress, -0.7 * (1 - progress)]
-
-
-def train(hamiltonian: Hamiltonian, p: int = 1) -> tuple[list[float], list[float]]:
-    """Gammas and betas of low energy for a Hamiltonian that the state vector can hold."""
-    check_width(hamiltonian.n)
-    (scaled,) = train_all([hamiltonian], whole_number("p", p, 1), Deadline(None))
-    return angles_for(hamiltonian, scaled)
-
-
-def train_all(donors: list[Hamiltonian], p: int, deadline: Deadline) -> list[np.ndarray]:
+def train_all(donors: list[Ansatz], p: int, deadline: Deadline) -> list[np.ndarray]:
+    """Each donor's scaled angles."""
     with Workers(deadline) as workers:
-        return list(workers.map(lambda donor: _trained(donor, p, workers.stop), donors, "Training donors"))
+        return list(
+            workers.map(lambda one: Landscape(one, workers.stop).trained(p), donors, "Training donors")
+        )
 
 
-def _trained(hamiltonian: Hamiltonian, p: int, stop: np.ndarray) -> np.ndarray:
-    """One layer from a grid; each further depth starts from the one before it, stretched."""
-    from scipy.optimize import minimize
+class Landscape:
+    """The mean of the lowest share `cvar` of a circuit's energies, in spreads, by its scaled angles.
 
-    energies = diagonal(hamiltonian, stop) / spread(hamiltonian)
+    Attributes:
+        best: The angles of the lowest value so far, at any depth.
+        evaluations: Circuits simulated. A gradient adds none.
+    """
 
-    def energy(scaled: np.ndarray) -> float:
-        half = len(scaled) // 2
-        weights = probabilities(energies, scaled[:half], scaled[half:], stop)
-        if stop[0]:
-            raise OutOfTime
-        return float((weights * energies).sum())
+    def __init__(self, ansatz: Ansatz, stop: np.ndarray, cvar: float = 1.0) -> None:
+        self.ansatz, self._cvar = ansatz, cvar
+        self.space = space_for(ansatz.n, ansatz.mixer, ansatz.k, stop)
+        self.energies = self.space.energies(ansatz.hamiltonian)
+        self.energies -= self.energies.mean()
+        self._ascending = np.argsort(self.energies) if cvar < 1 else None
+        self.best, self._lowest, self.evaluations = np.empty(0), math.inf, 0
 
-    best = min(np.array(_FIRST_TRIES), key=energy)
-    for depth in range(1, p + 1):
-        known, wanted = np.linspace(0, 1, len(best) // 2), np.linspace(0, 1, depth)
-        start = np.concatenate([np.interp(wanted, known, half) for half in np.split(best, 2)])
-        bounds = [(0, _LARGEST_GAMMA)] * depth + [(-np.pi / 2, np.pi / 2)] * depth
-        best = minimize(energy, start, method="SLSQP", bounds=bounds, options={"ftol": 1e-5}).x
-    return best
+    def trained(self, p: int) -> np.ndarray:
+        *_, scaled = self.deepening(p)
+        return scaled
 
+    def deepening(self, p: int) -> Iterator[np.ndarray]:
+        """Trained angles up to depth p: one layer from a grid, then each depth from the last, stretched."""
+        scaled = self.descend(min(_FIRST_TRIES, key=self.value), bounded=True)
+        yield scaled
+        while (depth := len(scaled) // 2) < p:
+            deeper = min(p, max(depth + 1, 3 * depth // 2))
+            known, wanted = np.linspace(0, 1, depth), np.linspace(0, 1, deeper)
+            stretched = np.concatenate([np.interp(wanted, known, half) for half in np.split(scaled, 2)])
+            idle_layers = np.pad(scaled.reshape(2, depth), [(0, 0), (0, deeper - depth)]).ravel()
+            scaled = self.descend(stretched, bounded=True)
+            if len(self.best) < len(scaled):  # It fell into a valley above the shallower circuit.
+                scaled = self.descend(idle_layers, bounded=True)
+            yield scaled
 
-def draw_donor(hamiltonian: Hamiltonian, size: int, rng: np.random.Generator) -> Hamiltonian:
-    """The terms that lie within `size` variables drawn at random."""
-    inside = rng.permutation(hamiltonian.n) < size
-    renumbered = np.cumsum(inside) - 1
-    blocks = []
-    for terms in hamiltonian.arrays("spin").values():
-        indices, coefficients = terms.where(inside[terms.indices].all(axis=1))
-        blocks.append((renumbered[indices], coefficients))
-    return Hamiltonian(int(inside.sum()), blocks, "spin")
+    def descend(self, start: np.ndarray, *, bounded: bool = False) -> np.ndarray:
+        from scipy.optimize import minimize
+
+        p = len(start) // 2
+        bounds = [(0, _LARGEST_GAMMA)] * p + [(-np.pi / 2, np.pi / 2)] * p if bounded else None
+        options = {"ftol": 1e-5, "maxiter": 200}
+        return minimize(self.with_gradient, start, jac=True, method="SLSQP", bounds=bounds, options=options).x
+
+    def value(self, scaled: np.ndarray) -> float:
+        return self._evaluate(scaled)[0]
+
+    def with_gradient(self, scaled: np.ndarray) -> tuple[float, np.ndarray]:
+        value, state, observable = self._evaluate(scaled)
+        gradient = self.space.gradient(state, observable, self.energies, *self.ansatz.angles(scaled))
+        return value, gradient * self.ansatz.units(len(scaled) // 2) / self.ansatz.spread
+
+    def _evaluate(self, scaled: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        """The value, the final state, and the diagonal observable whose mean the value is."""
+        state = self.space.evolve(self.energies, *self.ansatz.angles(scaled))
+        probabilities, observable = probabilities_in(state), self.energies
+        if self._ascending is not None:
+            # CVaR is the largest mean of t + min(E - t, 0) / share over t, and that t is the quantile.
+            place = np.searchsorted(np.cumsum(probabilities[self._ascending])[:-1], self._cvar)
+            quantile = self.energies[self._ascending[place]]
+            observable = quantile + np.minimum(self.energies - quantile, 0) / self._cvar
+        value = float(np.einsum("i,i", probabilities, observable)) / self.ansatz.spread
+        self.evaluations += 1
+        if value < self._lowest:
+            self.best, self._lowest = scaled.copy(), value
+        return value, state, observable

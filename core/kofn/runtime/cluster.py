@@ -2,8 +2,10 @@
 
 import logging
 import operator
+import os
 import pickle
 import queue
+import threading
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
@@ -20,13 +22,28 @@ from kofn.runtime.threads import use_threads
 Outcome = TypeVar("Outcome")
 
 _CONNECT_SECONDS = 5
+# In the environment, since a benchmark's task starts processes of its own.
+_TASKS_RUNNING = "KOFN_DASK_TASKS"
 
+_counting = threading.Lock()
 _client: ContextVar[Any] = ContextVar("kofn_dask_client", default=None)
 
 
 @contextmanager
 def use_scheduler(address: str | None) -> Iterator[None]:
-    """Run folds, groups and benchmark runs on this Dask scheduler inside the block. None changes nothing."""
+    """Run folds, groups and benchmark runs on a Dask cluster inside this block.
+
+    Args:
+        address: The scheduler's, such as "tcp://HOST:8786". None changes nothing.
+
+    Raises:
+        InputError: If Dask is not installed, or no scheduler answers.
+
+    Example:
+        >>> with use_scheduler(None):
+        ...     on_cluster()
+        False
+    """
     if address is None:
         yield
         return
@@ -42,6 +59,11 @@ def use_scheduler(address: str | None) -> Iterator[None]:
 def on_cluster() -> bool:
     """Whether tasks would go to a scheduler."""
     return _client.get() is not None
+
+
+def on_worker() -> bool:
+    """Whether this process runs a cluster's task, or was started by one."""
+    return _TASKS_RUNNING in os.environ
 
 
 def map_tasks(
@@ -86,12 +108,30 @@ class _Job:
         token = _client.set(None)
         try:
             # Dask already runs a task on each of a worker's threads.
-            with use_threads(1):
+            with use_threads(1), _marked_as_worker():
                 return self.function(*self.shared, pickle.loads(item))
         except KofnError as error:
             return _Refusal(error)
         finally:
             _client.reset(token)
+
+
+@contextmanager
+def _marked_as_worker() -> Iterator[None]:
+    """The mark goes with the last task, since a worker may be a thread of the user's own process."""
+
+    def count(change: int) -> None:
+        with _counting:
+            if running := int(os.environ.get(_TASKS_RUNNING, 0)) + change:
+                os.environ[_TASKS_RUNNING] = str(running)
+            else:
+                del os.environ[_TASKS_RUNNING]
+
+    count(1)
+    try:
+        yield
+    finally:
+        count(-1)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,184 @@
+"""`qaoa`: one circuit, trained or given, and then measured."""
+
+import contextlib
+import functools
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat
+
+from kofn.errors import InputError
+from kofn.model.hamiltonian import Hamiltonian
+from kofn.model.penalties import repair_count
+from kofn.model.problem import Answer, Problem
+from kofn.model.solver import Solver
+from kofn.qaoa.backend import OutOfTime
+from kofn.qaoa.distribution import Distribution, ansatz_for
+from kofn.qaoa.mixers import Mixer
+from kofn.qaoa.penalties import check_penalty
+from kofn.qaoa.space import run_stoppably
+from kofn.qaoa.training import MAX_DEPTH, Landscape
+from kofn.runtime.threads import Deadline
+
+MAX_SHOTS = 10_000_000
+_SHARE_OF_TIME_FOR_TRAINING = 0.75
+
+
+@dataclass(kw_only=True, eq=False)
+class Qaoa(Solver):
+    """Plain QAOA, simulated exactly: trains one circuit, measures it, and returns the best shot.
+
+    Attributes:
+        p: Layers. The default is 1, or as many as the given angles.
+        mixer: "x" holds the count by a penalty. "xy-ring" and "xy-complete" never leave the selections of k.
+        gammas: With `betas`, the angles to run in place of trained ones: a number a layer.
+        betas: See `gammas`.
+        refine: Train on from the given angles.
+        cvar: Train on the mean energy of just this share of the outcomes, the lowest.
+        shots: Measurements of the final circuit.
+        penalty: The strength of (sum(x) - k)² under the X mixer. The default follows the coefficients.
+        target: Stop at the first shot with this energy or less. Each depth is then measured once trained.
+    """
+
+    name = "qaoa"
+
+    p: Annotated[int, Field(ge=1, le=MAX_DEPTH)] | None = None
+    mixer: Mixer = "x"
+    gammas: list[float] | float | None = None
+    betas: list[float] | float | None = None
+    refine: bool = False
+    cvar: Annotated[float, Field(gt=0, le=1)] = 1.0
+    shots: Annotated[int, Field(ge=1, le=MAX_SHOTS)] = 4096
+    penalty: NonNegativeFloat | None = None
+    target: float | None = None
+
+    def __post_init__(self) -> None:
+        check_penalty(self.mixer, self.penalty)
+        gammas, betas = (
+            np.empty(0) if part is None else np.ravel(part) for part in (self.gammas, self.betas)
+        )
+        self._given = (
+            None if self.gammas is None and self.betas is None else (gammas.tolist(), betas.tolist())
+        )
+        if self._given is None and self.refine:
+            raise InputError("refine trains on from given angles. Give gammas and betas too.")
+        if self._given is not None and not len(gammas) == len(betas) == (self.p or len(gammas) or 1):
+            layers = f"Each of the p = {self.p} layers" if self.p else "Each layer"
+            raise InputError(f"{layers} needs a gamma and a beta; got {len(gammas)} and {len(betas)}.")
+
+    def default_pool_size(self) -> int | None:
+        return 20
+
+    def prepare(self, problem: Problem) -> None:
+        _compile(self.mixer)
+
+    def solve(self, problem: Problem, *, time_limit: float | None, seed: int) -> Answer:
+        started, run = time.monotonic(), _Run(self, problem, seed)
+        try:
+            share = None if time_limit is None else _SHARE_OF_TIME_FOR_TRAINING * time_limit
+            run_stoppably(run.whole, Deadline(share), "Training")
+        except OutOfTime:
+            run.details["stopped_by_clock"] = True
+            left = Deadline(max(0, (time_limit or 0) - (time.monotonic() - started)))
+            run.measure_best_so_far(left)
+        return run.answer()
+
+    def circuits(self, landscape: Landscape) -> Iterator[tuple[list[float], list[float]]]:
+        """The gammas and betas of each circuit to measure."""
+        ansatz = landscape.ansatz
+        if self._given is not None:
+            yield (
+                ansatz.angles(landscape.descend(ansatz.scaled(*self._given))) if self.refine else self._given
+            )
+        elif self.target is None:
+            yield ansatz.angles(landscape.trained(self.p or 1))
+        else:
+            yield from map(ansatz.angles, landscape.deepening(self.p or 1))
+
+
+class _Run:
+    """One `solve`. The answer comes from shots alone, though the simulator holds every energy."""
+
+    def __init__(self, solver: Qaoa, problem: Problem, seed: int) -> None:
+        self._solver, self._problem, self._rng = solver, problem, np.random.default_rng(seed)
+        self._ansatz = ansatz_for(problem, solver.mixer, solver.penalty)
+        self._landscape: Landscape | None = None
+        self._shots: list[list[int]] = []  # The best of each circuit.
+        self.details: dict[str, Any] = {
+            "simulated": True,
+            "mixer": solver.mixer,
+            "penalty": None if self._ansatz.k == problem.k else _penalty_in(self._ansatz.hamiltonian),
+            "cvar": solver.cvar,
+            **dict.fromkeys(("p", "gammas", "betas", "feasible_share", "optimum_share", "mean_energy")),
+            "shots": 0,
+            "feasible_shots": 0,
+            "stopped_by_clock": False,
+        }
+
+    def whole(self, stop: np.ndarray) -> None:
+        self._landscape = Landscape(self._ansatz, stop, self._solver.cvar)
+        for gammas, betas in self._solver.circuits(self._landscape):
+            if self._measure(self._landscape, gammas, betas):
+                break
+
+    def measure_best_so_far(self, deadline: Deadline) -> None:
+        def measure(stop: np.ndarray) -> None:
+            if self._landscape is not None:
+                self._landscape.space.stop = stop
+                self._measure(self._landscape, *self._ansatz.angles(self._landscape.best))
+
+        with contextlib.suppress(OutOfTime):
+            run_stoppably(measure, deadline, "Simulating")
+
+    def _measure(self, landscape: Landscape, gammas: Sequence[float], betas: Sequence[float]) -> bool:
+        """Take the shots, and tell whether one reached the target."""
+        state = landscape.space.evolve(landscape.energies, gammas, betas)
+        outcomes = Distribution(self._problem, landscape.space, state)
+        shots = self._rng.choice(len(outcomes.probabilities), self._solver.shots, p=outcomes.probabilities)
+        energies = np.where(outcomes.feasible[shots], outcomes.energies[shots], np.inf)
+        target = -np.inf if self._solver.target is None else self._solver.target
+        reached = np.flatnonzero(energies <= target + 1e-13 * self._problem.hamiltonian.magnitude)
+        if len(reached):
+            shots, energies = shots[: reached[0] + 1], energies[: reached[0] + 1]
+        feasible = int(np.isfinite(energies).sum())
+        best = shots[np.argmin(energies if feasible else landscape.energies[shots])]
+        self._shots.append(np.flatnonzero(outcomes.bits([best])[0]).tolist())
+        self.details |= {
+            "p": len(gammas),
+            "gammas": list(gammas),
+            "betas": list(betas),
+            "feasible_share": outcomes.feasible_share,
+            "optimum_share": outcomes.optimum_share,
+            "mean_energy": outcomes.mean_energy,
+            "shots": self.details["shots"] + len(shots),
+            "feasible_shots": self.details["feasible_shots"] + feasible,
+        }
+        return len(reached) > 0
+
+    def answer(self) -> Answer:
+        problem, k = self._problem, self._problem.k
+        self.details["evaluations"] = self._landscape.evaluations if self._landscape else 0
+        if not self._shots:  # The clock left time for no circuit.
+            count = self._rng.binomial(problem.n, 0.5) if k is None else k
+            return Answer(self._rng.permutation(problem.n)[:count].tolist(), details=self.details)
+        best = min(
+            self._shots, key=lambda shot: (k not in (None, len(shot)), problem.hamiltonian.energy_of(shot))
+        )
+        if k is None:
+            return Answer(best, details=self.details)
+        return Answer(repair_count(problem, best), details=self.details | {"count_before_repair": len(best)})
+
+
+def _penalty_in(penalised: Hamiltonian) -> float:
+    """The strength of (sum(x) - k)² in a centred problem, whose own pairs add up to nothing."""
+    pairs = penalised.arrays("binary").get(2)
+    return 0.0 if pairs is None else float(pairs.coefficients.sum()) / (penalised.n * (penalised.n - 1))
+
+
+@functools.cache
+def _compile(mixer: Mixer) -> None:
+    problem = Problem(Hamiltonian.from_binary({(0, 1): 1.0}, n=4), 2)
+    Qaoa(mixer=mixer, p=2, shots=1).solve(problem, time_limit=None, seed=0)
