@@ -15,8 +15,8 @@ from kofn.targets.target import Target
 FEWEST_EVENTS = 2
 # A horizon needs this share of the samples to be still followed.
 _LEAST_AT_RISK = 0.15
-# Whole years in years, months, weeks and days, and what else is round.
-_ROUND_TIMES = (1, 2, 3, 5, 10, 12, 24, 36, 60, 120, 180, 365, 730, 1095, 1825, 3650)
+# {a follow-up this long or longer: its round times}, as if it were in days, months or years.
+_ROUND_TIMES = {240: (90, 180, 365, 730, 1095, 1825, 3650), 18: (6, 12, 24, 36, 60, 120), 0: (1, 2, 3, 5, 10)}
 
 
 @dataclass(frozen=True, order=True)
@@ -152,10 +152,7 @@ def from_records(y: Any) -> Any:
 
 
 def _horizons(time: np.ndarray, event: np.ndarray) -> tuple[float, ...]:
-    """Up to three round times, well apart, after the first event and while enough are still followed."""
+    """Up to three round times after the first event and while enough are still followed."""
     first, last = time[event].min(), np.quantile(time, 1 - _LEAST_AT_RISK, method="lower")
-    found: list[float] = []
-    for candidate in reversed(_ROUND_TIMES):
-        if max(first, last / 12) <= candidate <= (found[-1] / 1.6 if found else last):
-            found.append(float(candidate))
-    return tuple(sorted(found[:3])) or (float(last),)
+    candidates = next(times for least, times in _ROUND_TIMES.items() if last >= least)
+    return tuple(float(each) for each in candidates if first <= each <= last)[-3:] or (float(last),)
