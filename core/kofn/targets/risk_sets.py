@@ -25,10 +25,17 @@ class RiskSets:
     def residuals(self, risk: np.ndarray) -> np.ndarray:
         """Events less those expected: the gradient of the log partial likelihood in `risk`."""
         risk = risk - risk.max()
-        steps = 1 / self._totals(risk)
-        hazard, spared = (np.append(0, self._by_time(each)) for each in (steps, steps * self._gone))
-        exposure = hazard.cumsum()[self._times_reached] - self._event * spared[self._times_reached]
-        return self._event - np.exp(risk) * exposure
+        return self._event - np.exp(risk) * self._while_at_risk(1 / self._totals(risk))
+
+    def gradient_by_sample(self, risk: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+        """Samples x columns: each sample's part in the gradient in the coefficients (score residuals)."""
+        risk = risk - risk.max()
+        totals, tied = self._totals(risk), self._by_time(np.ones(len(self._group)))
+        parts = inputs * self.residuals(risk)[:, None]
+        for part, means in zip(parts.T, self._moments(risk, inputs)[1].T, strict=True):
+            part -= self._event * np.append(0, self._by_time(means) / tied)[self._times_reached]
+            part += np.exp(risk) * self._while_at_risk(means / totals)
+        return parts
 
     def information(self, risk: np.ndarray, inputs: np.ndarray) -> np.ndarray:
         """The Hessian of `loss` in the coefficients of the columns of `inputs`."""
@@ -61,6 +68,11 @@ class RiskSets:
         np.cumsum(values[self._order[::-1]], axis=0, out=tails[-2::-1])
         gone = self._gone[:, None]
         return (1 - gone) * tails[self._starts[self._group]] + gone * tails[self._ends[self._group]]
+
+    def _while_at_risk(self, of_events: np.ndarray) -> np.ndarray:
+        """For each sample, the sum over the events at which it was at risk."""
+        whole, spared = (np.append(0, self._by_time(each)) for each in (of_events, of_events * self._gone))
+        return whole.cumsum()[self._times_reached] - self._event * spared[self._times_reached]
 
     def _by_time(self, of_events: np.ndarray) -> np.ndarray:
         return np.bincount(self._group, of_events, len(self.times))

@@ -15,6 +15,8 @@ from kofn.targets.target import Target
 FEWEST_EVENTS = 2
 # A horizon needs this share of the samples to be still followed.
 _LEAST_AT_RISK = 0.15
+# Days, weeks, months and years are at least this far apart.
+_OTHER_UNIT = 4
 # {a follow-up this long or longer: its round times}, as if it were in days, months or years.
 _ROUND_TIMES = {240: (90, 180, 365, 730, 1095, 1825, 3650), 18: (6, 12, 24, 36, 60, 120), 0: (1, 2, 3, 5, 10)}
 
@@ -108,7 +110,13 @@ class Survival(Target):
             other = self.of(y)
         except InputError as error:
             raise InputError(f"In the external cohort: {error}") from error
-        return np.arange(len(y)), other, []
+        ours, theirs, notes = self.time.mean(), other.time.mean(), []
+        if max(ours, theirs) > _OTHER_UNIT * min(ours, theirs):
+            notes.append(
+                f"Its times average {theirs:.4g} and the first cohort's {ours:.4g}. If their units differ, "
+                "C and the risk groups hold, but its chances of survival do not."
+            )
+        return np.arange(len(y)), other, notes
 
     def describe(self) -> str:
         return (

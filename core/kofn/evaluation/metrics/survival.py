@@ -1,17 +1,18 @@
-"""Harrell's C, and Kaplan and Meier's curve."""
+"""Harrell's C, and how the risk groups fared."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtri
 
 from kofn.errors import InputError
-from kofn.evaluation.scores import Estimate, Scorer
-from kofn.panel.predictors.cox import FIT, RISK
+from kofn.evaluation.kaplan_meier import kaplan_meier
+from kofn.evaluation.scores import Estimate, RiskGroup, Scorer, Scores
+from kofn.panel.hazard_ratios import CoxEstimates
+from kofn.panel.predictors.cox import FIT, GROUP, RISK, RISK_GROUPS
 from kofn.runtime.kernels import kernel
 from kofn.targets.survival import Survival
 
-Z_95 = float(ndtri(0.975))
 # By chance alone, C varies as a proportion of three trials for each event does, or more.
 _TRIALS_PER_EVENT = 3
 _TIED_DECIMALS = 9
@@ -29,6 +30,32 @@ class SurvivalScorer(Scorer):
     @property
     def chance(self) -> dict[str, float]:
         return {"c_index": 0.5}
+
+    def scores(self, runs: Sequence[np.ndarray], against: dict[str, np.ndarray] | None = None) -> Scores:
+        scores = super().scores(runs, against)
+        # Of the first repeat: a vote of several fits would do better than the one panel does.
+        return scores if against else replace(scores, risk_groups=self._risk_groups(runs[0][:, GROUP]))
+
+    def _risk_groups(self, groups: np.ndarray) -> dict[str, RiskGroup]:
+        present, found = np.unique(groups).astype(int), {}
+        ratios = [None, *self._hazard_ratios((groups[:, None] == present[1:]).astype(float))]
+        for group, ratio in zip(present, ratios, strict=True):
+            members = self.target.take(np.flatnonzero(groups == group))
+            median = kaplan_meier(members).median
+            found[RISK_GROUPS[group]] = RiskGroup(len(members), int(members.event.sum()), median, ratio)
+        return found
+
+    def _hazard_ratios(self, inputs: np.ndarray) -> list[Estimate | None]:
+        """The bootstrap sees related samples, but understates the error of a group with few events."""
+        fitted = CoxEstimates(inputs, self.target)
+        errors = np.maximum(fitted.errors, ((self._weights[1:] - 1) @ fitted.influence).std(axis=0))
+        reaches = self._quantile * np.sqrt(self._inflation) * errors
+        return [
+            Estimate(*np.exp([log, log - reach, log + reach]).tolist(), float(np.exp(log) * error))
+            if np.isfinite(error)
+            else None
+            for log, reach, error in zip(fitted.coefficients, reaches, errors, strict=True)
+        ]
 
     def _metric(self, name: str, run: np.ndarray) -> np.ndarray:
         time, event = self.target.time, self.target.event
@@ -88,37 +115,3 @@ def _add_pairs(
             for draw in range(draws):
                 ordered[draw] += weights[sample, draw] * tree[node, draw]
             node -= node & -node
-
-
-@dataclass(frozen=True)
-class SurvivalCurve:
-    """A step function that starts at time 0, with its 95% band (Greenwood's variance, on the log-log scale)."""
-
-    times: np.ndarray
-    survival: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-
-    def step_at(self, times: np.ndarray) -> np.ndarray:
-        return np.searchsorted(self.times, times, "right") - 1
-
-    @property
-    def median(self) -> float | None:
-        """None if over half are still free of the event when follow-up ends."""
-        reached = self.times[self.survival <= 0.5 + 1e-12]
-        return float(reached[0]) if len(reached) else None
-
-
-def kaplan_meier(target: Survival) -> SurvivalCurve:
-    times, events = np.unique(target.time[target.event], return_counts=True)
-    followed = at_risk(target, times)
-    survival = np.cumprod(1 - events / followed)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        errors = np.sqrt(np.cumsum(events / (followed * (followed - events)))) / -np.log(survival)
-        low, high = np.nan_to_num(survival ** np.exp(np.outer([Z_95, -Z_95], errors)))
-    return SurvivalCurve(np.append(0, times), *(np.append(1, each) for each in (survival, low, high)))
-
-
-def at_risk(target: Survival, times: np.ndarray) -> np.ndarray:
-    """How many samples are followed to each of these times, or beyond."""
-    return len(target) - np.searchsorted(np.sort(target.time), times)

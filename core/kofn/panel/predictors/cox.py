@@ -9,6 +9,8 @@ import pandas as pd
 from pydantic import Field
 
 from kofn.errors import InputError
+from kofn.panel.encoding import Encoding
+from kofn.panel.hazard_ratios import Effect, effects_of
 from kofn.panel.predictions import Predictions
 from kofn.panel.predictors.partial_likelihood import fit_cox
 from kofn.panel.predictors.predictor import ModelKind, Predictor
@@ -54,6 +56,7 @@ class Cox(Predictor):
         follow_up: The longest time in training.
         cuts: The risk scores between the risk groups.
         times: Those at which `predict` gives the chance of survival.
+        hazard_ratios: Of each feature, in the samples that it was fitted to. Scoring does not use them.
     """
 
     titles: ClassVar[dict[str, str]] = {"cox": "Cox regression"}
@@ -64,6 +67,7 @@ class Cox(Predictor):
     follow_up: float = Field(ge=0)
     cuts: Array
     times: Array
+    hazard_ratios: list[Effect] = Field(default_factory=list)
 
     @classmethod
     def checked_kind(cls, kind: Any, n_samples: int) -> ModelKind:
@@ -89,6 +93,12 @@ class Cox(Predictor):
             cuts=_cuts(risk - centre),
             times=np.array(target.horizons),
         )
+
+    def with_effects(
+        self, encoding: Encoding, values: np.ndarray, target: Survival, groups: np.ndarray | None
+    ) -> Self:
+        effects = effects_of(encoding, values, self.weights[0], target, groups)
+        return self.model_copy(update={"hazard_ratios": effects})
 
     def at_times(self, times: Any) -> Self:
         try:
