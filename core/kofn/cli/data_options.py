@@ -41,7 +41,11 @@ class DataOptions(FileOptions):
         list[Path],
         Argument(help="CSV, TSV, xlsx, Parquet, h5ad, GCT or GEO files, as FILE or MODALITY=FILE."),
     ]
-    target: Annotated[str | None, _column("The column that holds the label.")] = None
+    target: Annotated[str | None, _column("The column that holds the label, or the time.")] = None
+    event: Annotated[
+        str | None, _column("For survival, with the time as target: the status, or STATUS=VALUE; or none.")
+    ] = None
+    follow_up: Annotated[str | None, _column("The time of last contact, if apart from the event's.")] = None
     labels: Annotated[Path | None, Option(metavar="FILE", help="A table of labels, or a CLS file.")] = None
     group: Annotated[str | None, _column("The column of sites or patients; never a feature.")] = None
     batch: Annotated[str | None, _column("The column of batches to correct for.")] = None

@@ -15,7 +15,10 @@ from kofn.errors import InputError
 if TYPE_CHECKING:
     from kofn.data.dataset import Dataset
 
-_BASELINES = "all-features, random, mutual-information, extra-trees, mifs-nd, mrmr, jmi, lasso"
+_BASELINES = (
+    "all-features, random, mutual-information, extra-trees, mifs-nd, mrmr, jmi, lasso; for survival, "
+    "all-features, random, univariate-cox, lasso-cox"
+)
 
 
 @dataclass

@@ -46,6 +46,10 @@ def predict(
             metavar="FILE", help="An unlabelled cohort on the samples' scale, if that is not the panel's."
         ),
     ] = None,
+    times: Annotated[
+        list[str] | None,
+        Option(metavar="T,T", help="For survival: when to give the chance of it, as in 12,60."),
+    ] = None,
     output: Annotated[Path | None, Option("--output", "--out", metavar="FILE", help="Write a CSV.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -63,7 +67,8 @@ def predict(
     if calibrate:
         note("\nThe reference cohort:")
         reference = reading.load(calibrate, panel).X
-    predictions = panel.predict(samples.X, calibrate=reference, batches=samples.batches)
+    at = ",".join(times).replace(",", " ").split() if times else None
+    predictions = panel.predict(samples.X, calibrate=reference, batches=samples.batches, times=at)
     if output:  # Before anything is printed, since the reader of a pipe may leave early.
         write_predictions(predictions, output)
     for line in predictions.notes:

@@ -117,8 +117,8 @@ def with_events(dataset: Dataset, fields: dict[str, np.ndarray], options: ReadOp
 
 
 def _status(fields: dict[str, np.ndarray], options: ReadOptions) -> Status:
-    assert options.event and options.status
-    return read_status(options.status, fields[options.status], options.event.partition("=")[2])
+    name, _, stated = (options.event or "").partition("=")
+    return read_status(name, fields[name], stated)
 
 
 def _status_beside(target: str, names: list[str], table: Table) -> str | None:

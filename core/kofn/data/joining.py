@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from kofn.data.events import usable_times
 from kofn.data.features import Block, take_categories, take_features
 from kofn.data.join.facts import sample_facts, sheet_columns
 from kofn.data.join.patients import patient_columns
@@ -112,6 +113,7 @@ def join(
         elif not found and name not in optional and not any(_is_row(s.table, name) for s in sources):
             raise no_such_column(name, [source.table for source in sources])
 
+    fields |= usable_times(fields, options)
     rows, dropped = _shared_rows(anchor, list(matches.values()), fields, options)
     ids, notes = _ids(first, rows), []
     blocks: list[Block] = []

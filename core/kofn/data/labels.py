@@ -8,6 +8,7 @@ from kofn.data.names import ORIGINS
 from kofn.data.options import ReadOptions
 from kofn.data.table import Table
 from kofn.errors import InputError
+from kofn.targets.survival import holds_follow_ups
 
 _MOST_CLASSES_SHOWN = 12
 
@@ -52,6 +53,8 @@ def as_labels(cells: np.ndarray, ids: pd.Index, target: str) -> pd.Series:
 
 
 def describe_classes(y: pd.Series) -> str:
+    if holds_follow_ups(y):
+        return f"Events in {y.name!r}: {sum(each.event for each in y):,} of {len(y):,} samples."
     sizes = y.value_counts()
     if y.dtype.kind in "iuf" and len(sizes) > _MOST_CLASSES_SHOWN:
         return f"{y.name} has {len(sizes):,} distinct values, from {y.min():g} to {y.max():g}."

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from kofn.data.dataset import Dataset
+from kofn.data.events import with_events
 from kofn.data.join.patients import repeated_patients
 from kofn.data.join.study import join_study
 from kofn.data.joining import Joined, summary
@@ -24,6 +25,9 @@ def load_dataset(paths: Paths, options: ReadOptions) -> Dataset:
     Args:
         paths: The data files. With several, features are named "file:feature"; "NAME=PATH" names a file.
         target: The column of labels, in `labels` or else in a data file. A CLS file needs none.
+        event: For survival, where `target` is the time: the column of statuses; "STATUS=VALUE" to state
+            which values are events; or "none" for a time that is not censored.
+        follow_up: The column of times of last contact, where `target` has only those of the events.
         labels: A file of labels.
         group: The column of sites or patients.
         batch: The column of batches to correct for.
@@ -53,7 +57,7 @@ def load_dataset(paths: Paths, options: ReadOptions) -> Dataset:
     joined, options = join_study(paths, options)
     name_features(joined.blocks, options.features)
     dataset = with_measurements(
-        _as_dataset(joined, options),
+        with_events(_as_dataset(joined, options), joined.fields, options),
         counts=options.counts,
         min_coverage=options.min_coverage,
         is_second_cohort=options.features is not None,

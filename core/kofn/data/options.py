@@ -22,6 +22,8 @@ class ReadOptions:
     """The keywords of `load_dataset`, which documents them. A new one goes here and in `cli.data_options`."""
 
     target: str | None = None
+    event: str | None = None
+    follow_up: str | None = None
     labels: Paths | None = None
     group: str | None = None
     batch: str | None = None
@@ -49,7 +51,12 @@ class ReadOptions:
     @property
     def roles(self) -> list[str]:
         """The columns that are fetched from whichever file has them, and are neither features nor facts."""
-        return [name for name in (self.target, self.group, self.batch) if name]
+        return [name for name in (self.target, self.status, self.follow_up, self.group, self.batch) if name]
+
+    @property
+    def status(self) -> str | None:
+        """The column that `event` names."""
+        return self.event and self.event.partition("=")[0]
 
     @property
     def named(self) -> set[str]:

@@ -4,7 +4,7 @@ import functools
 import itertools
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import sparse, stats
@@ -14,28 +14,39 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Lasso
 
 from kofn.errors import InputError
+from kofn.evaluation.cox_baselines import cox_lasso_path, univariate_cox
 from kofn.information.binned import BinnedInformation
 from kofn.information.filters import Criteria, Criterion, greedy
 from kofn.panel.encoding import Encoding
 from kofn.runtime.threads import thread_count
 from kofn.selection.search import PanelSearch
 from kofn.targets.classes import Classes
+from kofn.targets.continuous import Continuous
+from kofn.targets.risk_sets import RiskSets
+from kofn.targets.survival import Survival
 from kofn.targets.target import Target
 
-# The name of one of `BASELINES`, or a scikit-learn selector.
+# The name of one of its target's `BASELINES`, or a scikit-learn selector.
 Baseline = Any
 
 KOFN = "kofn"
 ALL_FEATURES = "all-features"
-SWEPT = ("random", "mutual-information", "extra-trees", "mifs-nd", "mrmr", "jmi", "lasso")
-BASELINES = (ALL_FEATURES, *SWEPT)
+_UNCENSORED = ("mutual-information", "extra-trees", "mifs-nd", "mrmr", "jmi", "lasso")
+_CENSORED = ("univariate-cox", "lasso-cox")
+SWEPT = ("random", *_UNCENSORED, *_CENSORED)
+BASELINES: dict[type[Target], tuple[str, ...]] = {
+    Classes: (ALL_FEATURES, "random", *_UNCENSORED),
+    Continuous: (ALL_FEATURES, "random", *_UNCENSORED),
+    Survival: (ALL_FEATURES, "random", *_CENSORED),
+}
 
 _RANDOM_PANELS = 5
 _LASSO_PENALTIES = np.geomspace(0.95, 0.005, 40)
 
 
-def checked_baselines(given: Any) -> dict[str, Baseline]:
+def checked_baselines(given: Any, target: Target) -> dict[str, Baseline]:
     """From "all", "none", names with commas between them, {title: selector}, or a list of those."""
+    known = BASELINES[type(target)]
     names: list[str] = []
     selectors: dict[str, Baseline] = {}
     for entry in given if isinstance(given, list | tuple | set) else [given]:
@@ -45,18 +56,18 @@ def checked_baselines(given: Any) -> dict[str, Baseline]:
             selectors |= entry
         elif entry is not None:
             selectors[type(entry).__name__] = entry
-    if unknown := [name for name in names if name not in (*BASELINES, "all", "none")]:
+    if unknown := [name for name in names if name not in (*known, "all", "none")]:
         raise InputError(
-            f"There is no baseline {unknown[0]!r}. Give all, none, or of {', '.join(BASELINES)}."
+            f"There is no baseline {unknown[0]!r} for this target. Give all, none, or of {', '.join(known)}."
         )
-    named: dict[str, Baseline] = {name: name for name in BASELINES if name in names or "all" in names}
+    named: dict[str, Baseline] = {name: name for name in known if name in names or "all" in names}
     for title, selector in selectors.items():
         if not isinstance(title, str) or title == KOFN or title in named:
             raise InputError(f"The baseline {title!r} needs a title of its own, as text.")
-        if selector not in BASELINES and not (hasattr(selector, "fit") and hasattr(selector, "get_support")):
+        if selector not in known and not (hasattr(selector, "fit") and hasattr(selector, "get_support")):
             raise InputError(
                 f"The baseline {title!r} must be a scikit-learn selector, with fit and get_support, or one "
-                f"of {', '.join(BASELINES)}; got {selector!r}."
+                f"of {', '.join(known)}; got {selector!r}."
             )
     return named | selectors
 
@@ -75,8 +86,9 @@ class Baselines:
             return {k: [self._selected_by(baseline)]}
         if baseline == ALL_FEATURES:
             return {k: [self._usable.tolist()]}
-        if baseline == "lasso":
-            return self._lasso(sizes)
+        paths = {"lasso": self._lasso_path, "lasso-cox": self._cox_lasso_path}
+        if baseline in paths:
+            return self._along(paths[baseline](), sizes)
         rankings = [self._greedy(criterion, max(sizes)) for criterion in self._criteria_of(baseline)]
         return {size: [ranking[:size] for ranking in rankings] for size in sizes}
 
@@ -90,6 +102,8 @@ class Baselines:
                 self._inputs, self._target.values
             )
             return [_fixed(self._by_feature(fitted.feature_importances_))]
+        if name == "univariate-cox":
+            return [_fixed(self._by_feature(univariate_cox(self._inputs, self._risk_sets) ** 2))]
         criteria = self._criteria
         named = {"mifs-nd": self._mifs_nd, "mrmr": criteria.mrmr, "jmi": criteria.jmi}
         return [named.get(name, criteria.relevance)]
@@ -148,10 +162,10 @@ class Baselines:
     def _by_feature(self, scores: np.ndarray) -> np.ndarray:
         return np.bincount(self._owners, scores, self._X.shape[1])
 
-    def _lasso(self, sizes: Sequence[int]) -> dict[int, list[list[int]]]:
+    def _along(self, path: Iterator[np.ndarray], sizes: Sequence[int]) -> dict[int, list[list[int]]]:
         """For each k, the largest coefficients at the strongest penalty that lets k features in."""
         panels: dict[int, list[list[int]]] = {}
-        for coefficients in self._lasso_path():
+        for coefficients in path:
             ranking = self._greedy(_fixed(coefficients), max(sizes))
             entered = len(self._included) + np.count_nonzero(coefficients[self._free])
             panels = {k: [ranking[:k]] for k in sizes if k <= entered} | panels
@@ -172,6 +186,13 @@ class Baselines:
                 for fit, target, penalty in zip(fits, targets, strongest, strict=True):
                     fit.set_params(alpha=share * penalty, tol=1e-3).fit(inputs, target)
             yield self._by_feature(np.max([abs(fit.coef_) for fit in fits], axis=0))
+
+    def _cox_lasso_path(self) -> Iterator[np.ndarray]:
+        return (self._by_feature(abs(point)) for point in cox_lasso_path(self._inputs, self._risk_sets))
+
+    @property
+    def _risk_sets(self) -> RiskSets:
+        return cast(Survival, self._target).risk_sets
 
 
 def _fixed(scores: np.ndarray) -> Criterion:

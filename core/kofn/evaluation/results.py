@@ -106,6 +106,11 @@ class Evaluation:
         """Of `validation`; None unless the target is continuous."""
         return self._metric("r2")
 
+    @property
+    def c_index(self) -> float | None:
+        """Harrell's C of `validation`; None unless the target is survival."""
+        return self._metric("c_index")
+
     def _metric(self, name: str) -> float | None:
         estimate = self.validation.scores.metrics.get(name)
         return None if estimate is None else estimate.value
@@ -128,7 +133,7 @@ def validation_of(
         classifiers=classifiers,
         baselines={title: scorer.scores(runs[title, k], own) for title in plan.baselines},
         predictions=[predictor.predictions(run, index) for run in runs[KOFN, k]],
-        truth=pd.Series(scorer.target.outcomes, index),
+        truth=scorer.target.as_series(index),
         target=scorer.target,
         chance=scorer.chance,
         notes=tuple(notes),

@@ -92,7 +92,7 @@ def evaluate(
         selector = restricted(selector, dataset, cohort)
     kind, other_kind = _model_kinds(target, classifier)
     sizes = sweep_sizes(dataset, selector, sweep)
-    plan = Plan(selector.with_params(), seed, sizes, kind, other_kind, checked_baselines(baselines))
+    plan = Plan(selector.with_params(), seed, sizes, kind, other_kind, checked_baselines(baselines, target))
 
     with use_threads(selector.n_jobs):
         selection = selector.fit(dataset).selection_

@@ -24,24 +24,36 @@ class Estimate:
 
 
 @dataclass(frozen=True)
+class RiskGroup:
+    """`median` survival is None if it was not reached. `hazard_ratio` is to the lowest group, if known."""
+
+    n_samples: int
+    n_events: int
+    median: float | None
+    hazard_ratio: Estimate | None
+
+
+@dataclass(frozen=True)
 class Scores:
     """How one way of choosing features did.
 
     Attributes:
-        metrics: balanced_accuracy, weighted_f1 and auc; or r2.
+        metrics: balanced_accuracy, weighted_f1 and auc; r2; or c_index.
         recall: For each class that the samples have.
         confusion: True x predicted classes, averaged over the repeats.
         lead: For a baseline: kofn's metrics less its own, on the same samples.
+        risk_groups: For survival: how the samples fared that were called low, middle and high risk.
     """
 
     metrics: dict[str, Estimate]
     recall: dict[str, Estimate] = field(default_factory=dict)
     confusion: list[list[float]] = field(default_factory=list)
     lead: dict[str, Estimate] = field(default_factory=dict)
+    risk_groups: dict[str, RiskGroup] = field(default_factory=dict)
 
     @property
     def headline(self) -> Estimate:
-        """Balanced accuracy, or R²."""
+        """Balanced accuracy, R² or Harrell's C."""
         return next(iter(self.metrics.values()))
 
 

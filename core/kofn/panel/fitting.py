@@ -7,7 +7,7 @@ from typing import Any, cast
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from kofn.data.dataset import Dataset
+from kofn.data.dataset import Dataset, group_numbers
 from kofn.data.memory import as_dataset
 from kofn.errors import InputError
 from kofn.panel.alignment import Profile
@@ -88,6 +88,7 @@ def panel_from(dataset: Dataset, selector: SelectKofN, kind: ModelKind) -> Panel
     with threadpool_limits(1):
         model = Model.fit(values, target, kind)
     numbers = model.encoding.numbers(values)
+    predictor = model.predictor.with_effects(model.encoding, numbers, target, group_numbers(dataset.groups))
     stored = PanelFile(
         kofn_version=version("kofn"),
         features=selection.names,
@@ -104,7 +105,7 @@ def panel_from(dataset: Dataset, selector: SelectKofN, kind: ModelKind) -> Panel
             profile=Profile.fit(numbers, target, model.encoding.fill),
             mixture=Mixture.fit(numbers, target),
         ),
-        classifier=cast(StoredPredictor, model.predictor),
+        classifier=cast(StoredPredictor, predictor),
         settings=settings_of(selector),
         input=input_of(dataset, target),
     )

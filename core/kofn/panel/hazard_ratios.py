@@ -96,7 +96,7 @@ def effects_of(
         alone += CoxEstimates(inputs[:, np.array(features) == feature], target).hazard_ratios(groups)
     together = CoxEstimates(inputs, target).hazard_ratios(groups)
     rows = zip(features, steps, alone, together, shrunk, strict=True)
-    return [Effect(**dict(zip(Effect.model_fields, row, strict=True))) for row in rows]
+    return [Effect.model_validate(dict(zip(Effect.model_fields, row, strict=True))) for row in rows]
 
 
 def _steps(

@@ -66,12 +66,15 @@ class Panel:
     def save(self, path: str | os.PathLike[str]) -> None:
         write_document(self.stored, path)
 
-    def predict(self, X: Any, *, calibrate: Any = None, batches: Any = None) -> Predictions:
+    def predict(
+        self, X: Any, *, calibrate: Any = None, batches: Any = None, times: Any = None
+    ) -> Predictions:
         """Score each sample of `X`, whose columns go by name. No sample's result depends on the others.
 
         Args:
             calibrate: An unlabelled reference cohort on the scale of `X`, where that is not the panel's.
             batches: Each sample's batch, for a panel that corrects batches.
+            times: For survival: when to give the chance of it, in the unit of the training data.
 
         Raises:
             InputError: A feature is absent, or the samples are on another scale.
@@ -93,12 +96,13 @@ class Panel:
                     "that was measured as these samples were."
                 )
             inputs, notes = calibration.alignment.apply(values), calibration.account(self.stored, values)
-        outputs = Model(encoding, self.stored.classifier).predict(inputs)
+        predictor = self.stored.classifier if times is None else self.stored.classifier.at_times(times)
+        outputs = Model(encoding, predictor).predict(inputs)
         remarks, withheld = self._remarks(values, off_scale(values, *scale))
         outputs[withheld] = np.nan
         if withheld.any():
             notes.append(f"Not scored: {few(X.index[withheld])}. The remark beside each gives the reason.")
-        return self.stored.classifier.predictions(outputs, X.index, remarks, notes)
+        return predictor.predictions(outputs, X.index, remarks, notes)
 
     def _named(self, X: Any, who: str) -> pd.DataFrame:
         is_named, width = isinstance(X, pd.Series | pd.DataFrame), self.stored.input.n_features

@@ -1,6 +1,7 @@
 """What a panel says about samples."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import pandas as pd
 
@@ -15,7 +16,14 @@ class Predictions:
         remarks: Why a sample was not scored, or how many of its features were filled in.
     """
 
+    title: ClassVar[str] = "predicted"
+
     predicted: pd.Series
     probabilities: pd.DataFrame
     remarks: pd.Series
     notes: tuple[str, ...] = ()
+
+    @property
+    def details(self) -> pd.DataFrame:
+        """The further columns that this kind of target has in a table of predictions."""
+        return pd.DataFrame(index=self.predicted.index)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from kofn.errors import InputError
 from kofn.runtime.wording import few, option
+from kofn.targets.survival import Survival, holds_follow_ups
 
 FEWEST_IN_BATCH = 3
 _MOST_EXPLAINED = 0.5
@@ -29,6 +30,8 @@ def batch_indicators(batches: np.ndarray) -> pd.DataFrame:
 def label_columns(y: Any) -> pd.DataFrame:
     """A 0/1 column for each class, or the one column of a measured label."""
     labels = pd.Series(np.asarray(y).ravel()).infer_objects()
+    if holds_follow_ups(labels):
+        labels = pd.Series(Survival.of(labels).design[:, 0])
     if labels.dtype.kind in "iuf" and labels.nunique() > _MOST_NUMBERED_CLASSES:
         return ((labels - labels.mean()) / labels.std()).to_frame("the label")
     return pd.get_dummies(labels, dtype=float)

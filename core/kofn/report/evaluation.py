@@ -9,11 +9,19 @@ from kofn.evaluation.results import Evaluation, Validation
 from kofn.evaluation.scores import Estimate, Scores
 from kofn.evaluation.stability import StandIn
 from kofn.panel.predictors import PREDICTORS
+from kofn.report.model import model_json, model_tables
 from kofn.report.selection import selection_json, selection_text
-from kofn.report.text import TextTable, listed, table
+from kofn.report.survival import risk_group_tables
+from kofn.report.text import TextTable, captioned, listed, table
 from kofn.runtime.wording import counted
 
-METRICS = {"balanced_accuracy": "balanced accuracy", "weighted_f1": "weighted F1", "auc": "AUC", "r2": "R²"}
+METRICS = {
+    "balanced_accuracy": "balanced accuracy",
+    "weighted_f1": "weighted F1",
+    "auc": "AUC",
+    "r2": "R²",
+    "c_index": "Harrell's C",
+}
 METHODS = {
     "all-features": "all features",
     "random": "random panels",
@@ -23,6 +31,8 @@ METHODS = {
     "mrmr": "greedy mRMR",
     "jmi": "greedy JMI",
     "lasso": "Lasso",
+    "univariate-cox": "univariate Cox",
+    "lasso-cox": "lasso Cox",
     KOFN: "kofn",
 }
 _TEXT_WIDTH = 100
@@ -161,6 +171,7 @@ def evaluation_text(evaluation: Evaluation) -> str:
     blocks = [
         f"The panel, chosen on all {counted(evaluation.panel.stored.input.n_samples, 'sample')}:",
         selection_text(evaluation.selection),
+        *map(captioned, model_tables(evaluation.panel)),
         table(*stability_table(evaluation)),
         _wrapped(describe_stability(evaluation)),
     ]
@@ -181,6 +192,7 @@ def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:
         **{name: estimate.value for name, estimate in validation.scores.metrics.items()},
         "scored_on": "external" if evaluation.external else "cross_validation",
         **selection_json(evaluation.selection),
+        **model_json(evaluation.panel),
         "n_samples": evaluation.panel.stored.input.n_samples,
         "n_groups": evaluation.n_groups,
         "folds": int(evaluation.folds.max()) + 1,
@@ -198,6 +210,7 @@ def _validation_text(title: str, validation: Validation) -> list[str]:
     blocks = [_wrapped(f"{title} Intervals are 95%."), table(*classifier_table(validation))]
     if validation.scores.recall:
         blocks.append(table(*recall_table(validation)))
+    blocks += map(captioned, risk_group_tables(validation))
     if validation.baselines:
         blocks += [table(*baseline_table(validation)), _wrapped(describe_baselines(validation))]
     return [*blocks, "\n".join(map(_wrapped, validation.notes))]

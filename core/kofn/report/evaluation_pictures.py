@@ -13,8 +13,10 @@ from kofn.evaluation.results import Evaluation, Validation
 from kofn.report.evaluation import METHODS, headline_name, method_title, ranked_baselines
 from kofn.report.html import COLOURS, embedded, new_figure
 from kofn.report.panel_pictures import MOST_FEATURES_DRAWN, label, name_cells
+from kofn.report.survival_pictures import survival_figures
 from kofn.targets.classes import Classes
 from kofn.targets.continuous import Continuous
+from kofn.targets.survival import Survival
 from kofn.targets.target import Target
 
 # The image, its name and its caption.
@@ -30,6 +32,8 @@ _LINES = {
     "mrmr": COLOURS[1],
     "jmi": COLOURS[3],
     "lasso": "#6B4C9A",
+    "univariate-cox": COLOURS[4],
+    "lasso-cox": "#6B4C9A",
 }
 _MOST_POINTS = 2000
 
@@ -173,4 +177,5 @@ def _regression_figures(validation: Validation) -> list[Figure]:
 FIT_FIGURES: dict[type[Target], Callable[[Validation], list[Figure]]] = {
     Classes: _class_figures,
     Continuous: _regression_figures,
+    Survival: survival_figures,
 }

@@ -14,7 +14,9 @@ from kofn.panel.fitting import Training
 from kofn.panel.panel import Panel
 from kofn.report import evaluation as text, evaluation_pictures as pictures
 from kofn.report.html import write_page
+from kofn.report.model import model_tables
 from kofn.report.panel_pictures import MOST_FEATURES_DRAWN, pair_pictures, samples_picture
+from kofn.report.survival import risk_group_tables
 from kofn.report.text import TextTable, listed
 from kofn.runtime.wording import counted
 from kofn.targets.classes import Classes
@@ -40,6 +42,7 @@ def write_report(result: Evaluation | Panel, path: str | os.PathLike[str], *, co
         model=stored.classifier.title,
         settings={name: value for name in _SETTINGS_SHOWN if (value := stored.settings[name]) is not None},
         features=_feature_rows(panel, training, evaluation),
+        model_tables=model_tables(panel),
         classes=_class_table(panel),
         samples=samples_picture(training),
         account=training.notes,
@@ -83,6 +86,7 @@ def _validation(validation: Validation, metric: str) -> dict[str, Any]:
         "baselines": validation.baselines and pictures.baselines_picture(validation, metric),
         "baseline_table": text.baseline_table(validation),
         "recall": validation.scores.recall and text.recall_table(validation),
+        "risk_groups": risk_group_tables(validation),
         "figures": pictures.FIT_FIGURES[type(validation.target)](validation),
     }
 
@@ -113,7 +117,7 @@ def _directions(training: Training) -> list[str]:
             excess = np.bincount(target.values, scores) / np.bincount(target.values)
         else:
             names, excess = (
-                ["low values", "high values"],
+                list(target.ends),
                 np.array([-1, 1]) * np.mean(scores * target.design[:, 0]),
             )
         is_clear = np.ptp(excess) >= _LEAST_EXCESS and place not in columns.categories

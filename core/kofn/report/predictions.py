@@ -1,15 +1,17 @@
 """Predictions as text, as JSON and as CSV."""
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from kofn.evaluation.results import Validation
 from kofn.panel.panel import Panel
 from kofn.panel.predictions import Predictions
 from kofn.report.spreadsheet import write_csv
 from kofn.report.text import table
+
+if TYPE_CHECKING:
+    from kofn.evaluation.results import Validation
 
 
 def predictions_text(predictions: Predictions) -> str:
@@ -20,14 +22,20 @@ def predictions_text(predictions: Predictions) -> str:
         rows.append(
             [str(sample), called, f"{max(probabilities.values()):.3f}" if probabilities else "", remark]
         )
-    header = ["sample", "predicted", "probability" * has_classes, "remark" * any(predictions.remarks)]
-    return table(header, rows, "<<><")
+    header = ["sample", predictions.title, "probability" * has_classes, "remark" * any(predictions.remarks)]
+    for row, details in zip(rows, _details(predictions), strict=True):
+        row[2:2] = [f"{cell:.3f}" if isinstance(cell, float) else cell or "" for cell in details.values()]
+    header[2:2] = [name.replace("_", " ") for name in predictions.details]
+    return table(header, rows, "<<" + ">" * len(header[3:]) + "<")
 
 
 def predictions_json(predictions: Predictions, panel: Panel) -> dict[str, Any]:
     keys = ("sample", "predicted", "probabilities", "remark")
     return {
-        "predictions": [dict(zip(keys, row, strict=True)) for row in _rows(predictions)],
+        "predictions": [
+            dict(zip(keys, row, strict=True)) | details
+            for row, details in zip(_rows(predictions), _details(predictions), strict=True)
+        ],
         "n_samples": len(predictions.predicted),
         "features": panel.features,
         "classes": panel.classes,
@@ -39,10 +47,10 @@ def write_predictions(predictions: Predictions, path: str | os.PathLike[str]) ->
     write_csv(_frame(predictions).assign(remark=predictions.remarks.to_numpy()), path)
 
 
-def write_validation(validation: Validation, path: str | os.PathLike[str]) -> None:
+def write_validation(validation: "Validation", path: str | os.PathLike[str]) -> None:
     """A row for each tested sample in each repeat, with its true label."""
     frames = [
-        _frame(predictions).assign(truth=validation.truth.to_numpy(), repeat=repeat)
+        _frame(predictions).assign(**validation.target.as_columns(), repeat=repeat)
         for repeat, predictions in enumerate(validation.predictions, 1)
     ]
     write_csv(pd.concat(frames), path)
@@ -50,7 +58,15 @@ def write_validation(validation: Validation, path: str | os.PathLike[str]) -> No
 
 def _frame(predictions: Predictions) -> pd.DataFrame:
     probabilities = predictions.probabilities.rename(columns="p({})".format)
-    return pd.concat([predictions.predicted, probabilities], axis=1).reset_index(names="sample")
+    return pd.concat([predictions.predicted, probabilities, predictions.details], axis=1).reset_index(
+        names="sample"
+    )
+
+
+def _details(predictions: Predictions) -> list[dict[str, Any]]:
+    details = predictions.details
+    cells = details.to_numpy(object, na_value=None).tolist()
+    return [dict(zip(details.columns, row, strict=True)) for row in cells]
 
 
 def _rows(predictions: Predictions) -> list[tuple[Any, Any, dict[str, float], str]]:

@@ -1,12 +1,16 @@
 """Hazard ratios and risk groups, as tables with their captions."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from kofn.evaluation.results import Validation
-from kofn.evaluation.scores import Estimate
 from kofn.panel.hazard_ratios import HazardRatio
 from kofn.panel.predictors.cox import Cox
 from kofn.report.text import Captioned
+
+if TYPE_CHECKING:
+    from kofn.evaluation.results import Validation
+    from kofn.evaluation.scores import Estimate
 
 _NO_ESTIMATE = "no estimate"
 
@@ -38,8 +42,9 @@ def hazard_tables(model: Cox) -> list[Captioned]:
     ]
 
 
-def risk_group_tables(validation: Validation) -> list[Captioned]:
-    groups = validation.scores.risk_groups
+def risk_group_tables(validation: "Validation") -> list[Captioned]:
+    if not (groups := validation.scores.risk_groups):
+        return []
     first = next(iter(groups))
     rows = [
         [
@@ -60,11 +65,11 @@ def risk_group_tables(validation: Validation) -> list[Captioned]:
     return [Captioned("Risk groups", (header, rows, "<>>>>"), caption)]
 
 
-def of_first_repeat(validation: Validation) -> str:
+def of_first_repeat(validation: "Validation") -> str:
     return ", in the first repeat," if len(validation.predictions) > 1 else ""
 
 
-def _ratio(ratio: Estimate | HazardRatio | None) -> str:
+def _ratio(ratio: "Estimate | HazardRatio | None") -> str:
     if ratio is None:
         return _NO_ESTIMATE
     value, low, high = (

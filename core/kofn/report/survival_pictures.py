@@ -34,7 +34,7 @@ def survival_figures(validation: Validation) -> list[tuple[str, str, str]]:
     if max(group.time.max() for group in groups.values()) >= predictions.survival.columns.min():
         caption = (
             "Calibration: each risk group's mean stated chance of surviving to a time, against its "
-            "Kaplan-Meier estimate with the 95% interval. On the dashed line, a chance can be taken at its word."
+            "Kaplan-Meier estimate with the 95% interval. On the dashed line, the two agree."
         )
         figures.append((_calibration_picture(groups, stated), "Calibration", caption))
     return figures

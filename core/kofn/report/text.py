@@ -1,11 +1,19 @@
 """Plain-text tables for the terminal."""
 
+import textwrap
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from rich.cells import cell_len
 
 # The header, the rows, and "<" or ">" for each column.
 TextTable = tuple[list[str], list[list[str]], str]
+
+
+class Captioned(NamedTuple):
+    title: str
+    table: TextTable
+    caption: str
 
 
 def printable(text: str) -> str:
@@ -23,6 +31,11 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]], align: str) -> s
         return cell + space if side == "<" else space + cell
 
     return "\n".join("  ".join(map(padded, line, widths, align)).rstrip() for line in lines)
+
+
+def captioned(block: Captioned) -> str:
+    caption = textwrap.fill(f"{block.title}. {block.caption}", 100, break_on_hyphens=False)
+    return f"{table(*block.table)}\n\n{caption}"
 
 
 def listed(names: Sequence[str], most: int = 5) -> str:

@@ -46,6 +46,7 @@ class Survival(Target):
 
     kind = "survival"
     is_censored = True
+    ends = ("low risk", "high risk")
 
     time: np.ndarray
     event: np.ndarray

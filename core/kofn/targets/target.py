@@ -15,6 +15,7 @@ class Target(ABC):
         kind: Its name as a `target_type`.
         values: A number for each sample, by which the samples can be sorted.
         is_censored: Whether some values are only lower bounds, so that `values` and `codes` mislead a model.
+        ends: What the samples are called in which `design` is low, and high.
 
     Example:
         >>> target = kofn.SelectKofN(1).fit([[0], [1], [2]], ["b", "a", "b"]).selection_.target
@@ -24,6 +25,7 @@ class Target(ABC):
 
     kind: ClassVar[str]
     is_censored: ClassVar[bool] = False
+    ends: ClassVar[tuple[str, str]] = ("low values", "high values")
     values: np.ndarray
 
     def __len__(self) -> int:

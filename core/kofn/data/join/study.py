@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 
+from kofn.data.events import with_status
 from kofn.data.join.patients import labels_by_sample
 from kofn.data.join.tables import match_by_id, match_by_position, match_itself
 from kofn.data.joining import Joined, join
@@ -27,6 +28,7 @@ def join_study(paths: Paths, options: ReadOptions) -> tuple[Joined, ReadOptions]
         listing = read_table(label_path, options, is_sample_sheet=True)
         if (anchor := holding(listing, options.target)) is None:
             raise no_target(options.target, [listing], "")
+        options = with_status(options, anchor)
     tables = dict(zip(files, read_files(files, options), strict=True))
     for name, table in tables.items():
         tables[name] = pool_slides(table, anchor, options) if holds_slides(table) else table
@@ -39,6 +41,7 @@ def join_study(paths: Paths, options: ReadOptions) -> tuple[Joined, ReadOptions]
             if any(table.other_sheets for table in tables.values()):
                 hint += f" If they are on another sheet, give this file with {option('labels')} too."
             raise no_target(options.target, list(tables.values()), hint)
+        options = with_status(options, anchor)
         if len(tables) > 1 and lists_only_labels(anchor, options):
             del tables[name]
         else:

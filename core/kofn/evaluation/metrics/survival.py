@@ -50,12 +50,10 @@ class SurvivalScorer(Scorer):
         fitted = CoxEstimates(inputs, self.target)
         errors = np.maximum(fitted.errors, ((self._weights[1:] - 1) @ fitted.influence).std(axis=0))
         reaches = self._quantile * np.sqrt(self._inflation) * errors
-        return [
-            Estimate(*np.exp([log, log - reach, log + reach]).tolist(), float(np.exp(log) * error))
-            if np.isfinite(error)
-            else None
-            for log, reach, error in zip(fitted.coefficients, reaches, errors, strict=True)
-        ]
+        with np.errstate(over="ignore"):
+            values, lows, highs = (np.exp(fitted.coefficients + reach) for reach in (0, -reaches, reaches))
+        rows = np.column_stack([values, lows, highs, values * errors]).tolist()
+        return [Estimate(*row) if np.isfinite(row).all() else None for row in rows]
 
     def _metric(self, name: str, run: np.ndarray) -> np.ndarray:
         time, event = self.target.time, self.target.event

@@ -13,10 +13,11 @@ from scipy import sparse
 from kofn.errors import InputError, LimitError
 from kofn.panel.predictions import Predictions
 from kofn.runtime.parts import Array, Part
+from kofn.runtime.wording import option
 from kofn.targets.classes import Label
 from kofn.targets.target import Target
 
-ModelKind = Literal["logistic", "svc"]
+ModelKind = Literal["logistic", "svc", "cox"]
 
 MOST_SVC_SAMPLES = 10_000
 _WIDEST_PANEL = 1000
@@ -77,6 +78,14 @@ class Predictor(Part):
         return Predictions(
             predicted.rename("predicted"), probabilities, pd.Series(remarks, index), tuple(notes)
         )
+
+    def with_effects(self, encoding: Any, values: np.ndarray, target: Any, groups: np.ndarray | None) -> Self:
+        """With what a saved panel records of each feature's effect in its training samples, if anything."""
+        return self
+
+    def at_times(self, times: Any) -> Self:
+        """Giving the chance of survival at these times."""
+        raise InputError(f"{option('times')} is for a panel that predicts survival.")
 
     def margins(self, inputs: Any) -> np.ndarray:
         return self._products(inputs) + self.intercepts
