@@ -33,23 +33,32 @@ class FileOptions:
     layer: Annotated[str | None, Option(help="For h5ad: X, raw or a layer.", show_default="X")] = None
     sheet: Annotated[str | None, Option(help="For xlsx.", show_default="the first with a table")] = None
     decimal: Annotated[str | None, Option(metavar=".|,", help="Where the numbers do not show it.")] = None
+    annotation: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Gene symbols: a GEO platform table or a map; repeatable."),
+    ] = None
 
 
 @dataclass
 class DataOptions(FileOptions):
     data: Annotated[
         list[Path],
-        Argument(help="CSV, TSV, xlsx, Parquet, h5ad, GCT or GEO files, as FILE or MODALITY=FILE."),
+        Argument(help="Files or folders in any format that `kofn plugins` lists, as PATH or MODALITY=PATH."),
     ]
     target: Annotated[str | None, _column("The column that holds the label, or the time.")] = None
     event: Annotated[
         str | None, _column("For survival, with the time as target: the status, or STATUS=VALUE; or none.")
     ] = None
     follow_up: Annotated[str | None, _column("The time of last contact, if apart from the event's.")] = None
-    labels: Annotated[Path | None, Option(metavar="FILE", help="A table of labels, or a CLS file.")] = None
+    labels: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="A sample sheet or a CLS file; repeatable.")
+    ] = None
     group: Annotated[str | None, _column("The column of sites or patients; never a feature.")] = None
     batch: Annotated[str | None, _column("The column of batches to correct for.")] = None
     categorical: Annotated[list[str] | None, _column("A feature of unordered categories; repeatable.")] = None
+    cls_order: Annotated[
+        str | None, Option(metavar="number|appearance", help="Which class a CLS file's 0 is, where in doubt.")
+    ] = None
     counts: Annotated[
         str,
         Option(metavar="auto|deseq2|total|no", help="Whether there are raw counts, and how to scale them."),
@@ -71,12 +80,12 @@ class DataOptions(FileOptions):
     def files(self) -> list[Path]:
         from kofn.data.sources import named_files
 
-        return [*map(Path, named_files(self.data).values()), *filter(None, [self.labels])]
+        return [*map(Path, named_files(self.data).values()), *(self.labels or ()), *(self.annotation or ())]
 
     def load(self, bins: int = 5) -> "Dataset":
         """Read the data, and say what was read. `bins` is for the modalities that have none of their own."""
         dataset = self._read(self.data, bins=bins, modality_bins=self._bins_by_modality())
-        self._features = dataset.X.columns.tolist()
+        self._features = dataset.feature_facts
         return dataset
 
     def load_external(self, path: Path | Sequence[Path], labels: Any = None) -> "Dataset":

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kofn.data.genes import told_apart
 from kofn.data.names import (
     ORIGINS,
     READ_TALLIES,
@@ -17,7 +18,6 @@ from kofn.data.names import (
     fold,
     id_rank,
     is_missing,
-    kept_apart,
 )
 from kofn.data.options import ReadOptions
 from kofn.data.table import Table, has_fractions
@@ -71,7 +71,7 @@ def take_features(
     options: ReadOptions,
     *,
     key_column: int | None,
-    role_columns: Collection[int] = (),
+    role_columns: Collection[int | None] = (),
     numeric: Collection[str] = (),
 ) -> Block:
     """The features of these `rows`, whose samples are `ids`. Columns named in `numeric` cannot be text."""
@@ -96,22 +96,39 @@ def take_features(
 
     columns = np.flatnonzero(is_feature)
     unnamed = "row" if table.samples_in == "columns" else "column"
-    names, repeated = kept_apart([table.names[c] or f"{unnamed} {c + 1}" for c in columns.tolist()])
+    facts = pd.DataFrame(
+        {fact: cells[columns] for fact, cells in table.feature_facts.items()}, range(len(columns))
+    )
+    names, facts = told_apart([table.names[c] or f"{unnamed} {c + 1}" for c in columns.tolist()], facts)
+    is_named = np.array([bool(table.names[column]) for column in columns.tolist()], bool)
+    if is_named.any():
+        facts["ambiguous"] |= ~is_named
     notes = [
         f"Set aside {reason}: {few(listed, 5)}."
         for reason, found in aside.items()
         if (listed := [table.names[column] for column in found if table.names[column]])
     ]
-    if repeated:
-        notes.append(
-            f"Kept repeated names apart by numbering them, as in '{repeated[0]} (2)': {few(repeated, 5)}."
-        )
-    facts = pd.DataFrame(
-        {fact: cells[columns] for fact, cells in table.feature_facts.items()}, range(len(names))
-    )
+    notes += _notes_on_repeats(names, facts)
     facts["measurement"] = table.measurement
     values = cut(table.values, rows, columns)
+    if (
+        "symbol" in facts
+        and (probes := facts["symbol"].duplicated(keep=False) & (facts["symbol"] != "")).any()
+    ):
+        sums = total(values, axis=0)  # What `locate` chooses among a gene's probes by.
+        facts["mean"] = np.where(probes, sums / len(rows), np.nan)
     return Block(name, table.path, names, values, categories, facts, described, table.bins, notes=notes)
+
+
+def _notes_on_repeats(names: list[str], facts: pd.DataFrame) -> list[str]:
+    notes, listed = [], np.array(names, object)
+    if "shared_name" in facts and len(told := listed[(facts["shared_name"] != "") & ~facts["ambiguous"]]):
+        notes.append(f"Told repeated names apart by their ids: {few(told)}.")
+    if len(ambiguous := listed[facts["ambiguous"]]):
+        notes.append(
+            f"Numbered the repeated or missing names, which no other file could match: {few(ambiguous, 5)}."
+        )
+    return notes
 
 
 def take_categories(table: Table, rows: np.ndarray, options: ReadOptions) -> dict[str, np.ndarray]:

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,11 @@ import pandas as pd
 from kofn.data.events import usable_times
 from kofn.data.features import Block, take_categories, take_features
 from kofn.data.join.facts import sample_facts, sheet_columns
+from kofn.data.join.features import Features
 from kofn.data.join.patients import patient_columns
+from kofn.data.join.renaming import named_like, prefixes_for
 from kofn.data.join.tables import Match
+from kofn.data.labels import LabelStyle, as_labels, label_style
 from kofn.data.misspellings import no_such_column, spelt_one_way
 from kofn.data.names import fold, is_missing
 from kofn.data.options import ReadOptions
@@ -29,6 +33,8 @@ class Joined:
         fields: {name: text for each sample} for the target, the group and the batch, and any patients.
         sample_facts: The other columns that describe the samples.
         notes: The account so far.
+        styles: What each of `fields`' own file says about how to read it.
+        files: Those that were read.
     """
 
     ids: pd.Index
@@ -36,6 +42,8 @@ class Joined:
     fields: dict[str, np.ndarray]
     sample_facts: pd.DataFrame
     notes: list[str]
+    styles: dict[str, LabelStyle] = field(default_factory=dict)
+    files: tuple[Path, ...] = ()
 
     def keep(self, kept: np.ndarray) -> None:
         self.ids = self.ids[kept]
@@ -43,6 +51,26 @@ class Joined:
         for block in self.blocks:
             block.values = block.values[np.flatnonzero(kept)]
             block.categories = {name: cells[kept] for name, cells in block.categories.items()}
+
+    def labels(self, name: str) -> pd.Series:
+        return as_labels(self.fields[name], self.ids, name, self.styles[name])
+
+    def features(self, wanted: Features | None) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The values and the facts of the features: under their files' names, or under the `wanted` ones."""
+        if wanted is None:
+            prefixes = {block.name: f"{block.name}:" if len(self.blocks) > 1 else "" for block in self.blocks}
+        else:
+            prefixes = prefixes_for(
+                wanted, {block.name: block.facts.set_axis(block.names) for block in self.blocks}
+            )
+        for block in self.blocks:
+            block.prefix = prefixes[block.name]
+            block.name = block.prefix[:-1] or block.name
+        X, facts = self._frame(), self._feature_facts()
+        if wanted is not None:
+            X, facts, notes = named_like(wanted, X, facts)
+            self.notes += notes
+        return X, facts
 
     def origins(self, name: str | None) -> pd.Series | None:
         """A column of sites or batches. Any text is a name here, NA too."""
@@ -52,7 +80,7 @@ class Joined:
             self.notes.append(f"{name!r} is empty for {few(self.ids[blank])}; these count as one, '(none)'.")
         return spelt_one_way(pd.Series(np.where(blank, "(none)", self.fields[name]), self.ids, name=name))
 
-    def frame(self) -> pd.DataFrame:
+    def _frame(self) -> pd.DataFrame:
         """The features: each file's numbers, and then the categories, which keep their bare names."""
         parts = [
             to_frame(b.values, self.ids, [b.prefix + name for name in b.names])
@@ -67,17 +95,20 @@ class Joined:
             raise InputError(f"More than one file has the features {few(X.columns[X.columns.duplicated()])}.")
         return X
 
-    def feature_facts(self) -> pd.DataFrame:
-        """A row for each column of `frame`."""
+    def _feature_facts(self) -> pd.DataFrame:
+        """A row for each column of `_frame`."""
         parts = [block.facts.assign(modality=block.modalities) for block in self.blocks if block.names]
         parts += [
-            pd.DataFrame({"modality": [b.name] * len(b.categories)}) for b in self.blocks if b.categories
+            pd.DataFrame({"modality": [b.name] * len(b.categories), "ambiguous": False})
+            for b in self.blocks
+            if b.categories
         ]
         facts = pd.concat(parts).astype(object)
         names = [block.prefix + name for block in self.blocks for name in block.names]
         facts.index = pd.Index([*names, *(name for block in self.blocks for name in block.categories)])
         facts.insert(0, "modality", facts.pop("modality"))
-        return facts.where(facts.notna() & (facts != ""), None)
+        facts = facts.where(facts.notna() & (facts != ""), None)
+        return facts.assign(ambiguous=facts["ambiguous"].eq(True))
 
 
 def summary(X: pd.DataFrame) -> str:
@@ -97,25 +128,22 @@ def summary(X: pd.DataFrame) -> str:
 def join(
     anchor: Table,
     matches: dict[str, Match],
+    sheets: list[Match],
     options: ReadOptions,
     *,
     optional: Collection[str | None] = (),
     numeric: Collection[str] = (),
 ) -> Joined:
-    """Join by the `matches` of each modality. Columns named in `optional` may be absent."""
-    first = next(iter(matches.values()))
-    sources = [Match(anchor, None, None, np.arange(len(anchor.rows))), *matches.values()]
-    fields, holders = {}, {}
-    for name in (*options.roles, *options.categorical, *options.ignore, *filter(None, [options.id_column])):
-        found = next(((s.table, cells) for s in sources if (cells := s.field(name)) is not None), None)
-        if found and name in options.roles:
-            holders[name], fields[name] = found
-        elif not found and name not in optional and not any(_is_row(s.table, name) for s in sources):
-            raise no_such_column(name, [source.table for source in sources])
-
+    """Join each modality and each further sheet by its match. Columns named in `optional` may be absent."""
+    if all(match.table is not anchor for match in matches.values()):
+        key = next((match.anchor_key for match in matches.values() if match.anchor_key), None)
+        sheets = [Match(anchor, key, None, np.arange(len(anchor.rows))), *sheets]
+    sources = [*sheets, *sorted(matches.values(), key=lambda match: match.table is not anchor)]
+    holders = _holders(sources, options, optional)
+    fields = {name: cells for name, holder in holders.items() if (cells := holder.field(name)) is not None}
     fields |= usable_times(fields, options)
     rows, dropped = _shared_rows(anchor, list(matches.values()), fields, options)
-    ids, notes = _ids(first, rows), []
+    ids, notes = _ids(next(iter(matches.values())), rows), []
     blocks: list[Block] = []
     for modality, match in matches.items():
         table = match.table
@@ -127,9 +155,8 @@ def join(
             options,
             key_column=match.key.column if match.key else None,
             role_columns=[
-                c
-                for name, held in holders.items()
-                if held is table and (c := _column(table, name)) is not None
+                *(_column(table, name) for name, holder in holders.items() if holder.table is table),
+                *(other.keys[-1].column for other in sheets if other.anchor is table),
             ],
             numeric=numeric,
         )
@@ -146,13 +173,18 @@ def join(
         )
         notes += [f"  {note}" for note in (*table.notes, *block.notes)]
         block.notes = []
-    sheets = [] if any(match.table is anchor for match in matches.values()) else sources[:1]
-    if sheets:
-        held = "labels" if options.target else "batches"
-        notes.append(f"Read {anchor.path}: {held} for {counted(len(anchor.rows), 'sample')}.")
-        for name, cells in take_categories(anchor, anchor.rows[rows], options).items():
+    for sheet in sheets:
+        used = [name for name, holder in holders.items() if holder is sheet]
+        held = "labels" if options.target in used else few(used) or "facts"
+        notes.append(
+            f"Read {sheet.table.path}: {held} for {counted(len(sheet.table.rows), 'sample')}."
+            if sheet.table is anchor
+            else f"Read {sheet.table.path}: {held} for {(sheet.positions[rows] >= 0).sum():,} of the "
+            f"samples; {sheet.how}."
+        )
+        for name, cells in take_categories(sheet.table, sheet.table.rows, options).items():
             if not any(name in block.categories for block in blocks):
-                blocks[0].categories[name] = cells
+                blocks[0].categories[name] = np.append(cells, np.array([None]))[sheet.positions[rows]]
     for source in sources:
         for name in patient_columns(source.table, options):
             if name not in fields and (cells := source.field(name)) is not None:
@@ -160,7 +192,25 @@ def join(
     described = [(match, block.described) for match, block in zip(matches.values(), blocks, strict=True)]
     described += [(sheet, sheet_columns(sheet.table, blocks)) for sheet in sheets]
     facts = sample_facts(described, rows, ids, options)
-    return Joined(ids, blocks, {name: cells[rows] for name, cells in fields.items()}, facts, notes + dropped)
+    fields = {name: cells[rows] for name, cells in fields.items()}
+    styles = {name: label_style(holder.table, name, options) for name, holder in holders.items()}
+    return Joined(ids, blocks, fields, facts, notes + dropped, styles)
+
+
+def _holders(
+    sources: list[Match], options: ReadOptions, optional: Collection[str | None]
+) -> dict[str, Match]:
+    """The first source that has each role's column. Every other column that is named must be somewhere."""
+    holders = {}
+    for name in (*options.roles, *options.categorical, *options.ignore, *filter(None, [options.id_column])):
+        having = [source for source in sources if source.table.field(name) is not None]
+        if name != options.target:  # A gene may be spelt as the target is, and a sheet's label is not.
+            having.sort(key=lambda source: name not in (*source.table.sample_facts, *source.table.names))
+        if having and name in options.roles:
+            holders[name] = having[0]
+        elif not having and name not in optional and not any(_is_row(s.table, name) for s in sources):
+            raise no_such_column(name, [source.table for source in sources])
+    return holders
 
 
 def _column(table: Table, name: str) -> int | None:
@@ -206,10 +256,7 @@ def _shared_rows(
         ]
         raise InputError(f"No sample is in every file: {'; '.join(shown)}.")
     if not (is_shared & is_labelled).any():
-        raise InputError(
-            f"None of the {is_shared.sum():,} joined samples has a label in {options.target!r} of "
-            f"{anchor.path}."
-        )
+        raise InputError(f"None of the {is_shared.sum():,} joined samples has a label in {options.target!r}.")
     rows = np.flatnonzero(is_shared & is_labelled)
     rows = rows[np.argsort(positions[rows, 0], kind="stable")]
     key = next((match.anchor_key for match in matches if match.anchor_key), None)

@@ -1,16 +1,24 @@
 """Finding the table that holds the target, and reading the target's cells."""
 
+from typing import Literal
+
 import numpy as np
 import pandas as pd
 
 from kofn.data.misspellings import near_names, no_such_column, spelt_one_way
-from kofn.data.names import ORIGINS
+from kofn.data.names import ORIGINS, fold
 from kofn.data.options import ReadOptions
-from kofn.data.table import Table
+from kofn.data.table import Table, has_fractions
 from kofn.errors import InputError
+from kofn.matrices.frames import stored
 from kofn.targets.survival import holds_follow_ups
 
+# What a file shows of its labels: that they are categories, that commas are decimal marks, or neither.
+LabelStyle = Literal["categories", "decimal commas", "plain"]
+
 _MOST_CLASSES_SHOWN = 12
+_SAMPLES_TO_A_CLASS = 3
+_COLUMNS_LOOKED_AT = 200
 
 
 def holding(table: Table, target: str | None) -> Table | None:
@@ -36,20 +44,41 @@ def no_target(target: str | None, tables: list[Table], hint: str) -> InputError:
     return no_such_column(target, [min(table.orientations(), key=unlikeliness) for table in tables], hint)
 
 
-def as_labels(cells: np.ndarray, ids: pd.Index, target: str) -> pd.Series:
-    """Numbers if every label is one, or else text."""
+def label_style(table: Table, name: str, options: ReadOptions) -> LabelStyle:
+    if fold(name) in map(fold, table.categorical):
+        return "categories"
+    others = np.flatnonzero(np.array(table.folded) != fold(name))[:_COLUMNS_LOOKED_AT]
+    is_shown = table.decimal == "," and has_fractions(stored(table.values[:, others]))
+    return "decimal commas" if is_shown or options.decimal == "," else "plain"
+
+
+def as_labels(cells: np.ndarray, ids: pd.Index, target: str, style: LabelStyle = "plain") -> pd.Series:
+    """Text, unless the labels are known to be numbers."""
+    codes, distinct = pd.factorize(pd.Series(cells, dtype=object))
     labels = pd.Series(cells.tolist(), ids, name=target)
-    codes, distinct = pd.factorize(labels)
     parsed = pd.to_numeric(distinct.str.replace(r"^(-?\d+),(\d+)$", r"\1.\2", regex=True), errors="coerce")
     numbers = pd.Series(parsed[codes], ids, name=target)
     if numbers.notna().all():
-        return numbers
+        is_repeating = len(cells) >= _SAMPLES_TO_A_CLASS * len(distinct)
+        is_padded = distinct.str.match(r"0\d").any() and (
+            is_repeating or len(distinct) <= _MOST_CLASSES_SHOWN
+        )
+        return labels if is_padded or (is_repeating and _are_codes(distinct, parsed, style)) else numbers
     if numbers.notna().mean() >= 0.9 and numbers.nunique() > _MOST_CLASSES_SHOWN:
         sample = numbers.isna().idxmax()
         raise InputError(
             f"The target {target!r} is numeric, but is {labels[sample]!r} for the sample {sample!r}."
         )
     return spelt_one_way(labels)
+
+
+def _are_codes(labels: pd.Index, numbers: pd.Index, style: LabelStyle) -> bool:
+    """Whether labels that repeat as classes do would lose something as numbers, as 4,1 and 1.10 do."""
+    return bool(
+        labels.str.replace(r"\.0+$", "", regex=True).nunique() > numbers.nunique()
+        or (style != "decimal commas" and labels.str.contains(",").any())
+        or (style == "categories" and has_fractions(numbers.to_numpy()))
+    )
 
 
 def describe_classes(y: pd.Series) -> str:

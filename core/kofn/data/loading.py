@@ -9,10 +9,9 @@ from kofn.data.events import with_events
 from kofn.data.join.patients import repeated_patients
 from kofn.data.join.study import join_study
 from kofn.data.joining import Joined, summary
-from kofn.data.labels import as_labels, describe_classes
+from kofn.data.labels import describe_classes
 from kofn.data.measurements import with_measurements
 from kofn.data.options import Paths, ReadOptions, taking_keywords
-from kofn.data.sources import name_features
 from kofn.errors import InputError
 from kofn.runtime.checks import whole_number
 from kofn.runtime.wording import counted, few, option
@@ -23,12 +22,13 @@ def load_dataset(paths: Paths, options: ReadOptions) -> Dataset:
     """Read one or more data files and their labels, joined by sample id.
 
     Args:
-        paths: The data files. With several, features are named "file:feature"; "NAME=PATH" names a file.
+        paths: A data file, a folder, a DataFrame or an AnnData object; several of them; or {modality: one}.
+            With several, features are named "modality:feature". "NAME=PATH" also names a modality.
         target: The column of labels, in `labels` or else in a data file. A CLS file needs none.
         event: For survival, where `target` is the time: the column of statuses; "STATUS=VALUE" to state
             which values are events; or "none" for a time that is not censored.
         follow_up: The column of times of last contact, where `target` has only those of the events.
-        labels: A file of labels.
+        labels: A sample sheet, as a file, a DataFrame or a Series; or several.
         group: The column of sites or patients.
         batch: The column of batches to correct for.
         id_column: The column of sample ids, in whichever files have it.
@@ -38,12 +38,16 @@ def load_dataset(paths: Paths, options: ReadOptions) -> Dataset:
         layer: For h5ad: "X", "raw" or a layer's name.
         sheet: For xlsx; by default the first that holds a table.
         decimal: "." or ",", where the numbers do not show it.
+        annotation: A GEO platform table or a two-column map that gives the features' symbols; or several.
+        cls_order: Whether a CLS file's 0 and 1 are its names by "number", as in GenePattern, or in order of
+            "appearance", as in GSEA. It is needed only where the two differ.
         counts: "auto" recognises raw counts; "deseq2" and "total" state their scaling; "no" denies them.
         min_coverage: The fewest genes with more than 10 counts that a sample may have.
         bins: What `Dataset.bins` gives the modalities that have no number of their own.
         modality_bins: {modality: bins}.
-        features: A first cohort's features, when this is a second. They are then named alike, and the
-            columns named in `group`, `batch`, `categorical`, `ignore` and `id_column` may be absent.
+        features: A first cohort's `feature_facts` or names, when this is a second. They are then named alike,
+            and the columns named in `group`, `batch`, `categorical`, `ignore` and `id_column` may
+            be absent.
 
     Raises:
         InputError: A file cannot be read, the files do not join, or something in them is ambiguous.
@@ -55,7 +59,6 @@ def load_dataset(paths: Paths, options: ReadOptions) -> Dataset:
         {'a': 'ill', 'b': 'well'}
     """
     joined, options = join_study(paths, options)
-    name_features(joined.blocks, options.features)
     dataset = with_measurements(
         with_events(_as_dataset(joined, options), joined.fields, options),
         counts=options.counts,
@@ -68,11 +71,19 @@ def load_dataset(paths: Paths, options: ReadOptions) -> Dataset:
 
 def _as_dataset(joined: Joined, options: ReadOptions) -> Dataset:
     assert options.target
-    joined.notes += [note for block in joined.blocks for note in block.notes]
-    X, y = joined.frame(), as_labels(joined.fields[options.target], joined.ids, options.target)
+    (X, facts), y = joined.features(options.features), joined.labels(options.target)
     groups, batches = joined.origins(options.group), joined.origins(options.batch)
-    feature_facts = _with_bins(joined.feature_facts(), joined, options)
-    return Dataset(X, y, joined.sample_facts, feature_facts, groups, batches, notes=tuple(joined.notes))
+    feature_facts = _with_bins(facts, joined, options)
+    return Dataset(
+        X,
+        y,
+        joined.sample_facts,
+        feature_facts,
+        groups,
+        batches,
+        notes=tuple(joined.notes),
+        files=joined.files,
+    )
 
 
 def _with_bins(facts: pd.DataFrame, joined: Joined, options: ReadOptions) -> pd.DataFrame:

@@ -15,13 +15,14 @@ MISSING = (
 _FOLDED_MISSING = [cell.lower() for cell in MISSING]
 # A number in a spelling that is not read, such as 1,234.5 or 12%, or the error that a formula left.
 _NEARLY_A_NUMBER = re.compile(r"[-+(<>$€£ ]*\d+([,.'\s]\d{3})*([.,]\d+)?[ %)$€£-]*|#[A-Z/0]+[!?]")
+ROW_NUMBERS = re.compile(r"|unnamed: \d+|index|row ?(names?)?|#|no|nr")
 _ID_HEADERS = [  # In order of preference.
     r"#?((sample|specimen)s? ?(id|identifier|name|no|number|barcode)?|cell ?(id|barcode)|barcode)",
     r"id|identifier|slide ?(id|name)?|geo accession|attrib name",
     r"#?((bcr )?(patient|subject|participant|donor) ?(id|identifier|name|no|number|barcode)?"
     r"|(case|submitter|case submitter) ?id)",
     r".+ id",
-    r"|unnamed: \d+|index|row ?(names?)?|#|no|nr|name|mrn|pid|(id|case|animal|mouse) ?(no|number)?",
+    rf"{ROW_NUMBERS.pattern}|name|mrn|pid|(id|case|animal|mouse) ?(no|number)?",
 ]
 _ANY_ID_HEADER = re.compile("|".join(f"(?P<_{rank}>{pattern})" for rank, pattern in enumerate(_ID_HEADERS)))
 PATIENT_RANK = 2
@@ -29,9 +30,20 @@ UNNAMED_RANK = 4  # Such a column holds ids only if its values look the part.
 
 # Columns beside the samples in a genes x samples table.
 GENE_NAMES = {"hugo symbol", "gene symbol"}
-GENE_ANNOTATIONS = GENE_NAMES | {
-    *("entrez gene id", "entrez id", "entrez", "entrezid", "gene id", "geneid", "locus id", "cytoband"),
-    *("description", "name", "gene", "gene name", "symbol", "gene type", "id ref", "probe id"),
+GENE_HEADERS = {
+    **dict.fromkeys(
+        (*GENE_NAMES, "symbol", "gene symbols", "genesymbol", "hgnc symbol", "mgi symbol"), "symbol"
+    ),
+    **dict.fromkeys(("gene name", "gene names", "external gene name", "feature name"), "symbol"),
+    **dict.fromkeys(
+        ("entrez gene id", "entrezgene id", "entrez id", "entrezid", "entrez", "locus id"), "entrez"
+    ),
+    **dict.fromkeys(("ensembl gene id", "ensembl id", "ensembl", "gene ids"), "ensembl"),
+}
+GENE_ANNOTATIONS = {
+    *GENE_HEADERS,
+    *("gene id", "geneid", "cytoband"),
+    *("description", "name", "gene", "gene type", "id ref", "probe id"),
     *("chr", "chrom", "chromosome", "start", "end", "strand", "length", "gene length"),
 }
 # Where a sample comes from is no property of it, even if it is coded as a number.
@@ -43,9 +55,9 @@ COVARIATE = re.compile(
     r"($|[ _.(])|^mut[_.]|[_.]mut(ation|ated)?$",
     re.IGNORECASE,
 )
-# What HTSeq and STAR append to the genes.
+# What HTSeq and STAR append to the genes Older HTSeq wrote no underscores.
 READ_TALLIES = re.compile(
-    r"__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
+    r"(__)?(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
     r"|N_(unmapped|multimapping|noFeature|ambiguous)"
 )
 

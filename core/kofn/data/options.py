@@ -12,7 +12,7 @@ from kofn.errors import InputError
 from kofn.runtime.wording import option
 
 PathLike = str | os.PathLike[str]
-Paths = PathLike | Sequence[PathLike]
+Paths = Any  # A path, a DataFrame or an AnnData object; several; or {modality: one}.
 Keywords = ParamSpec("Keywords")
 Returned = TypeVar("Returned")
 
@@ -34,17 +34,21 @@ class ReadOptions:
     layer: str | None = None
     sheet: str | None = None
     decimal: str | None = None
+    annotation: PathLike | Sequence[PathLike] | None = None
+    cls_order: str | None = None
     counts: str = "auto"
     min_coverage: int | None = None
     bins: int = 5
     modality_bins: Mapping[str, int] | None = None
-    features: Sequence[str] | None = None
+    features: Any = None
 
     def __post_init__(self) -> None:
         for field in ("categorical", "ignore"):
             object.__setattr__(self, field, as_list(getattr(self, field)))
         if self.decimal not in (None, ".", ","):
             raise InputError(f"{option('decimal')} takes '.' or ','; got {self.decimal!r}.")
+        if self.cls_order not in (None, "number", "appearance"):
+            raise InputError(f"{option('cls_order')} takes 'number' or 'appearance'; got {self.cls_order!r}.")
         if both := [name for name in self.categorical if fold(name) in map(fold, self.roles)]:
             raise InputError(f"{both[0]!r} is the target, group or batch, so it cannot be a feature too.")
 
@@ -68,7 +72,8 @@ def as_list(given: Any) -> list[Any]:
     """None, one thing or several, as a list."""
     if given is None:
         return []
-    is_several = isinstance(given, Iterable) and not isinstance(given, str) and getattr(given, "ndim", 1) == 1
+    is_table = len(getattr(given, "shape", [0])) != 1
+    is_several = isinstance(given, Iterable) and not isinstance(given, str) and not is_table
     return list(given) if is_several else [given]
 
 

@@ -1,20 +1,25 @@
 """Unlabelled samples, for a saved panel to score."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from kofn.data.annotation import annotate
+from kofn.data.join.features import Features, find_features, names_of
+from kofn.data.join.renaming import by_modality
+from kofn.data.join.sheets import sheet_matches
 from kofn.data.join.tables import match_by_id, match_itself
 from kofn.data.joining import join, summary
 from kofn.data.labels import holding
 from kofn.data.options import PathLike, Paths, ReadOptions
 from kofn.data.read.dispatch import read_table
-from kofn.data.slides import holds_slides, pool_slides
-from kofn.data.sources import name_features, named_files, read_files
-from kofn.data.table import Table
+from kofn.data.slides import pooled
+from kofn.data.sources import read_study
+from kofn.data.table import Table, has_fractions
 from kofn.errors import InputError
 from kofn.runtime.wording import few, option
 
@@ -27,21 +32,23 @@ class Samples:
         X: Samples x every feature in the files, by sample id. Wanted features that are absent stay absent.
         batches: Each sample's batch, if the files have the column that was named.
         notes: The account of the import, as lines.
+        feature_facts: As those of a `Dataset`.
     """
 
     X: pd.DataFrame
     batches: pd.Series | None
     notes: tuple[str, ...]
+    feature_facts: pd.DataFrame
 
 
 def load_samples(
-    paths: Paths, *, features: Sequence[str], slides: PathLike | None = None, **keywords: Any
+    paths: Paths, *, features: Features, slides: PathLike | None = None, **keywords: Any
 ) -> Samples:
     """Read unlabelled samples, as `kofn predict` does. Each file lies the way in which it names the features.
 
     Args:
         paths: The data files.
-        features: Those that the samples should have, such as `Panel.columns`.
+        features: Those that the samples should have, as names, or as a frame of their facts.
         slides: A table that gives each slide's patient.
         **keywords: Those of `kofn.load_dataset` that say how to read a file.
 
@@ -54,49 +61,68 @@ def load_samples(
         {'TP53': {'patient 1': 7.5}}
     """
     options = ReadOptions(features=features, **keywords)
-    files, features, batch = named_files(paths), list(features), options.batch
-    spellings = {name for feature in features for name in (feature, feature.partition(":")[2]) if name}
-    listing = None if slides is None else read_table(os.fspath(slides), options)
-    read = [pool_slides(t, listing, options) if holds_slides(t) else t for t in read_files(files, options)]
-    tables = {
-        name: way for name, table in zip(files, read, strict=True) if (way := _naming(table, spellings))
-    }
+    study = read_study(paths, options)
+    listing = [] if slides is None else [read_table(os.fspath(slides), options, is_sample_sheet=True)]
+    read = {name: pooled(table, listing, options) for name, table in study.modalities.items()}
+    ways = {name: table.orientations() for name, table in read.items()}
+    annotate([way for each in ways.values() for way in each], options, is_needed=True)
+    wanted = by_modality(features)
+    tables = {name: way for name, each in ways.items() if (way := _naming(each, wanted))}
     if not tables:
-        held = " and ".join(few(way.names) for way in read[0].orientations())
+        held = " and ".join(few(way.names) for way in next(iter(ways.values())))
         raise InputError(
-            f"None of the features {few(features)} is in {few(files.values())}, which names {held}."
+            f"None of the features {few(names_of(features))} is in "
+            f"{few(table.path for table in read.values())}, which names {held}."
         )
-    spare = {name: table for name, table in zip(files, read, strict=True) if name not in tables}
-    if not any(holding(table, batch) for table in tables.values()) and (
-        sheets := {name: way for name, table in spare.items() if (way := holding(table, batch))}
-    ):
-        name, anchor = next(iter(sheets.items()))
-        del spare[name]
-    else:
-        anchor = next(iter(tables.values()))
+    spare = [table for name, table in read.items() if name not in tables]
+    sheets = [sheet for sheet in (*study.sheets, *spare) if _is_needed(sheet, tables.values(), options)]
+    anchor = next(iter(tables.values()))
     matches = {
         name: match_itself(table, options) if table is anchor else match_by_id(table, anchor, options)
         for name, table in tables.items()
     }
-    joined = join(anchor, matches, options, optional=[batch, *options.categorical], numeric=spellings)
-    name_features(joined.blocks, features)
-    X, batches = joined.frame(), joined.origins(batch)
-    notes = [*joined.notes, *(note for block in joined.blocks for note in block.notes)]
-    notes += [f"Left out {table.path}, which has none of the features." for table in spare.values()]
-    return Samples(X, batches, (*notes, summary(X)))
+    joined = join(
+        anchor,
+        matches,
+        sheet_matches(sheets, anchor, list(matches.values()), options),
+        options,
+        optional=[options.batch, *options.categorical],
+        numeric={name for part in wanted.values() for name in part.index},
+    )
+    (X, facts), batches = joined.features(features), joined.origins(options.batch)
+    unused = [table.path for table in spare if all(table is not sheet for sheet in sheets)]
+    notes = [*joined.notes, *(f"Left out {path}, which has none of the features." for path in unused)]
+    return Samples(X, batches, (*notes, summary(X)), facts)
 
 
-def _naming(table: Table, spellings: set[str]) -> Table | None:
-    """The table, turned so that its columns are the wanted features, if it has any."""
-    wanted = {name.casefold() for name in spellings}
-    found = [
-        (len(wanted.intersection(name.casefold() for name in (*way.names, *way.sample_facts))), way)
-        for way in table.orientations()
-    ]
-    found.sort(key=lambda pair: -pair[0])
-    if len(found) > 1 and 2 * found[1][0] > found[0][0]:
+def _is_needed(sheet: Table, tables: Collection[Table], options: ReadOptions) -> bool:
+    """Whether it has the batch or a category, and no data file does."""
+    names = [name for name in (options.batch, *options.categorical) if holding(sheet, name)]
+    return any(not any(holding(table, name) for table in tables) for name in names)
+
+
+def _naming(ways: list[Table], wanted: dict[str, pd.DataFrame]) -> Table | None:
+    """The orientation in which a table's columns are the wanted features, if it has any."""
+    found = sorted(((_count_found(wanted, way), way) for way in ways), key=lambda pair: -pair[0])
+    count, way = found[0]
+    if len(found) > 1 and 2 * found[1][0] > count:
         raise InputError(
-            f"{table.path} names the features both in its header and in its first column. Give "
+            f"{way.path} names the features both in its header and in its first column. Give "
             f"{option('samples_in', 'rows')} or {option('samples_in', 'columns')}."
         )
-    return found[0][1] if found[0][0] else None
+    if count and way.samples_in == "columns" and way.index is not None:
+        numbers = pd.to_numeric(way.index[way.rows], errors="coerce").astype(float)
+        is_feature = any(way.index[0] in part.index for part in wanted.values())
+        if not np.isnan(numbers).any() and (is_feature or has_fractions(numbers)):
+            raise InputError(
+                f"{way.path} has no header: its first line holds the values of {way.index[0]!r}. Add a line "
+                "that names the samples."
+            )
+    return way if count else None
+
+
+def _count_found(wanted: dict[str, pd.DataFrame], table: Table) -> int:
+    offered = pd.DataFrame(table.feature_facts, table.names)
+    offered = pd.concat([offered, pd.DataFrame(index=list(table.sample_facts))])
+    offered = offered[~offered.index.duplicated()]
+    return max(len(find_features(part, offered)) for part in wanted.values())

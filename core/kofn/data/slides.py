@@ -19,7 +19,15 @@ _FEATURE = re.compile(r"(f|feat|feature|activations?|emb|embedding|dim)? ?\d+")
 _SLIDE = re.compile(r"slide( ?id| ?name)?")
 
 
-def holds_slides(table: Table) -> bool:
+def pooled(table: Table, sheets: list[Table], options: ReadOptions) -> Table:
+    """Embeddings by patient, with the help of the first sheet that lists slides. Others pass through."""
+    if not _holds_slides(table):
+        return table
+    listing = next((sheet for sheet in sheets if _slides(sheet) is not None), sheets[0] if sheets else None)
+    return _pool_slides(table, listing, options)
+
+
+def _holds_slides(table: Table) -> bool:
     """A column of slides beside numbered features. Beside a column of samples, a slide is a microarray."""
     if table.index is not None or _slides(table) is None or 0 in map(id_rank, table.names):
         return False
@@ -27,7 +35,7 @@ def holds_slides(table: Table) -> bool:
     return len(numbers) > 1 and min(numbers) <= 1 and 2 * len(numbers) > len(table.names) - 10
 
 
-def pool_slides(table: Table, labels: Table | None, options: ReadOptions) -> Table:
+def _pool_slides(table: Table, labels: Table | None, options: ReadOptions) -> Table:
     """The mean of each slide's tiles, then of each patient's slides, so that slides weigh the same."""
     slides = _slides(table)
     assert slides is not None

@@ -1,111 +1,127 @@
-"""The data files as modalities: their names, and the names that their features take."""
+"""From what the user names, be it files, folders or objects in memory, to modalities and sample sheets."""
 
 import os
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from kofn.data.features import Block
 from kofn.data.options import Paths, ReadOptions, as_list
-from kofn.data.read.dispatch import read_table
-from kofn.data.read.source import file_ending
+from kofn.data.read.dispatch import read_source
+from kofn.data.read.objects import object_table
+from kofn.data.read.one_sample import OneSampleFiles
+from kofn.data.read.source import Source, file_ending
 from kofn.data.table import Table
 from kofn.errors import InputError
+from kofn.runtime.progress import track
 from kofn.runtime.wording import counted, few, option
 
 
+@dataclass
+class Study:
+    """All that was read.
+
+    Attributes:
+        modalities: The tables that were given for their features, by name.
+        sheets: Those that were given for what they say about the samples.
+        files: Every file that was read.
+    """
+
+    modalities: dict[str, Table] = field(default_factory=dict)
+    sheets: list[Table] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)
+
+    def add(self, name: str, table: Table) -> None:
+        if name in self.modalities:
+            raise InputError(
+                f"Two files would give their features the name {name!r}. Name each, as in rna=FILE."
+            )
+        self.modalities[name] = table
+
+
 def named_files(paths: Paths) -> dict[str, str]:
-    """{modality: path}. The name is given as in NAME=PATH, or else is the file's own."""
-    given = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    if not given:
+    """{path as it was given: the path without any NAME= before it}."""
+    return {os.fspath(path): _split_name(os.fspath(path))[1] for path in _several(paths)}
+
+
+def read_study(paths: Paths, options: ReadOptions) -> Study:
+    study, given = Study(), _given(paths)
+    for sheet in _several(options.labels):
+        study.sheets += _read(study, sheet, "labels", options, is_sample_sheet=True)[1].values()
+    stacks: dict[str, OneSampleFiles] = {}
+    for (name, thing), way in track(zip(given, _ways(len(given), options), strict=True), "Files", len(given)):
+        if isinstance(thing, str) and (stack := OneSampleFiles.in_folder(thing, options)):
+            study.add(name or _stem(thing), stack.table())
+            study.files += map(Path, stack.paths)
+            continue
+        reader, tables = _read(study, thing, name or "data", options)
+        if reader and reader.reads_one_sample:
+            if (name := name or reader.name) not in stacks:
+                study.add(name, tables[""])  # It holds the place.
+            stacks.setdefault(name, OneSampleFiles(reader.name)).add(tables[""])
+            continue
+        for part, table in tables.items():
+            if part and table.is_sample_sheet:
+                study.sheets.append(table)
+            else:
+                own = "_".join(filter(None, [name, part])) or (_stem(thing) if reader else "data")
+                study.add(own, table if way == "auto" else table.oriented(way))
+    study.modalities |= {name: stack.table() for name, stack in stacks.items()}
+    if not study.modalities:
         raise InputError("Name at least one data file.")
-    pairs = []
-    for path in given:
-        named = None if os.path.exists(path) else re.fullmatch(r"([\w-]+)=(.+)", path)
-        pairs.append((named[1], os.path.expanduser(named[2])) if named else (_stem(path), path))
-    if len({os.path.realpath(path) for _, path in pairs}) < len(pairs):
-        raise InputError(f"One file is given twice among {few(given, 5)}.")
-    if len(files := dict(pairs)) < len(pairs):
-        name = Counter(name for name, _ in pairs).most_common(1)[0][0]
-        raise InputError(f"Two files would give their features the name {name!r}. Name each, as in rna=FILE.")
-    return files
+    study.files = list(dict.fromkeys(study.files))
+    return study
+
+
+def _read(
+    study: Study, thing: Any, name: str, options: ReadOptions, is_sample_sheet: bool = False
+) -> tuple[Any, dict[str, Table]]:
+    """The reader, which an object in memory lacks, and the tables."""
+    if not isinstance(thing, str | os.PathLike):
+        table = object_table(thing, name, options)
+        if table.samples_in is None:
+            source = Source(table.path, options, is_sample_sheet=is_sample_sheet, cells=table)
+            return None, read_source(source)[1]
+        return None, {"": table}
+    reader, tables = read_source(Source(os.fspath(thing), options, is_sample_sheet=is_sample_sheet))
+    study.files += [Path(path) for table in tables.values() for path in table.files or [table.path]]
+    return reader, tables
+
+
+def _several(things: Any) -> list[Any]:
+    """A frame, a series or an AnnData object is one thing."""
+    return [things] if hasattr(things, "shape") and hasattr(things, "to_frame") else as_list(things)
+
+
+def _given(paths: Paths) -> list[tuple[str | None, Any]]:
+    """Each path or object, after the name that the user gave it, if any."""
+    pairs = paths.items() if isinstance(paths, Mapping) else [(None, path) for path in _several(paths)]
+    given = []
+    for name, thing in pairs:
+        own, thing = _split_name(os.fspath(thing)) if isinstance(thing, str | os.PathLike) else (None, thing)
+        given.append((name or own, thing))
+    files = [thing for _, thing in given if isinstance(thing, str)]
+    if len(set(map(os.path.realpath, files))) < len(files):
+        raise InputError(f"One file is given twice among {few(files, 5)}.")
+    return given
+
+
+def _split_name(path: str) -> tuple[str | None, str]:
+    named = None if os.path.exists(path) else re.fullmatch(r"([\w-]+)=(.+)", path)
+    return (named[1], os.path.expanduser(named[2])) if named else (None, path)
 
 
 def _stem(path: str) -> str:
-    name, suffix = Path(path).name, file_ending(path)
-    return (name[: name.lower().rindex(suffix)] if suffix else name).replace(":", "_")
+    name, ending = Path(os.path.abspath(path)).name, "" if os.path.isdir(path) else file_ending(path)
+    return (name[: name.lower().rindex(ending)] if ending else name).replace(":", "_")
 
 
-def read_files(files: dict[str, str], options: ReadOptions) -> list[Table]:
+def _ways(n_files: int, options: ReadOptions) -> list[Any]:
     stated = as_list(options.samples_in) or ["auto"]
-    if len(stated) not in (1, len(files)) or not set(stated) <= {"auto", "rows", "columns"}:
+    if len(stated) not in (1, n_files) or not set(stated) <= {"auto", "rows", "columns"}:
         raise InputError(
             f"{option('samples_in')} is rows, columns or auto, given once or once for each of "
-            f"{counted(len(files), 'file')}; got {few(stated, 5)}."
+            f"{counted(n_files, 'file')}; got {few(stated, 5)}."
         )
-    tables = []
-    for path, way in zip(files.values(), stated * (len(files) // len(stated)), strict=True):
-        table = read_table(path, options)
-        tables.append(table if way == "auto" else table.oriented("rows" if way == "rows" else "columns"))
-    return tables
-
-
-def prefixes_for(features: Sequence[str], held: dict[str, Sequence[str]]) -> dict[str, str]:
-    """{file's modality: prefix} that turns the names `held` by new files into the wanted `features`.
-
-    A file takes the modality of its own name, or else the only one whose features it holds.
-    """
-    wanted: dict[str, set[str]] = {"": {feature.casefold() for feature in features}}
-    for modality, colon, name in (feature.partition(":") for feature in features):
-        if colon:
-            wanted.setdefault(modality + colon, set()).add(name.casefold())
-    prefixes, fitting = {}, {}
-    for file, names in held.items():
-        folded = {name.casefold() for name in names}
-        shares = {
-            prefix: len(names & folded) / len(names) for prefix, names in wanted.items() if names & folded
-        }
-        if f"{file}:" in shares or "" in shares:
-            prefixes[file] = f"{file}:" if f"{file}:" in shares else ""
-        else:
-            fitting[file] = shares
-    for file, shares in fitting.items():
-        fitting[file] = {prefix: share for prefix, share in shares.items() if prefix not in prefixes.values()}
-    while fitting:
-        file = min(fitting, key=lambda file: len(_likely(fitting[file])))
-        likely = _likely(shares := fitting.pop(file))
-        rivals = [other for other in fitting if likely and _likely(fitting[other]) == likely]
-        if len(likely) > 1 or rivals:
-            raise InputError(
-                f"Cannot tell which modality {few([file, *rivals])} is: the features fit "
-                f"{few(prefix[:-1] for prefix in likely)}. Name each file, as in {likely[0][:-1]}=FILE."
-            )
-        prefixes[file] = likely[0] if likely else f"{file}:" if len(held) > 1 else ""
-        for shares in fitting.values():
-            shares.pop(prefixes[file], None)
-    return prefixes
-
-
-def _likely(shares: dict[str, float]) -> list[str]:
-    return [prefix for prefix, share in shares.items() if 2 * share > max(shares.values())]
-
-
-def name_features(blocks: list[Block], features: Sequence[str] | None) -> None:
-    """Give each block its prefix. With known `features`, also take over their letter case."""
-    if features is None:
-        for block in blocks if len(blocks) > 1 else ():
-            block.prefix = f"{block.name}:"
-        return
-    prefixes = prefixes_for(features, {block.name: block.names for block in blocks})
-    for block in blocks:
-        block.prefix = prefixes[block.name]
-        block.name = block.prefix[:-1] or block.name
-        wanted = {
-            feature.removeprefix(block.prefix) for feature in features if feature.startswith(block.prefix)
-        }
-        absent = {name.casefold(): name for name in sorted(wanted - set(block.names))}
-        names = [name if name in wanted else absent.pop(name.casefold(), name) for name in block.names]
-        if changed := [old for old, new in zip(block.names, names, strict=True) if old != new]:
-            block.notes.append(f"Matched in another letter case: {few(changed)}.")
-        block.names = names
+    return stated * (n_files // len(stated))

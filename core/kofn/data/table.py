@@ -9,12 +9,20 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from kofn.data.names import GENE_ANNOTATIONS, GENE_NAMES, are_misspelt_numbers, fold, id_rank, is_missing
+from kofn.data.genes import gene_facts
+from kofn.data.names import (
+    GENE_ANNOTATIONS,
+    GENE_HEADERS,
+    GENE_NAMES,
+    are_misspelt_numbers,
+    fold,
+    id_rank,
+    is_missing,
+)
 from kofn.errors import InputError
 from kofn.runtime.wording import few
 
 Orientation = Literal["rows", "columns"]
-MEASUREMENTS = ("counts", "intensities", "abundances", "ct", "as-is")
 
 
 def word_list(rows: Any = (), columns: Any = (), text: Any = ()) -> pd.DataFrame:
@@ -55,6 +63,8 @@ class Table:
         skipped: Rows that are no samples.
         samples_in: Where the samples are in the file, once that is known.
         decimal: The decimal mark, where the file shows one.
+        categorical: The columns that the format declares to be categories of text.
+        files: Those that it was read from, where that is not just `path`.
         other_sheets: The sheets of a workbook that were not read.
         bins: The number of bins that this kind of data calls for.
         notes: Lines for the account of the import.
@@ -78,6 +88,8 @@ class Table:
     skipped: tuple[int, ...] = ()
     samples_in: Orientation | None = None
     decimal: str | None = None
+    categorical: frozenset[str] = frozenset()
+    files: tuple[str, ...] = ()
     other_sheets: tuple[str, ...] = ()
     bins: int | None = None
     notes: tuple[str, ...] = ()
@@ -106,7 +118,7 @@ class Table:
             notes: Lines for the account of the import.
 
         Raises:
-            InputError: The sizes do not agree, or there is no such measurement.
+            InputError: The sizes do not agree.
         """
         values = sparse.csr_array(values) if sparse.issparse(values) else np.asarray(values)
         if values.dtype.kind != "f" or values.dtype.itemsize < 4:
@@ -114,8 +126,6 @@ class Table:
         ids, names = as_text(samples), as_text(features).tolist()
         if values.shape != (len(ids), len(names)):
             raise InputError(f"{len(ids):,} samples and {len(names):,} features do not fit {values.shape}.")
-        if measurement not in (None, *MEASUREMENTS):
-            raise InputError(f"A measurement is one of {', '.join(MEASUREMENTS)}; got {measurement!r}.")
         return cls(
             "",
             names,
@@ -124,6 +134,7 @@ class Table:
             sample_facts=_facts(sample_facts, len(ids)),
             feature_facts=_facts(feature_facts, len(names)),
             measurement=measurement,
+            categorical=categorical_columns(sample_facts),
             samples_in="rows",
             notes=tuple(notes),
         )
@@ -132,6 +143,11 @@ class Table:
     def rows(self) -> np.ndarray:
         """The positions of the samples."""
         return np.delete(np.arange(self.values.shape[0]), self.skipped)
+
+    @property
+    def is_sample_sheet(self) -> bool:
+        """Whether it only describes samples."""
+        return not self.names
 
     @cached_property
     def folded(self) -> list[str]:
@@ -183,6 +199,23 @@ class Table:
                     return cells
         return None if (column := self.find(name)) is None else self.text(column)
 
+    def is_same_file(self, other: "Table") -> bool:
+        """Whether the two are one table, whichever way each lies."""
+        return self.path == other.path and self.values.size == other.values.size
+
+    def as_sample_sheet(self) -> "Table":
+        """With every column as a fact about the samples, and no features."""
+        facts = {name: self.text(column) for column, name in enumerate(self.names) if name}
+        return replace(
+            self,
+            names=[],
+            values=self.values[:, :0],
+            words=word_list(),
+            typed_columns={},
+            sample_facts=self.sample_facts | facts,
+            samples_in=self.samples_in or "rows",
+        )
+
     def orientations(self) -> list["Table"]:
         """The ways in which the table can have its samples in rows."""
         if self.samples_in:
@@ -202,6 +235,12 @@ class Table:
         skipped = self._annotations()
         names, source = self._row_names(skipped)
         aside = [self.names[column] for column in skipped if column != source and self.names[column]]
+        facts = gene_facts({self.names[column]: self.text(column) for column in skipped if column != source})
+        if source is not None and self.folded[source] in GENE_HEADERS:
+            facts = gene_facts({self.names[source]: self.text(source)}) | facts
+        first = self.text(skipped[0]) if skipped and skipped[0] != source else None
+        if first is not None and not is_row_counter(first) and pd.Index(first).is_unique:
+            facts["id"] = first
         return replace(
             self,
             names=names,
@@ -209,6 +248,7 @@ class Table:
             words=self.words.rename(columns={"row": "column", "column": "row"}),
             typed_columns=self.typed_rows,
             typed_rows={},
+            feature_facts=facts,
             index=np.array(self.names, object),
             skipped=tuple(skipped),
             samples_in="columns",
@@ -251,6 +291,15 @@ class Table:
             if (gaps := is_missing(names)).any():
                 names[gaps] = self.text(column)[gaps]
         return names.tolist(), sources[0]
+
+
+def categorical_columns(frame: Any) -> frozenset[str]:
+    kinds = frame.dtypes.items() if isinstance(frame, pd.DataFrame) else ()
+    return frozenset(
+        str(name)
+        for name, kind in kinds
+        if isinstance(kind, pd.CategoricalDtype) and kind.categories.dtype.kind == "O"
+    )
 
 
 def _facts(columns: Any, length: int) -> dict[str, np.ndarray]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from kofn.data.names import PATIENT_RANK, UNNAMED_RANK, fold, id_rank
+from kofn.data.names import PATIENT_RANK, ROW_NUMBERS, UNNAMED_RANK, fold, id_rank
 from kofn.data.options import ReadOptions
 from kofn.data.table import Table, has_fractions, is_row_counter
 from kofn.errors import InputError
@@ -28,6 +28,16 @@ class Key:
     def is_of_patients(self) -> bool:
         return id_rank(self.name) == PATIENT_RANK
 
+    @property
+    def may_number_rows(self) -> bool:
+        """Whole numbers under no header that promises ids. Sorting or filtering leaves such row numbers."""
+        is_promised = id_rank(self.name) is not None and not ROW_NUMBERS.fullmatch(fold(self.name))
+        return self.column is not None and not is_promised and all(map(str.isdecimal, self.ids[:100]))
+
+    @property
+    def is_distinct(self) -> bool:
+        return pd.Index(self.ids[self.ids != ""]).is_unique
+
 
 def own_key(table: Table, options: ReadOptions) -> Key | None:
     """The ids by the table's own evidence: its format, a header such as "sample", or a column of names."""
@@ -35,7 +45,14 @@ def own_key(table: Table, options: ReadOptions) -> Key | None:
         return Key(options.id_column, cells[table.rows], table.find(options.id_column))
     if table.index is not None:
         return Key("sample", table.index[table.rows])
-    named = options.named
+    if not table.names:
+        return next(
+            iter(sorted(_fact_keys(table, is_named=True), key=lambda key: id_rank(key.name) or 0)), None
+        )
+    # Beside a group called Id, a column ID may still hold the samples' own.
+    named = options.named - {
+        table.folded[c] for c in table.id_ranks if table.names[c] not in options.roles and _is_sure(table, c)
+    }
     free = [column for column, name in enumerate(table.folded) if name not in named]
     ranked = sorted((table.id_ranks[column], column) for column in table.id_ranks.keys() & free)
     if ranked and ranked[0][0] <= PATIENT_RANK:
@@ -61,7 +78,7 @@ def possible_keys(table: Table, options: ReadOptions) -> list[Key]:
     own = own_key(table, options)
     if own and options.id_column == own.name:
         return [own]
-    others = [Key(name, cells[table.rows]) for name, cells in table.sample_facts.items()]
+    others = _fact_keys(table)
     if table.index is None:
         named = options.named
         columns = {0, *table.id_ranks, *table.text_columns[:_MOST_TEXT_KEYS]} if table.names else set()
@@ -74,7 +91,7 @@ def possible_keys(table: Table, options: ReadOptions) -> list[Key]:
         is_plausible = (
             2 * distinct > len(key.ids) if is_text else distinct == len(key.ids) and key.ids[0].isdigit()
         )
-        is_new = not own or key.column is None or key.column != own.column
+        is_new = not own or (key.name, key.column) != (own.name, own.column) or table.index is not None
         is_named = rank is not None and rank < UNNAMED_RANK
         if is_new and fold(key.name) != fold(options.target or "\0") and (is_named or is_plausible):
             keys.append(key)
@@ -82,13 +99,22 @@ def possible_keys(table: Table, options: ReadOptions) -> list[Key]:
     return [key for key in keys if id_rank(key.name) != UNNAMED_RANK or not is_row_counter(key.ids)] or keys
 
 
+def _fact_keys(table: Table, is_named: bool = False) -> list[Key]:
+    facts = [name for name in table.sample_facts if not is_named or id_rank(name) is not None]
+    return [Key(name, table.sample_facts[name][table.rows]) for name in facts]
+
+
+def _is_sure(table: Table, column: int) -> bool:
+    return table.id_ranks[column] < PATIENT_RANK and _key(table, column).is_distinct
+
+
 def _key(table: Table, column: int) -> Key:
     return Key(table.names[column], table.text(column)[table.rows], column)
 
 
 def refuse_repeats(table: Table, key: Key) -> None:
-    ids = pd.Index(key.ids[key.ids != ""])
-    if ids.has_duplicates:
+    if not key.is_distinct:
+        ids = pd.Index(key.ids[key.ids != ""])
         hint = f" If samples share a patient, label each sample and give {option('group', key.name)}."
         where = "its header" if table.samples_in == "columns" else f"the column {key.name!r}"
         raise InputError(

@@ -15,6 +15,7 @@ from kofn.runtime.wording import few
 
 PATIENT_BARCODE = 12
 _SAMPLE_BARCODE = 15
+_MOST_MARKS = 16
 _FILE_NAME = r"(?i)^(?:.*[/\\])?(.+?)(?:[._]sorted)?\.(?:bam|sam|cel|cel\.gz|svs)$"
 _BARCODE = re.compile(r"TCGA[-.]\w\w[-.]\w{4}([-.]\d\d|$)", re.IGNORECASE)
 
@@ -73,12 +74,16 @@ def aligned(X: Any, values: Any, what: str) -> Any:
 def pairings(offered: np.ndarray, wanted: np.ndarray) -> Iterator[tuple[np.ndarray, str]]:
     """For each spelling that pairs any ids, strictest first: each wanted id's place or -1, and how."""
     for ours, theirs, how in _spellings(offered, wanted):
-        places = pc.index_in(pa.array(theirs, pa.string(), mask=theirs == ""), pa.array(ours, pa.string()))
-        positions = np.asarray(places.fill_null(-1), int)
+        positions = _positions(ours, theirs)
         if (positions >= 0).any():
             yield positions, how
         if (positions >= 0).all() or np.bincount(positions + 1, minlength=len(ours) + 1)[1:].all():
             return
+
+
+def _positions(offered: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    places = pc.index_in(pa.array(wanted, pa.string(), mask=wanted == ""), pa.array(offered, pa.string()))
+    return np.asarray(places.fill_null(-1), int)
 
 
 def _spellings(ours: np.ndarray, theirs: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, str]]:
@@ -128,3 +133,26 @@ def _first_of_each(short: np.ndarray, full: np.ndarray) -> np.ndarray:
     kept = short.copy()
     kept[order[pd.Index(short[order]).duplicated()]] = ""
     return kept
+
+
+def affixed(offered: np.ndarray, wanted: np.ndarray) -> Iterator[tuple[np.ndarray, str]]:
+    """As `pairings`, where one side's ids are the other's with one fixed prefix or suffix."""
+    if barcode_length(offered) or barcode_length(wanted):
+        return  # The suffix of a barcode tells tumour from normal tissue.
+    for longer, shorter in ((offered, wanted), (wanted, offered)):
+        known = set(shorter) - {""}
+        cuts = [next((cut for cut in _cuts(name) if cut[1] in known), None) for name in longer]
+        affixes = {(cut[0], cut[2]) for cut in cuts if cut}
+        cores = np.array([cut[1] if cut else "" for cut in cuts], object)
+        # gene_1 and gene_2 are not the samples 1 and 2, unless the two lists are the same throughout.
+        if len(affixes) == 1 and (set(cores) == known or not "".join(cores).isdecimal()):
+            positions = _positions(*((cores, wanted) if longer is offered else (offered, cores)))
+            yield positions, f", without {' and '.join(map(repr, filter(None, affixes.pop())))}"
+
+
+def _cuts(name: str) -> list[tuple[str, str, str]]:
+    """Every (prefix, core, suffix) with punctuation or a space at the cuts, the longest core first."""
+    marks = [found.start() for found in re.finditer(r"[\W_]", name)][:_MOST_MARKS]
+    spans = [(start + 1, end) for start in (-1, *marks) for end in (*marks, len(name)) if end > start + 1]
+    spans.sort(key=lambda span: span[0] - span[1])
+    return [(name[:start], name[start:end], name[end:]) for start, end in spans]

@@ -1,58 +1,82 @@
 """Reading all of a study's files, and finding the one that lists the samples."""
 
-import os
 from dataclasses import replace
+from typing import NoReturn
 
+from kofn.data.annotation import annotate
 from kofn.data.events import with_status
-from kofn.data.join.patients import labels_by_sample
-from kofn.data.join.tables import match_by_id, match_by_position, match_itself
+from kofn.data.join.sheets import first_match, sheet_matches
+from kofn.data.join.tables import Match, match_by_id, match_by_position, match_itself
 from kofn.data.joining import Joined, join
 from kofn.data.labels import holding, lists_only_labels, no_target
-from kofn.data.options import Paths, ReadOptions, as_list
+from kofn.data.options import Paths, ReadOptions
 from kofn.data.read.cls import CLS_TARGET
-from kofn.data.read.dispatch import read_table
 from kofn.data.read.source import file_ending
-from kofn.data.slides import holds_slides, pool_slides
-from kofn.data.sources import named_files, read_files
+from kofn.data.slides import pooled
+from kofn.data.sources import Study, read_study
+from kofn.data.table import Table
 from kofn.runtime.wording import option
 
 
 def join_study(paths: Paths, options: ReadOptions) -> tuple[Joined, ReadOptions]:
-    """Only the joined copies outlive this function, which keeps the peak of memory at twice the numbers."""
-    files, label_path = named_files(paths), next(map(os.fspath, as_list(options.labels)), None)
-    if label_path and file_ending(label_path) == ".cls":
+    """The joined samples, and the options with the target that a CLS file implies, or the status.
+
+    Only the joined copies outlive this function, which keeps the peak of memory at twice the numbers.
+    """
+    study = read_study(paths, options)
+    if cls := next((sheet for sheet in study.sheets if file_ending(sheet.path) == ".cls"), None):
         options = replace(options, target=CLS_TARGET)
-    named = options.group, options.batch, options.id_column, *options.categorical, *options.ignore
-    optional, anchor = () if options.features is None else named, None
-    if label_path:
-        listing = read_table(label_path, options, is_sample_sheet=True)
-        if (anchor := holding(listing, options.target)) is None:
-            raise no_target(options.target, [listing], "")
-        options = with_status(options, anchor)
-    tables = dict(zip(files, read_files(files, options), strict=True))
-    for name, table in tables.items():
-        tables[name] = pool_slides(table, anchor, options) if holds_slides(table) else table
-    matches = {}
-    if anchor is None:
-        held = ((name, way) for name, table in tables.items() if (way := holding(table, options.target)))
-        name, anchor = next(held, ("", None))
-        if anchor is None:
-            hint = f" If the labels are in another file, give it with {option('labels')}."
-            if any(table.other_sheets for table in tables.values()):
-                hint += f" If they are on another sheet, give this file with {option('labels')} too."
-            raise no_target(options.target, list(tables.values()), hint)
-        options = with_status(options, anchor)
-        if len(tables) > 1 and lists_only_labels(anchor, options):
-            del tables[name]
-        else:
-            matches[name] = match_itself(anchor, options)
-    elif label_path and file_ending(label_path) == ".cls":
-        name = next(iter(tables))
-        matches[name] = first = match_by_position(tables[name], anchor, options)
-        anchor = replace(anchor, index=first.key.ids if first.key else None)
+    every = (*study.sheets, *study.modalities.values())
+    if holder := next((way for table in every if (way := holding(table, options.target))), None):
+        options = with_status(options, holder)
+    _move_sheets(study, options)
+    tables = {name: pooled(table, study.sheets, options) for name, table in study.modalities.items()}
+    first, sheets = next(iter(tables)), study.sheets
+    matches: dict[str, Match] = {}
+    if cls:
+        matches[first] = by_position = match_by_position(tables[first], cls, options)
+        labels = anchor = replace(cls, index=by_position.key.ids if by_position.key else None)
+        sheets = [sheet for sheet in sheets if sheet is not cls]
+    elif found := next(((sheet, way) for sheet in sheets if (way := holding(sheet, options.target))), None):
+        labels, sheets = found[1], [sheet for sheet in sheets if sheet is not found[0]]
+        matches[first], anchor = first_match(tables[first], labels, sheets, options)
+        if anchor is not labels:
+            sheets = [labels, *(sheet for sheet in sheets if not sheet.is_same_file(anchor))]
     else:
-        anchor = labels_by_sample(anchor, next(iter(tables.values())).orientations()[0], options)
+        held = ((name, way) for name, table in tables.items() if (way := holding(table, options.target)))
+        name, labels = next(held, None) or _no_target(sheets, list(tables.values()), options)
+        matches[name], anchor = match_itself(labels, options), labels
     matches = {
         name: matches.get(name) or match_by_id(table, anchor, options) for name, table in tables.items()
     }
-    return join(anchor, matches, options, optional=optional), options
+    annotate([match.table for match in matches.values()], options, is_needed=options.features is None)
+
+    named = options.group, options.batch, options.id_column, *options.categorical, *options.ignore
+    joined = join(
+        anchor,
+        matches,
+        sheet_matches(sheets, anchor, list(matches.values()), options),
+        options,
+        optional=() if options.features is None else named,
+    )
+    joined.files = tuple(study.files)
+    return joined, options
+
+
+def _move_sheets(study: Study, options: ReadOptions) -> None:
+    """A file without features that stands among the data files is a sample sheet."""
+    for name, table in list(study.modalities.items()):
+        labels = holding(table, options.target)
+        way = labels or table.orientations()[0]
+        has_features = not labels and any(way.field(column) is not None for column in options.categorical)
+        if len(study.modalities) > 1 and lists_only_labels(way, options) and not has_features:
+            study.sheets.append(study.modalities.pop(name))
+
+
+def _no_target(sheets: list[Table], tables: list[Table], options: ReadOptions) -> NoReturn:
+    if sheets:
+        raise no_target(options.target, sheets, "")
+    hint = f" If the labels are in another file, give it with {option('labels')}."
+    if any(table.other_sheets for table in tables):
+        hint += f" If they are on another sheet, give this file with {option('labels')} too."
+    raise no_target(options.target, tables, hint)

@@ -29,7 +29,10 @@ def read_source(source: Source) -> tuple[Reader, dict[str, Table]]:
         if reader is None and not source.is_folder:
             raise PluginError(f"No reader takes {path}. `kofn plugins` says which failed to load, and why.")
         if reader is None:
-            raise InputError(f"{path} is a folder. Name the files in it that are to be read.")
+            raise InputError(
+                f"{path} is a folder, and neither a study nor a set of files with one sample each. "
+                "Name the files in it that are to be read."
+            )
         with explaining(path, f"{reader.name} file"):
             read = reader.read(source)
     tables = dict(read) if isinstance(read, Mapping) else {"": read}
