@@ -100,10 +100,11 @@ def test_sparse_counts_stay_sparse(counts):
 
 def test_covariates_and_mutations_beside_counts_are_left_as_they_are(counts, rng):
     beside = {"age": rng.integers(30, 90, 60), "TP53_mut": rng.integers(2, size=60), "purity": rng.random(60)}
+    beside["platelets"] = rng.integers(150, 400, 60)
     dataset = load(counts[0].assign(**beside), counts[1])
     logs = dataset.normaliser.fit_transform(dataset.X)
     np.testing.assert_allclose(logs[list(beside)], pd.DataFrame(beside))
-    assert "  No counts, and so left as they are: 'age', 'TP53_mut', 'purity'." in dataset.notes
+    assert "so left as they are: 'age', 'TP53_mut', 'purity' and 1 more." in "".join(dataset.notes)
 
 
 @pytest.mark.parametrize(
@@ -122,7 +123,8 @@ def test_covariates_and_mutations_beside_counts_are_left_as_they_are(counts, rng
 )
 def test_other_numbers_are_not_taken_for_counts(counts, rng, draw):
     X, y = counts
-    assert load(pd.DataFrame(draw(rng, X.shape), X.index, X.columns), y).normaliser is None
+    dataset = load(pd.DataFrame(draw(rng, X.shape), X.index, X.columns), y)
+    assert "counts" not in set(dataset.feature_facts["measurement"])
 
 
 def test_a_few_genes_of_counts_are_asked_about(counts):
@@ -177,5 +179,5 @@ def test_batches_are_corrected_only_when_named_and_never_when_confounded(counts)
 
 def test_intensities_on_a_floor_are_no_counts(counts):
     X, y = counts
-    assert load(X.clip(lower=100), y).normaliser is None
-    assert load(X + 1, y).normaliser is not None
+    assert not load(X.clip(lower=100), y).normaliser.counts
+    assert load(X + 1, y).normaliser.counts

@@ -138,7 +138,7 @@ def test_groups_and_categories_come_from_the_file_of_labels(X, y):
         (["--target", "label", "--modality-bins", "rna=3"], "no modality 'rna'"),
         (["--target", "label", "--modality-bins", "3"], "NAME=N"),
         (["--target", "label", "--categorical", "label"], "cannot be a feature"),
-        (["--target", "label", "--counts", "total"], "need raw counts"),
+        (["--target", "label", "--min-coverage", "5"], "need raw counts"),
         (["table.csv", "--target", "label"], "given twice"),
     ],
 )

@@ -100,7 +100,7 @@ def test_another_scale_is_refused_until_it_is_calibrated(panel, cohort, change):
     X = change(X)
     reference, batch = X[:100], X[100:][y[100:] == "ill"]
     for samples in (X, batch, batch[:1]):
-        with pytest.raises(kofn.InputError, match="not on the panel's scale.*--calibrate"):
+        with pytest.raises(kofn.InputError, match="not on the panel's scale.*calibrate="):
             panel.predict(samples)
     together = panel.predict(batch, calibrate=reference)
     assert (together.predicted == "ill").mean() > 0.9
@@ -131,6 +131,7 @@ def test_a_small_shift_shows_in_a_batch(panel, cohort):
 
 def test_a_reference_must_be_large_mixed_and_on_the_samples_scale(panel, cohort):
     X, y = cohort(seed=1)
+    X = X - 5
     ill = X[y == "ill"]
     for samples, reference, message in [
         (X, X[:10], "needs 20 samples"),
@@ -205,3 +206,69 @@ def test_a_damaged_panel_is_refused(tmp_path, path, value, message):
     (tmp_path / "p.json").write_text(json.dumps(stored))
     with pytest.raises(kofn.InputError, match=message):
         kofn.load_panel(tmp_path / "p.json")
+
+
+@pytest.mark.parametrize("classifier", ["logistic", "svc"])
+def test_a_very_ill_patient_is_scored_and_a_slip_is_not(cohort, classifier):
+    X, y = cohort(width=20)
+    fitted = kofn.fit_panel(X, y, k=3, include=["g0", "g1", "g2"], classifier=classifier)
+    new = cohort(12, width=20, seed=1)[0]
+    new.iloc[0, :3] = 30
+    new.iloc[1, :3] = [500, 8, 8]
+    new.iloc[2] += 20
+    new.iloc[3, :3] = [30, -12, 30]
+    found = fitted.predict(new)
+    assert (found.predicted.iloc[0], found.remarks.iloc[0]) == (
+        "ill",
+        "3 of 3 features beyond the known range",
+    )
+    assert found.remarks[1:4].tolist() == ["not scored: unlike any known sample"] * 3
+    ward = cohort(15, width=20, seed=2)[0]
+    ward.iloc[:, :3] += 9
+    assert set(fitted.predict(ward).predicted) == {"ill"}
+    with pytest.raises(kofn.InputError, match="scale"):  # Nothing else shows that the unit is right.
+        fitted.predict(new.iloc[:1, :3])
+
+
+def test_the_other_columns_show_a_scale_that_the_panels_do_not(cohort):
+    X, y = cohort(width=20)
+    X.iloc[:, :3] *= 4
+    fitted, patient = kofn.fit_panel(X, y, k=1, include=["g0"]), X[y == "well"][:1] + 8
+    assert fitted.predict(patient[["g0"]]).remarks.tolist() == [""]
+    with pytest.raises(kofn.InputError, match="not on the panel's scale"):
+        fitted.predict(patient)
+
+
+def test_a_reference_on_the_panels_own_scale_changes_nothing(panel, cohort):
+    screening = cohort(400, seed=1, shares=[0.04, 0.96])[0]
+    assert panel.predict(screening, calibrate=screening).probabilities.equals(
+        panel.predict(screening).probabilities
+    )
+
+
+def test_ct_values_are_asked_about_and_then_turned_round(panel, cohort):
+    X, y = cohort(seed=1)
+    cycles = (36 - X)[panel.features]
+    with pytest.raises(kofn.InputError, match="measurement='ct'.*measurement='as-is'"):
+        panel.predict(cycles, calibrate=cycles)
+    with pytest.raises(kofn.InputError, match="another kind.*calibrate="):
+        panel.predict(cycles, measurement="ct")
+    assert (panel.predict(cycles, calibrate=cycles, measurement="ct").predicted == y).mean() > 0.95
+    assert (panel.predict(X + 18, calibrate=X + 18, measurement="as-is").predicted == y).mean() > 0.95
+    with pytest.raises(kofn.InputError, match="training values.*Fit the panel again"):
+        kofn.fit_panel(cycles, y, k=3).predict(X, calibrate=X)
+
+
+def test_a_library_that_training_would_drop_is_not_scored(rng, saved):
+    means = rng.lognormal(4, 1.5, 9000) * np.ones((12, 1))
+    means[::2, :50] *= 4
+    X = pd.DataFrame(rng.poisson(means), pd.Index(list("abcdefghijkl"), name="sample")).add_prefix("g")
+    y = pd.Series(["ill", "well"] * 6, X.index, name="label")
+    data = kofn.load_dataset(saved("t.csv", X.T), target="label", labels=saved("y.csv", y))
+    fitted = kofn.fit_panel(data, k=2, scan_work=0)
+    thinned = pd.DataFrame(rng.binomial(X[:4], [[0.02], [0.15], [0.4], [0]]), columns=X.columns)
+    assert ((thinned > 10).sum(axis=1) >= 5000).tolist() == [False, False, True, False]
+    found = fitted.predict(thinned)
+    assert found.predicted.tolist() == [None, None, "ill", None]
+    assert found.remarks[0] == "not scored: too few reads"
+    assert fitted.predict(thinned[:1]).predicted.isna().all()

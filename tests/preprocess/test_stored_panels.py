@@ -1,5 +1,6 @@
 """Panels that release 0.1.0 saved, with the predictions that it gave."""
 
+import subprocess
 import sys
 from pathlib import Path
 
@@ -19,3 +20,16 @@ def test_a_version_1_panel_scores_as_it_did(cli, tmp_path, monkeypatch, name):
     expected = pd.read_csv(f"{stem}-predictions.csv", index_col=0)
     found = pd.read_csv(output, index_col=0).iloc[:, : expected.shape[1]].set_axis(expected.columns, axis=1)
     pd.testing.assert_frame_equal(found, expected, rtol=1e-9)
+
+
+def test_scoring_imports_no_library_that_only_fitting_needs():
+    script = f"""
+import sys, pandas, kofn
+for name, reference in [("counts", None), ("svc", None), ("calibrated", "reference")]:
+    stem = {str(STORED / "panel-v1-")!r} + name
+    read = lambda part: part and pandas.read_csv(f"{{stem}}-{{part}}.csv", index_col=0)
+    kofn.load_panel(stem + ".json").predict(read("samples"), calibrate=read(reference))
+print(sorted({{"sklearn", "scipy.stats", "numba"}} & set(sys.modules)))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout.strip() == "[]", done.stderr

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from kofn.cli.measurement import Measurement, stated_kinds
 from kofn.cli.output import note
 from kofn.errors import InputError
 from kofn.runtime.wording import options_renamed
@@ -59,6 +60,7 @@ class DataOptions(FileOptions):
     cls_order: Annotated[
         str | None, Option(metavar="number|appearance", help="Which class a CLS file's 0 is, where in doubt.")
     ] = None
+    measurement: Measurement = None
     counts: Annotated[
         str,
         Option(metavar="auto|deseq2|total|no", help="Whether there are raw counts, and how to scale them."),
@@ -84,14 +86,27 @@ class DataOptions(FileOptions):
 
     def load(self, bins: int = 5) -> "Dataset":
         """Read the data, and say what was read. `bins` is for the modalities that have none of their own."""
-        dataset = self._read(self.data, bins=bins, modality_bins=self._bins_by_modality())
+        dataset = self._read(
+            self.data,
+            measurement=stated_kinds(self.measurement),
+            bins=bins,
+            modality_bins=self._bins_by_modality(),
+        )
         self._features = dataset.feature_facts
         return dataset
 
-    def load_external(self, path: Path | Sequence[Path], labels: Any = None) -> "Dataset":
+    def load_external(
+        self, path: Path | Sequence[Path], labels: Any = None, measurement: Any = None
+    ) -> "Dataset":
         """Read a second labelled cohort with the same target. Its layout and scale may be its own."""
-        with options_renamed(labels="external_labels"):
-            return self._read(path, labels=labels, features=self._features, **dict.fromkeys(_OF_FIRST_COHORT))
+        with options_renamed(labels="external_labels", measurement="external_measurement"):
+            return self._read(
+                path,
+                labels=labels,
+                measurement=measurement,
+                features=self._features,
+                **dict.fromkeys(_OF_FIRST_COHORT),
+            )
 
     def _read(self, paths: Path | Sequence[Path], **changes: Any) -> "Dataset":
         from kofn.data.loading import load_dataset

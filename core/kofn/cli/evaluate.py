@@ -8,6 +8,7 @@ from typer import Option
 
 from kofn.cli.data_options import DataOptions
 from kofn.cli.fit_options import FitOptions, Scheduler, check_suffix
+from kofn.cli.measurement import stated_kinds
 from kofn.cli.output import AsJson, note, note_target, show
 from kofn.cli.search_options import PanelOptions, RunOptions
 from kofn.errors import InputError
@@ -49,6 +50,9 @@ class ExternalOptions:
         list[Path] | None, Option(metavar="FILE", help="A second cohort to test on; repeat for modalities.")
     ] = None
     external_labels: Annotated[Path | None, Option(metavar="FILE", help="Its labels, if apart.")] = None
+    external_measurement: Annotated[
+        list[str] | None, Option(metavar="KIND", help="As --measurement, for that cohort.")
+    ] = None
     align: Annotated[bool, Option(help="Carry it onto the first cohort's scale, without its labels.")] = True
 
     @property
@@ -66,7 +70,9 @@ class ExternalOptions:
             return None
         note("\nThe external cohort:")
         try:
-            return source.load_external(self.external, self.external_labels)
+            return source.load_external(
+                self.external, self.external_labels, stated_kinds(self.external_measurement)
+            )
         except InputError as error:
             raise InputError(str(error).replace("--labels", "--external-labels")) from error
 
@@ -109,4 +115,8 @@ def evaluate(
         note(f"Wrote {predictions}.")
     fit.write(evaluation.panel, evaluation)
     note_target(evaluation.selection.target)
-    show(evaluation_text(evaluation), evaluation_json(evaluation), as_json)
+    show(
+        evaluation_text(evaluation),
+        evaluation_json(evaluation) | {"references": evaluation.panel.references},
+        as_json,
+    )

@@ -35,20 +35,30 @@ class FitOptions:
     )
     save: Annotated[Path | None, Option(metavar="FILE", help="Write the panel for `kofn predict`.")] = None
     report: Annotated[Path | None, Option(metavar="FILE", help="Write one self-contained HTML page.")] = None
+    formula: Annotated[
+        Path | None, Option(metavar="FILE", help="Write an xlsx workbook that scores one sample.")
+    ] = None
 
     def check(self, inputs: Iterable[Path | None], *more_outputs: Path | None) -> None:
-        outputs, inputs = [*filter(None, (self.save, self.report, *more_outputs))], list(inputs)
+        outputs, inputs = [*filter(None, (self.save, self.report, self.formula, *more_outputs))], list(inputs)
         for place, output in enumerate(outputs):
             check_output(output, inputs)
             if output.resolve() in map(Path.resolve, outputs[:place]):
                 raise InputError(f"Two outputs are both called {output}. Give each its own file.")
         check_suffix(self.save, "json")
         check_suffix(self.report, "html")
+        if self.formula and self.formula.suffix.lower() != ".xlsx":
+            raise InputError(f"{self.formula} would be a workbook. Give it a name that ends in .xlsx.")
 
     def write(self, panel: "Panel", evaluation: "Evaluation | None" = None) -> None:
         if self.save:
             panel.save(self.save)
             note(f"Wrote {self.save}.")
+        if self.formula:
+            from kofn.report.formula import write_formula
+
+            write_formula(panel, self.formula)
+            note(f"Wrote {self.formula}.")
         if self.report:
             from kofn.report.html import repeat_command
             from kofn.report.panel_page import write_report

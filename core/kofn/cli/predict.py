@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from kofn.cli.data_options import FileOptions
 from kofn.cli.fit_options import check_suffix
+from kofn.cli.measurement import Measurement, stated_kinds
 from kofn.cli.output import AsJson, note, show
 from kofn.runtime.files import check_output
 
@@ -50,6 +51,7 @@ def predict(
         list[str] | None,
         Option(metavar="T,T", help="For survival: when to give the chance of it, as in 12,60."),
     ] = None,
+    measurement: Measurement = None,
     output: Annotated[Path | None, Option("--output", "--out", metavar="FILE", help="Write a CSV.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -68,7 +70,13 @@ def predict(
         note("\nThe reference cohort:")
         reference = reading.load(calibrate, panel).X
     at = ",".join(times).replace(",", " ").split() if times else None
-    predictions = panel.predict(samples.X, calibrate=reference, batches=samples.batches, times=at)
+    predictions = panel.predict(
+        samples.X,
+        calibrate=reference,
+        batches=samples.batches,
+        times=at,
+        measurement=stated_kinds(measurement),
+    )
     if output:  # Before anything is printed, since the reader of a pipe may leave early.
         write_predictions(predictions, output)
     for line in predictions.notes:

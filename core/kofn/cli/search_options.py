@@ -64,6 +64,9 @@ class PanelOptions:
     exclude: Annotated[
         list[str] | None, Option(metavar="NAME", help="A feature that must not be; repeatable.")
     ] = None
+    references: Annotated[
+        int, Option(metavar="N", help="Also pick N stable features, and measure the panel against them.")
+    ] = 0
     estimator: Annotated[str, Option(help="blend, or binned as in the papers.")] = "blend"
     bins: Annotated[int, Option(help="Quantile bins for each feature.")] = 5
     target_type: Annotated[str, Option(help="auto, classes or continuous.")] = "auto"

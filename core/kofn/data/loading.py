@@ -41,6 +41,8 @@ def load_dataset(paths: Paths, options: ReadOptions) -> Dataset:
         annotation: A GEO platform table or a two-column map that gives the features' symbols; or several.
         cls_order: Whether a CLS file's 0 and 1 are its names by "number", as in GenePattern, or in order of
             "appearance", as in GSEA. It is needed only where the two differ.
+        measurement: "counts", "intensities", "log-intensities", "abundances", "ct" or "as-is", where the
+            values do not show it: one kind for all files, or {modality or feature: kind}.
         counts: "auto" recognises raw counts; "deseq2" and "total" state their scaling; "no" denies them.
         min_coverage: The fewest genes with more than 10 counts that a sample may have.
         bins: What `Dataset.bins` gives the modalities that have no number of their own.
@@ -61,6 +63,7 @@ def load_dataset(paths: Paths, options: ReadOptions) -> Dataset:
     joined, options = join_study(paths, options)
     dataset = with_measurements(
         with_events(_as_dataset(joined, options), joined.fields, options),
+        measurement=options.measurement,
         counts=options.counts,
         min_coverage=options.min_coverage,
         is_second_cohort=options.features is not None,

@@ -1,126 +1,120 @@
-"""At import: which columns are raw counts, which samples are too shallow, and the normaliser that follows."""
+"""A step of the import: each feature's kind of measurement, and the normaliser that follows from it."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from kofn.data.assays import Measurement, modalities_in, settle_kinds
 from kofn.data.dataset import Dataset
-from kofn.data.features import Block
-from kofn.data.joining import Joined
-from kofn.data.names import COVARIATE
 from kofn.errors import InputError
 from kofn.matrices.frames import to_matrix, total
 from kofn.preprocess.coverage import screen_coverage
 from kofn.preprocess.design import FEWEST_IN_BATCH, refuse_confounding
-from kofn.preprocess.detection import countable_columns, judge, sampled
+from kofn.preprocess.detection import HIGHEST_LOG
+from kofn.preprocess.kinds import KINDS, Assay, Kind
+from kofn.preprocess.libraries import suits_deseq2
 from kofn.preprocess.marking import mark_raw_counts
 from kofn.runtime.checks import whole_number
 from kofn.runtime.wording import counted, few, option
 
+if TYPE_CHECKING:
+    from kofn.preprocess.normaliser import Normaliser
+
 COUNT_MODES = ("auto", "deseq2", "total", "no")
 
-_PREFIX = re.compile(r"([A-Za-z_]+):.")
-
-
-def modalities_of(block: Block) -> list[str]:
-    """Each numeric feature's modality. Files that were merged earlier show theirs as in "rna:TP53"."""
-    found = [_PREFIX.match(name) for name in block.names]
-    if not block.prefix and 2 * sum(map(bool, found)) > len(found):
-        return [prefix[1] if prefix else block.name for prefix in found]
-    return [block.name] * len(block.names)
+_TREATMENTS = {
+    "intensities": "intensities, to be logged; 0 or an empty cell means undetected",
+    "log-intensities": "logged intensities; an empty cell means undetected",
+    "abundances": "unlogged amounts, to be logged",
+    "ct": "Ct values, to be negated so that they rise with expression; an empty cell means undetected",
+}
+# Beside an assay, fewer features than this are clinical measurements, which share no input amount.
+_FEWEST_IN_ASSAY = 20
 
 
 def with_measurements(
-    dataset: Dataset, *, counts: str = "auto", min_coverage: int | None = None, is_second_cohort: bool = False
+    dataset: Dataset,
+    *,
+    measurement: Measurement = None,
+    counts: str = "auto",
+    min_coverage: int | None = None,
+    is_second_cohort: bool = False,
 ) -> Dataset:
-    """The dataset with its normaliser, without the samples that have too few counts, and notes on both."""
+    """The dataset with its kinds and its normaliser, without the samples that have too few counts.
+
+    `load_dataset` documents the options.
+    """
     if counts not in COUNT_MODES:
         raise InputError(f"{option('counts')} must be one of {', '.join(COUNT_MODES)}; got {counts!r}.")
     if min_coverage is not None:
         whole_number(option("min_coverage"), min_coverage, 0)
-    genes = {} if counts == "no" else _count_columns(dataset, counts)
-    if not genes and not is_second_cohort and (counts in ("deseq2", "total") or min_coverage):
+    modalities = modalities_in(dataset)
+    kinds = settle_kinds(dataset, modalities, measurement, counts, not is_second_cohort)
+    genes, assays, notes = {}, [], list(dataset.notes)
+    is_kept = np.ones(len(dataset.X), bool)
+    for modality in modalities:
+        own = kinds[modality.features].to_numpy()
+        for kind in [kind for kind in KINDS if kind != "as-is" and (own == kind).any()]:
+            names = modality.features[own == kind]
+            if kind == "counts":
+                genes[modality.name] = tuple(names)
+                notes += _screen(dataset.X, modality.name, names, counts, min_coverage, is_kept)
+            else:
+                assays.append(modality.assay(kind, own == kind))
+                notes += _account(modality.name, assays[-1], len(own))
+        others = modality.features[pd.isna(own) | (own == "as-is")]
+        if 0 < 2 * len(others) < len(own):
+            notes.append(f"  Not of that kind, and so left as they are: {few(others)}.")
+    wants_counts = counts in ("deseq2", "total") or measurement == "counts" or min_coverage
+    if wants_counts and not genes and not is_second_cohort:
         raise InputError(
-            f"{option('counts')} and {option('min_coverage')} need raw counts, and no file was taken for "
-            "such: none may be negative, and most must be whole numbers."
+            f"{option('counts')} and {option('min_coverage')} need raw counts, and no file can hold such: "
+            "none may be negative, and some must be above 2."
         )
-    dataset = _screened(dataset, genes, counts, min_coverage)
+
+    dataset = dataset if is_kept.all() else dataset.take(np.flatnonzero(is_kept))
     if genes:
         mark_raw_counts(dataset.X, (gene for names in genes.values() for gene in names))
-    if dataset.batches is not None and not is_second_cohort:
-        dataset = replace(dataset, notes=(*dataset.notes, check_batches(dataset.batches, dataset.y)))
-    elif not genes:
-        return dataset
-    from kofn.preprocess.normaliser import Normaliser  # scikit-learn takes a second to import.
-
-    size_factors: Any = "auto" if counts == "no" else counts
-    return replace(dataset, normaliser=Normaliser(genes, size_factors=size_factors))
-
-
-def _screened(
-    dataset: Dataset, genes: dict[str, tuple[str, ...]], mode: str, min_coverage: int | None
-) -> Dataset:
-    X, notes, kept = dataset.X, list(dataset.notes), np.ones(len(dataset.X), bool)
-    for modality, names in genes.items():
-        values = to_matrix(X if len(names) == X.shape[1] else X[list(names)])
-        passes, minimum, note = screen_coverage(values, min_coverage)
-        is_empty = total(values, axis=1) == 0
-        method = _method(mode, (values > 0)[np.flatnonzero(passes & ~is_empty)])
-        notes += [
-            f"{modality!r} holds raw counts ({counted(len(names), 'gene')}), to be filtered and scaled to "
-            f"log-CPM {method}. If they are no counts, give {option('counts', 'no')}.",
-            f"  {note}",
-        ]
-        if others := few(_numeric_by_modality(dataset)[modality].difference(names, sort=False)):
-            notes.append(f"  No counts, and so left as they are: {others}.")
-        for fails, reason in [(~passes, f"a coverage under {minimum:,}"), (is_empty, "no counts")]:
-            if (lost := fails & kept).any():
-                notes.append(f"Dropped {counted(lost.sum(), 'sample')} with {reason}: {few(X.index[lost])}.")
-            kept &= ~fails
-    if not kept.any():
-        raise InputError(
-            f"No sample has {min_coverage or 1:,} genes with more than 10 counts. Lower "
-            f"{option('min_coverage')}."
-        )
-    return replace(dataset if kept.all() else dataset.take(np.flatnonzero(kept)), notes=tuple(notes))
+    corrects_batches = dataset.batches is not None and not is_second_cohort
+    if corrects_batches:
+        notes.append(check_batches(dataset.batches, dataset.y))
+    normaliser = None
+    if genes or assays or corrects_batches:
+        size_factors = "auto" if counts == "no" else counts
+        normaliser = _normaliser(genes, size_factors=size_factors, min_coverage=min_coverage, assays=assays)
+    facts = dataset.feature_facts.assign(measurement=kinds)
+    return replace(dataset, feature_facts=facts, normaliser=normaliser, notes=tuple(notes))
 
 
-def _numeric_by_modality(dataset: Dataset) -> dict[str, pd.Index]:
-    modalities = dataset.feature_facts["modality"][[kind.kind in "iuf" for kind in dataset.X.dtypes]]
-    return {name: modalities.index[modalities == name] for name in modalities.unique()}
-
-
-def _count_columns(dataset: Dataset, mode: str) -> dict[str, tuple[str, ...]]:
-    """Stated counts are those modalities that look like counts or, if none does, those that can be."""
-    likely, possible = {}, {}
-    for modality, names in _numeric_by_modality(dataset).items():
-        names = names[[not COVARIATE.search(name.removeprefix(f"{modality}:")) for name in names]]
-        if not len(names):
+def normaliser_with_references(dataset: Dataset, count: int, barred: Sequence[str]) -> "Normaliser":
+    """The dataset's normaliser, set to measure each assay against `count` of its features, none `barred`."""
+    own = dataset.normaliser or _normaliser({})
+    genes = {gene for names in (own.counts or {}).values() for gene in names}
+    assays, modalities = list(own.assays), modalities_in(dataset)
+    for modality in modalities:
+        is_measured = modality.can_be("log-intensities")
+        features = modality.features[is_measured]
+        is_small = len(features) < _FEWEST_IN_ASSAY and len(modalities) > 1
+        if not len(features) or is_small or modality.features.isin(genes).any():
             continue
-        rows = sampled(to_matrix(dataset.X if len(names) == dataset.X.shape[1] else dataset.X[names]))
-        found, verdict = tuple(names[countable_columns(rows)]), judge(rows)
-        if verdict == "unsure" and mode == "auto":
-            raise InputError(
-                f"{modality!r} may hold raw counts, in which library size would pose as biology, but its "
-                f"{len(names)} columns of whole numbers do not settle it. Give {option('counts', 'total')} "
-                f"to scale them to log-CPM, or {option('counts', 'no')} to use them as they are."
-            )
-        if verdict != "other":
-            likely[modality] = found
-        elif mode != "auto" and judge(rows, is_stated=True) == "counts":
-            possible[modality] = found
-    return likely or possible
-
-
-def _method(mode: str, is_counted: Any) -> str:
-    from kofn.preprocess.scaling import suits_deseq2
-
-    if mode == "total" or (mode == "auto" and not suits_deseq2(is_counted)):
-        return "by each sample's total"
-    return "with DESeq2's size factors"
+        parts = [assay for assay in assays if assay.features[0] in modality.features]
+        assays = [assay for assay in assays if assay not in parts]
+        if parts and 2 * len((largest := max(parts, key=lambda part: len(part.features))).features) > len(
+            features
+        ):
+            assays += [replace(part, takes_references=part is largest) for part in parts]
+            continue
+        rows = modality.rows[:, is_measured]
+        is_unlogged = not (rows < 0).any() and np.nanmax(rows, initial=0) > HIGHEST_LOG
+        kind: Kind = parts[0].kind if parts else "abundances" if is_unlogged else "as-is"
+        assays.append(Assay(kind, tuple(features), takes_references=True))
+    if not genes and own.counts is not None and not any(assay.takes_references for assay in assays):
+        raise InputError(f"{option('references')} needs measured amounts, and these features are codes.")
+    changes = {"assays": assays, "references": count, "not_references": barred}
+    return _normaliser(**own.get_params() | changes)
 
 
 def check_batches(batches: pd.Series, y: pd.Series) -> str:
@@ -136,62 +130,46 @@ def check_batches(batches: pd.Series, y: pd.Series) -> str:
     return f"{counted(len(sizes) - len(small), 'batch')} of {batches.name} will be corrected{rest}."
 
 
-def screen_counts(joined: Joined, mode: str, min_coverage: int | None) -> dict[str, tuple[str, ...]]:
-    """{modality: its raw-count features}. Samples with too few counts leave `joined`."""
-    counts, kept = {}, np.ones(len(joined.ids), bool)
-    for block, modality, columns in _block_count_columns(joined, mode) if mode != "no" else ():
-        counts[modality] = tuple(block.prefix + block.names[column] for column in columns)
-        values = block.values if len(columns) == len(block.names) else block.values[:, columns]
-        passes, minimum, note = screen_coverage(values, min_coverage)
-        is_empty = total(values, axis=1) == 0
-        method = _method(mode, (values > 0)[np.flatnonzero(passes & ~is_empty)])
-        joined.notes += [
-            f"{modality!r} holds raw counts ({counted(len(columns), 'gene')}), to be filtered and scaled to "
-            f"log-CPM {method}. If they are no counts, give --counts no.",
-            f"  {note}",
-        ]
-        others = np.setdiff1d(np.flatnonzero(np.array(modalities_of(block)) == modality), columns)
-        if names := few(block.names[column] for column in others):
-            joined.notes.append(f"  No counts, and so left as they are: {names}.")
-        for fails, reason in [(~passes, f"a coverage under {minimum:,}"), (is_empty, "no counts")]:
-            if (lost := fails & kept).any():
-                joined.notes.append(
-                    f"Dropped {counted(lost.sum(), 'sample')} with {reason}: {few(joined.ids[lost])}."
-                )
-            kept &= ~fails
-    if not kept.any():
-        raise InputError(
-            f"No sample has {min_coverage or 1:,} genes with more than 10 counts. Lower --min-coverage."
-        )
-    if not kept.all():
-        joined.keep(kept)
-    return counts
-
-
-def _block_count_columns(joined: Joined, mode: str) -> list[tuple[Block, str, np.ndarray]]:
-    """Stated counts are those modalities that look like counts or, if none does, those that can be."""
-    likely, possible = [], []
-    for block in joined.blocks:
-        rows, modalities = sampled(block.values), np.array(modalities_of(block))
-        is_covariate = np.array([bool(COVARIATE.search(name)) for name in block.names], bool)
-        for modality in dict.fromkeys(modalities[~is_covariate].tolist()):
-            columns = np.flatnonzero((modalities == modality) & ~is_covariate)
-            part = rows[:, columns]
-            found, verdict = (block, modality, columns[countable_columns(part)]), judge(part)
-            if verdict == "unsure" and mode == "auto":
-                raise InputError(
-                    f"{block.path} may hold raw counts, in which library size would pose as biology, but "
-                    f"its {len(columns)} columns do not settle it. Give {option('counts', 'total')} "
-                    f"to scale them to log-CPM, or {option('counts', 'no')} to use them as they are."
-                )
-            if verdict != "other":
-                likely.append(found)
-            elif mode != "auto" and judge(part, is_stated=True) == "counts":
-                possible.append(found)
-    return likely or possible
-
-
-def make_normaliser(counts: dict[str, tuple[str, ...]], mode: Any) -> Any:
+def _normaliser(counts: Any, **options: Any) -> "Normaliser":
     from kofn.preprocess.normaliser import Normaliser  # scikit-learn takes a second to import.
 
-    return Normaliser(counts, size_factors="auto" if mode == "no" else mode)
+    return Normaliser(counts, **options)
+
+
+def _screen(
+    X: pd.DataFrame, modality: str, genes: pd.Index, mode: str, min_coverage: int | None, is_kept: np.ndarray
+) -> list[str]:
+    """Strike the samples with too few counts from `is_kept`, and give the account."""
+    values = to_matrix(X if len(genes) == X.shape[1] else X[genes])
+    passes, minimum, bands = screen_coverage(values, min_coverage)
+    is_empty = total(values, axis=1) == 0
+    if not (is_kept & passes & ~is_empty).any():
+        raise InputError(
+            f"No sample has {minimum or 1:,} genes with more than 10 counts. Lower {option('min_coverage')}."
+        )
+    by_total = mode == "total" or (
+        mode != "deseq2" and not suits_deseq2((values > 0)[np.flatnonzero(passes & ~is_empty)])
+    )
+    method = "by each sample's total" if by_total else "with DESeq2's size factors"
+    notes = [
+        f"{modality!r} holds raw counts ({counted(len(genes), 'gene')}), to be filtered and scaled to "
+        f"log-CPM {method}. {option('measurement')} states another kind.",
+        f"  {bands}",
+    ]
+    for fails, reason in [(~passes, f"a coverage under {minimum:,}"), (is_empty, "no counts")]:
+        if (lost := fails & is_kept).any():
+            notes.append(f"Dropped {counted(lost.sum(), 'sample')} with {reason}: {few(X.index[lost])}.")
+        is_kept &= ~fails
+    return notes
+
+
+def _account(modality: str, assay: Assay, width: int) -> list[str]:
+    where = f" in {few(assay.features)}" if 2 * len(assay.features) <= width else ""
+    notes = [
+        f"{modality!r} holds{where} {_TREATMENTS[assay.kind]}. {option('measurement')} states another kind."
+    ]
+    if assay.is_levelled:
+        notes.append("  The samples differ in their overall level, so each is scaled by its median ratio.")
+    if assay.unmeasured:
+        notes.append(f"  Empty in whole batches, where gaps count for nothing: {few(assay.unmeasured)}.")
+    return notes

@@ -36,6 +36,7 @@ class ReadOptions:
     decimal: str | None = None
     annotation: PathLike | Sequence[PathLike] | None = None
     cls_order: str | None = None
+    measurement: str | Mapping[str, str] | None = None
     counts: str = "auto"
     min_coverage: int | None = None
     bins: int = 5

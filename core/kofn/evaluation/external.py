@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.base import clone
 
 from kofn.data.dataset import Dataset, group_numbers
 from kofn.data.join.features import locate, matched_names
@@ -11,12 +10,15 @@ from kofn.errors import InputError
 from kofn.evaluation.baselines import ALL_FEATURES
 from kofn.evaluation.metrics import scorer_for
 from kofn.evaluation.results import Validation, validation_of
+from kofn.evaluation.transfer import Transfer, refuse_inverted_ct
 from kofn.evaluation.trials import Plan, compare
-from kofn.panel.alignment import FEWEST_REFERENCE_SAMPLES, METHOD, Alignment, Profile
+from kofn.panel.alignment import FEWEST_REFERENCE_SAMPLES
 from kofn.panel.model import Model
 from kofn.panel.panel import Panel
 from kofn.panel.predictors.predictor import ModelKind
-from kofn.panel.scale_check import mismatch
+from kofn.panel.profile import Profile
+from kofn.panel.scale_check import check_scale
+from kofn.preprocess.kinds import WITH_DETECTION_LIMIT
 from kofn.runtime.wording import counted, few, option
 from kofn.selection.selector import SelectKofN
 from kofn.targets.target import Target
@@ -46,12 +48,11 @@ def match_cohort(first: Dataset, target: Target, second: Dataset, align: bool) -
             f"Aligning the external cohort takes {FEWEST_REFERENCE_SAMPLES} samples, and it has "
             f"{len(second.X)}. If it is on the first cohort's scale already, give {option('align', False)}."
         )
-    X = second.X
-    if align and second.normaliser is not None:
-        X = clone(second.normaliser).set_params(keep=X.columns.tolist()).fit_transform(X)
-    X = X.rename(columns=matched_names(first.X.columns.tolist(), X.columns.tolist()))
-    measured = X.columns[2 * np.asarray(X.isna().sum()) <= len(X)]
-    shared = first.X.columns[first.X.columns.isin(measured)].tolist()
+    second = _renamed(second, matched_names(first.X.columns.tolist(), second.X.columns.tolist()))
+    X, gaps = second.X, np.asarray(second.X.isna().sum())
+    kinds = first.feature_facts.reindex(index=X.columns, columns=["measurement"])["measurement"]
+    is_measured = np.where(kinds.isin(WITH_DETECTION_LIMIT), gaps < len(X), 2 * gaps <= len(X))
+    shared = first.X.columns[first.X.columns.isin(X.columns[is_measured])].tolist()
     if not shared:
         raise InputError(
             f"The cohorts share no feature. The first has {few(first.X.columns)}; the external one has "
@@ -62,7 +63,18 @@ def match_cohort(first: Dataset, target: Target, second: Dataset, align: bool) -
         + (", and every panel is chosen among those." if len(shared) < first.X.shape[1] else ".")
     ]
     scored, known, unshared = target.in_cohort(second.y)
-    return Cohort(replace(second, X=X), shared, scored, known, align, (*notes, *unshared))
+    return Cohort(second, shared, scored, known, align, (*notes, *unshared))
+
+
+def _renamed(dataset: Dataset, names: dict[str, str]) -> Dataset:
+    if not names:
+        return dataset
+    return replace(
+        dataset,
+        X=dataset.X.rename(columns=names),
+        feature_facts=dataset.feature_facts.rename(index=names),
+        normaliser=dataset.normaliser and dataset.normaliser.renamed(names),
+    )
 
 
 def _without_training_samples(first: Dataset, second: Dataset) -> tuple[Dataset, list[str]]:
@@ -102,31 +114,34 @@ def validate_on(cohort: Cohort, first: Dataset, target: Target, panel: Panel, pl
     """Train on all of the first cohort, and test on the second."""
     selector = plan.selector.with_params()
     search = selector.search(first)
-    X = cohort.dataset.X if cohort.align else selector.preprocess(cohort.dataset)
-    notes = [*cohort.notes]
+    second, notes, transfer = cohort.dataset, [*cohort.notes], None
     if cohort.align:
-        notes += ["Its raw counts were scaled to log-CPM on their own."] * bool(cohort.dataset.normaliser)
-        notes.append(f"It was aligned to the first cohort as a whole. {METHOD}")
-    else:
-        notes.append("It was not aligned: its values were taken to be on the first cohort's scale.")
+        refuse_inverted_ct(
+            selector, search.X[panel.features], target, second.take(cohort.scored), cohort.target
+        )
+        training = search.X.loc[:, search.X.columns.isin(cohort.shared)]
+        transfer = Transfer.fit(selector, training, target, second, panel.features)
+    X = transfer.X if transfer else selector.preprocess(second)
     if ALL_FEATURES in plan.baselines and (len(X) + len(search.X)) * len(cohort.shared) > _MOST_ALIGNED_CELLS:
         plan = replace(
             plan, baselines={name: one for name, one in plan.baselines.items() if name != ALL_FEATURES}
         )
         notes.append(f"{ALL_FEATURES} is left out: the cohorts have over {_MOST_ALIGNED_CELLS:,} cells.")
 
-    def fitted(features: list[str], kind: ModelKind) -> tuple[Model, Profile, np.ndarray]:
+    def fitted(features: list[str], kind: ModelKind) -> tuple[Model, Profile]:
         model = Model.fit(search.X[features], target, kind)
-        profile = Profile.fit(model.encoding.numbers(search.X), target, model.encoding.fill)
-        return model, profile, model.encoding.numbers(X)
+        return model, Profile.fit(model.encoding.numbers(search.X), target, model.encoding.fill)
 
     def outputs_of(features: list[str], kind: ModelKind) -> np.ndarray:
-        model, profile, values = fitted(features, kind)
-        values = Alignment.fit(model, profile, values).apply(values) if cohort.align else values
-        return model.predict(values)[cohort.scored]
+        model, profile = fitted(features, kind)
+        inputs = transfer.inputs(model, profile) if transfer else model.encoding.numbers(X)
+        return model.predict(inputs)[cohort.scored]
 
-    model, profile, values = fitted(panel.features, plan.kind)
-    if cause := mismatch(values, profile, model.encoding):
+    model, profile = fitted(panel.features, plan.kind)
+    unaligned = "It was not aligned: its values were taken to be on the first cohort's scale."
+    notes += transfer.account(model, profile) if transfer else [unaligned]
+    is_as_it_came = transfer is not None and transfer.drift is not None and transfer.drift.is_none
+    if not is_as_it_came and (cause := check_scale(model.encoding.numbers(X), profile, model.encoding).cause):
         notes.append(
             f"As given, it is on another scale: {cause}. Predicting would need {option('calibrate')}."
         )

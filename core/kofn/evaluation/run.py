@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from kofn.data.assays import Measurement
 from kofn.data.dataset import Dataset, group_numbers
 from kofn.data.join.features import locate
+from kofn.data.measurements import with_measurements
 from kofn.data.memory import as_dataset
 from kofn.errors import InputError
 from kofn.evaluation.baselines import KOFN, checked_baselines
@@ -38,6 +40,7 @@ def evaluate(
     selector: SelectKofN | None = None,
     groups: Any = None,
     external: Dataset | tuple[Any, Any] | None = None,
+    external_measurement: Measurement = None,
     folds: int = 5,
     repeats: int = 1,
     classifier: str = "logistic",
@@ -55,6 +58,7 @@ def evaluate(
         selector: It is cloned for each fold, and stays as it is. By default `SelectKofN()`.
         groups: Each sample's site or patient. No group is split between training and testing.
         external: A second cohort, as a Dataset or (X, y). Panels are chosen among the shared features.
+        external_measurement: Its kind of measurement, as for `load_dataset`.
         folds: How many folds the samples are dealt into.
         repeats: How often they are dealt.
         classifier: "logistic" or "svc", for the sweep, the baselines and the fitted panel.
@@ -87,7 +91,11 @@ def evaluate(
     target = as_target(dataset.y, len(dataset.X), selector.target_type)
     units, seed = group_numbers(dataset.groups), checked_seed(selector.random_state)
     dealt = make_folds(target, units, folds, repeats, seed)
-    cohort = None if external is None else match_cohort(dataset, target, _as_cohort(external), align)
+    cohort = (
+        None
+        if external is None
+        else match_cohort(dataset, target, _as_cohort(external, external_measurement), align)
+    )
     if cohort:
         selector = restricted(selector, dataset, cohort)
     kind, other_kind = _model_kinds(target, classifier)
@@ -129,7 +137,9 @@ def evaluate(
     )
 
 
-def _as_cohort(external: Any) -> Dataset:
+def _as_cohort(external: Any, measurement: Measurement) -> Dataset:
+    if measurement is not None:
+        return with_measurements(_as_cohort(external, None), measurement=measurement, is_second_cohort=True)
     if isinstance(external, Dataset):
         return external
     if not isinstance(external, tuple | list) or len(external) != 2:

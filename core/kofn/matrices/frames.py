@@ -54,3 +54,7 @@ def cut(values: Any, rows: np.ndarray, columns: np.ndarray) -> Any:
     for start in range(0, len(outer), step):
         target[start : start + step] = source[outer[start : start + step]].take(inner, axis=1)
     return part
+
+
+def dense(values: Any) -> np.ndarray:
+    return values.toarray() if sparse.issparse(values) else values

@@ -5,16 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from kofn.data.assays import Measurement
 from kofn.errors import InputError
-from kofn.matrices.frames import to_matrix
-from kofn.panel.alignment import FEWEST_REFERENCE_SAMPLES, METHOD, Alignment, Profile
+from kofn.panel.alignment import FEWEST_REFERENCE_SAMPLES, METHOD, Alignment
+from kofn.panel.drift import Drift
 from kofn.panel.encoding import Encoding
 from kofn.panel.file import PanelFile
 from kofn.panel.model import Model
-from kofn.preprocess.detection import countable_columns, judge, sampled
-from kofn.preprocess.normaliser import Normaliser
+from kofn.panel.own_scale import fit_own_scale
+from kofn.panel.profile import Profile
+from kofn.preprocess.applying import normalised
+from kofn.preprocess.kinds import checked_kind
+from kofn.preprocess.state import NormaliserState
 from kofn.runtime.wording import counted
 
+_MOST_SHIFT = 0.15
 _ONE_CLASS = (
     "The reference cohort looks like one class: the panel's features do not rise and fall together in it as "
     "they do where classes are mixed. Calibrating on one class spreads its samples over all the classes."
@@ -25,16 +30,16 @@ _ONE_CLASS = (
 class Calibration:
     """`profile` and `encoding` describe the reference cohort's own scale, by its predicted classes."""
 
-    normaliser: Normaliser | None
+    state: NormaliserState
     alignment: Alignment
     profile: Profile
     encoding: Encoding
 
     @classmethod
-    def fit(cls, panel: PanelFile, reference: pd.DataFrame) -> "Calibration":
+    def fit(cls, panel: PanelFile, reference: pd.DataFrame, measurement: Measurement) -> "Calibration":
         model = Model(panel.preprocessing.encoding, panel.classifier)
-        normaliser = _normaliser_for(reference, panel.features)
-        values = model.encoding.numbers(reference if normaliser is None else normaliser.transform(reference))
+        state = fit_own_scale(panel, reference, measurement)
+        values = model.encoding.numbers(normalised(state, reference))
         measured = (~np.isnan(values)).sum(axis=0)
         if measured.min() < FEWEST_REFERENCE_SAMPLES:
             raise InputError(
@@ -45,7 +50,7 @@ class Calibration:
         called = model.predictor.as_target(model.predict(alignment.apply(values)))
         own = Encoding.fit(pd.DataFrame(values).rename(columns=str))[0]
         encoding = model.encoding.model_copy(update={"fill": own.fill, "scale": own.scale})
-        return cls(normaliser, alignment, Profile.fit(values, called, own.fill), encoding)
+        return cls(state, alignment, Profile.fit(values, called, own.fill), encoding)
 
     def account(self, panel: PanelFile, values: np.ndarray) -> list[str]:
         """What was done for these samples. A batch of one class that is its own reference is refused."""
@@ -59,10 +64,31 @@ class Calibration:
         return notes
 
 
-def _normaliser_for(reference: pd.DataFrame, features: list[str]) -> Normaliser | None:
-    """A normaliser fitted to the reference cohort, if that holds raw counts."""
-    numeric = reference.loc[:, [kind.kind in "iuf" for kind in reference.dtypes]]
-    if numeric.empty or judge(rows := sampled(to_matrix(numeric))) != "counts":
-        return None
-    genes = numeric.columns[countable_columns(rows)].tolist()
-    return Normaliser({"counts": genes}, keep=features).fit(reference)
+def is_on_own_scale(panel: PanelFile, reference: pd.DataFrame, measurement: Measurement) -> bool:
+    """Whether the reference cohort differs from the training one only in its mix of patients."""
+    fitted, state = panel.preprocessing, panel.preprocessing.normaliser
+    if (
+        fitted.controls is None
+        or len(reference) < FEWEST_REFERENCE_SAMPLES
+        or is_other_kind(panel, measurement)
+    ):
+        return False
+    try:
+        reference = reference if state is None else normalised(state, reference)
+    except InputError:
+        return False
+    values, shift = fitted.encoding.numbers(reference), fitted.controls.shift(reference)
+    if shift is None and values.shape[1] <= len(fitted.profile.shares) + 1:
+        return False  # Some mix of classes would explain any offset of so few features.
+    if shift is not None and shift > _MOST_SHIFT + 1 / np.sqrt(len(values)):
+        return False
+    drift = Drift.fit(fitted.profile, panel.input.n_samples, values, not panel.classifier.classes)
+    return drift is not None and drift.is_none and not drift.leaves_different(fitted.profile, values).any()
+
+
+def is_other_kind(panel: PanelFile, measurement: Measurement) -> bool:
+    """Whether a kind is stated that the panel does not take as it comes."""
+    kinds = panel.preprocessing.normaliser.kinds if panel.preprocessing.normaliser else {}
+    own = {kinds.get(name, "as-is") for name in panel.features}
+    stated = [measurement] if isinstance(measurement, str) else (measurement or {}).values()
+    return any(checked_kind(kind) not in own for kind in stated)

@@ -4,21 +4,25 @@ from typing import Any, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from kofn.panel.alignment import Profile
+from kofn.panel.controls import Controls
 from kofn.panel.encoding import Encoding
 from kofn.panel.mixture import Mixture, pairs_among
 from kofn.panel.predictors import StoredPredictor
+from kofn.panel.profile import Profile
 from kofn.preprocess.state import NormaliserState
 from kofn.runtime.documents import Document
 from kofn.runtime.parts import Part
 
 
 class Preprocessing(Part):
+    """A panel without `controls` is from version 1, and keeps that version's scale checks and calibration."""
+
     normaliser: NormaliserState | None
     batch_column: str | None
     encoding: Encoding
     profile: Profile
     mixture: Mixture
+    controls: Controls | None = None
 
 
 class FeatureRecord(Part):
@@ -84,5 +88,9 @@ class PanelFile(Document):
         self.preprocessing.mixture.require_shapes(overall=(pairs_among(width),), within=(pairs_among(width),))
         if len(profile.coded) != width or (encoding.scale <= 0).any() or (profile.shares <= 0).any():
             raise ValueError("coded must have an entry for each column; scale and shares must be positive")
+        if controls := self.preprocessing.controls:
+            controls.require_shapes(
+                **dict.fromkeys(["centre", "scale", "low", "high"], (len(controls.features),))
+            )
         model.require_width(width)
         return self

@@ -10,13 +10,14 @@ from threadpoolctl import threadpool_limits
 from kofn.data.dataset import Dataset, group_numbers
 from kofn.data.memory import as_dataset
 from kofn.errors import InputError
-from kofn.panel.alignment import Profile
+from kofn.panel.controls import Controls
 from kofn.panel.file import FeatureRecord, PanelFile, Preprocessing, SelectionRecord
 from kofn.panel.mixture import Mixture
 from kofn.panel.model import Model
 from kofn.panel.panel import Panel
 from kofn.panel.predictors import PREDICTORS, StoredPredictor
 from kofn.panel.predictors.predictor import ModelKind
+from kofn.panel.profile import Profile
 from kofn.panel.provenance import input_of, settings_of
 from kofn.runtime.checks import checked_seed
 from kofn.selection.outcome import Selection
@@ -83,12 +84,14 @@ def own_selector(selector: SelectKofN | None, options: dict[str, Any]) -> Select
 def panel_from(dataset: Dataset, selector: SelectKofN, kind: ModelKind) -> Panel:
     """`selector` was fitted to `dataset`."""
     selection, normaliser = selector.selection_, selector.normaliser_
-    target, values = selection.target, selector.transform(dataset)[selection.names]
+    target, preprocessed = selection.target, selector.preprocess(dataset)
+    values = preprocessed[selection.names]
     assert target is not None
     with threadpool_limits(1):
         model = Model.fit(values, target, kind)
     numbers = model.encoding.numbers(values)
     predictor = model.predictor.with_effects(model.encoding, numbers, target, group_numbers(dataset.groups))
+    controls = Controls.fit(preprocessed, _measured_alike(dataset, selection.names), target)
     stored = PanelFile(
         kofn_version=version("kofn"),
         features=selection.names,
@@ -99,11 +102,12 @@ def panel_from(dataset: Dataset, selector: SelectKofN, kind: ModelKind) -> Panel
             notes=list(selection.notes),
         ),
         preprocessing=Preprocessing(
-            normaliser=normaliser.state(selection.names) if normaliser else None,
+            normaliser=normaliser.state([*selection.names, *controls.features]) if normaliser else None,
             batch_column=None if dataset.batches is None else str(dataset.batches.name),
             encoding=model.encoding,
             profile=Profile.fit(numbers, target, model.encoding.fill),
             mixture=Mixture.fit(numbers, target),
+            controls=controls,
         ),
         classifier=cast(StoredPredictor, predictor),
         settings=settings_of(selector),
@@ -111,3 +115,10 @@ def panel_from(dataset: Dataset, selector: SelectKofN, kind: ModelKind) -> Panel
     )
     modalities = dataset.feature_facts["modality"].to_dict()
     return Panel(stored, Training(values, target, selection, modalities, dataset.notes))
+
+
+def _measured_alike(dataset: Dataset, features: list[str]) -> pd.Index:
+    """The other features of the same modalities and kinds."""
+    facts = dataset.feature_facts.filter(["modality", "measurement"]).astype(str)
+    assays = pd.MultiIndex.from_frame(facts)
+    return facts.index[assays.isin(assays[facts.index.isin(features)])].difference(features)

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kofn.matrices.frames import total
+from kofn.preprocess.applying import corrected
 from kofn.preprocess.design import batch_indicators, batch_names, label_columns, refuse_confounding
 
 
@@ -20,6 +21,11 @@ class BatchCorrection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     Attributes:
         offsets_: Batches x columns.
+
+    Example:
+        >>> from kofn.data import BatchCorrection
+        >>> BatchCorrection().fit_transform([[1]] * 3 + [[3]] * 3, batches=list("aaabbb")).ravel().round(9)
+        array([2., 2., 2., 2., 2., 2.])
     """
 
     def fit(self, X: Any, y: Any = None, batches: Any = None) -> Self:
@@ -44,9 +50,3 @@ class BatchCorrection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit_transform(self, X: Any, y: Any = None, batches: Any = None) -> np.ndarray:
         return self.fit(X, y, batches).transform(X, batches)
-
-
-def corrected(values: np.ndarray, offsets: pd.DataFrame, batches: Any) -> np.ndarray:
-    if batches is None:
-        return values
-    return values - offsets.reindex(batch_names(batches, len(values)), fill_value=0.0).to_numpy()

@@ -9,17 +9,17 @@ from kofn.runtime.wording import option
 
 LOW_COVERAGE = 5_000
 HIGH_COVERAGE = 12_000
-_COVERED_ABOVE = 10
+COVERED_ABOVE = 10
 # Gene panels and single cells never reach the thresholds, which were set for whole bulk transcriptomes.
 _BULK_MEDIAN = 6_000
 
 
 def screen_coverage(counts: Any, minimum: int | None) -> tuple[np.ndarray, int, str]:
     """Which samples pass, the threshold that was applied, and a sentence about the three bands."""
-    covered = total(counts > _COVERED_ABOVE, axis=1)
+    covered = total(counts > COVERED_ABOVE, axis=1)
     low, middle, high = np.bincount(np.digitize(covered, [LOW_COVERAGE, HIGH_COVERAGE]), minlength=3)
     note = (
-        f"Samples by their genes with more than {_COVERED_ABOVE} counts: {low:,} low (under "
+        f"Samples by their genes with more than {COVERED_ABOVE} counts: {low:,} low (under "
         f"{LOW_COVERAGE:,}), {middle:,} mid, {high:,} high ({HIGH_COVERAGE:,} or more)."
     )
     if minimum is None:

@@ -37,6 +37,11 @@ def label_columns(y: Any) -> pd.DataFrame:
     return pd.get_dummies(labels, dtype=float)
 
 
+def class_numbers(y: Any) -> np.ndarray:
+    """Each sample's class as a number; 0 for all where the label is measured."""
+    return label_columns(y).to_numpy().argmax(axis=1)
+
+
 def refuse_confounding(batches: np.ndarray, y: Any) -> None:
     """Refuse batches that explain over half of the variance of any class, beyond what chance would."""
     indicators, labels = batch_indicators(batches).to_numpy(), label_columns(y)

@@ -1,108 +1,174 @@
-"""Whether a table holds raw counts. docs/counts.md gives the rules."""
+"""What kind of measurement a table holds, by its values. docs/measurements.md explains the rules."""
 
 from typing import Any, Literal
 
 import numpy as np
-from scipy import sparse
+import pandas as pd
 
-from kofn.matrices.frames import stored, to_matrix
+from kofn.matrices.frames import dense, stored, to_matrix
+from kofn.preprocess.kinds import LAST_CYCLE, Kind
 
-Verdict = Literal["counts", "unsure", "other"]
+Verdict = Kind | Literal["maybe-counts"]
 
+# A table of this many features is one assay, so that what moves them all is technical.
+WIDE = 100
+# Genotypes, copy numbers and scores end here. Counts reach below it, and intensities do not.
+SMALL = 20
 _FEWEST_GENES = 10
-_FEWEST_SMALL_VALUES = 20
-_SURE_GENES = 100
-_HIGHEST_CODE = 20  # Genotypes, copy numbers and scores stay below this.
-_FEWEST_READS = 200  # Tallies of mutations stay below this.
-_LOWEST_FLOOR = 20
-_CELLS_LOOKED_AT = 500_000
+_FEWEST_READS = 200
+# No gene that is typical of its table has so many reads.
+_MOST_TYPICAL_READS = 100_000
+# No log of a measurement is so large.
+HIGHEST_LOG = 64
+_LOWEST_USUAL_CT = 20
+
+_ROWS_LOOKED_AT = 200
+_COLUMNS_LOOKED_AT = 2000
 
 
 def could_be_counts(X: Any) -> bool:
-    """Whether no value is negative and most are whole. RSEM and Salmon estimate some counts as fractions."""
+    """Whether no value is negative, and more are whole than rounding would make.
+
+    Args:
+        X: An array, a sparse matrix or a DataFrame of numbers.
+
+    Returns:
+        True for the estimates of Salmon and RSEM too, which are whole wherever no read was ambiguous.
+
+    Example:
+        >>> from kofn.data import could_be_counts
+        >>> could_be_counts([[0, 3, 12.25, 7.1, 2.9]]), could_be_counts([[0.1, 2.5, 12.25]])
+        (True, False)
+    """
     cells = stored(to_matrix(X))
     if (cells < 0).any() or np.isinf(cells).any():
         return False
     small = cells[(cells > 0) & (cells < 100)]  # Large measurements are often rounded to whole numbers.
-    telling = small if len(small) >= _FEWEST_SMALL_VALUES else cells[cells > 0]
-    return not len(telling) or bool(np.mean(telling == np.rint(telling)) >= 0.5)
+    fractions = (small if len(small) >= SMALL else cells[cells > 0]) % 1
+    n_whole, n_halves = np.sum(fractions == 0), np.sum(fractions == 0.5)
+    return bool(2 * n_whole >= len(fractions) or n_whole - 2 * n_halves >= 0.1 * len(fractions))
 
 
-def sampled(values: Any) -> np.ndarray:
-    """Evenly spaced samples, as a dense array."""
-    step = max(1, min(values.shape[0] * values.shape[1] // _CELLS_LOOKED_AT, values.shape[0] // 50))
-    rows = sparse.csr_array(values)[::step].toarray() if sparse.issparse(values) else values[::step]
-    return np.nan_to_num(np.asarray(rows, float), posinf=-1, neginf=-1)
+def sample_rows(n_samples: int) -> np.ndarray:
+    """The samples to judge by. They are drawn, as a stride could meet one class only."""
+    return np.sort(np.random.default_rng(0).permutation(n_samples)[:_ROWS_LOOKED_AT])
 
 
-def countable_columns(rows: np.ndarray) -> np.ndarray:
-    """Which columns can be genes, as against measurements that stand beside them."""
-    countable = rows.min(axis=0) >= 0
-    fractions = (rows != np.rint(rows)).sum(axis=0)
-    are_estimates = np.mean(fractions > 0) > 0.1
-    return countable if are_estimates else countable & (fractions == 0)
+def sampled(X: pd.DataFrame) -> np.ndarray:
+    """The `sample_rows` of numeric columns, as a dense array in which an infinite value is negative."""
+    rows = sample_rows(len(X))
+    is_sparse = isinstance(X.dtypes.iloc[0], pd.SparseDtype)
+    values = to_matrix(X)[rows] if is_sparse else to_matrix(X.iloc[rows])
+    return np.nan_to_num(dense(values), nan=np.nan, posinf=-1, neginf=-1)
 
 
-def judge(rows: np.ndarray, is_stated: bool = False) -> Verdict:
-    """`is_stated`: the user says that there are counts, so only what cannot be counts is not."""
-    countable = countable_columns(rows)
-    if is_stated:
-        is_possible = countable.mean() >= 0.8 and could_be_counts(rows[:, countable])
-        return "counts" if is_possible and rows[:, countable].max() > 2 else "other"
-    if countable.sum() < max(_FEWEST_GENES, 0.8 * len(countable)):
-        return "other"
-    rows = rows[:, countable]
-    if not could_be_counts(rows) or rows.max() <= _HIGHEST_CODE or _are_pixels(rows):
-        return "other"
-    if np.median(rows.sum(axis=1)) < _FEWEST_READS or _are_floored(rows):
-        return "other"
-    peaks = rows.max(axis=0)
-    spans_magnitudes = peaks.max() >= 4 * np.quantile(peaks[peaks > 0], 0.75)
-    if rows.shape[1] >= _SURE_GENES and not _fill_a_byte(peaks):
-        return "counts" if spans_magnitudes or _rise_together(rows) else "other"
-    return "unsure" if _rise_together(rows) or _vary_like_genes(rows) else "other"
+def judge(rows: np.ndarray) -> Verdict:
+    """What the size and spread of these values show. Logs are "as-is" here; gaps.py looks further."""
+    amounts = ~(rows < 0).any(axis=0)
+    if amounts.mean() < 0.8:
+        return "as-is"
+    rows = _some_columns(rows[:, amounts])
+    positive = rows[rows > 0]
+    if not len(positive) or _fill_a_byte(rows):
+        return "as-is"
+    peaks = np.nan_to_num(rows).max(axis=0)
+    is_whole, is_wide = could_be_counts(rows), rows.shape[1] >= WIDE
+    if is_whole and (positive.max() <= SMALL or np.median(np.nansum(rows, axis=1)) < _FEWEST_READS):
+        return "as-is"
+    if np.sum(peaks > 2) >= _FEWEST_GENES:
+        spans, has_depth = _levels_span_magnitudes(rows), rise_together(rows)
+        is_unlogged = (spans or has_depth) and np.mean(peaks > HIGHEST_LOG) > 0.1
+        # Counts reach down to zero through 1, 2, 3. Intensities stop at a detection limit, or on a floor.
+        stops_short = positive.min() >= SMALL
+        if is_unlogged and (np.median(positive) > _MOST_TYPICAL_READS or (stops_short and (rows == 0).any())):
+            return "intensities"
+        if is_unlogged and stops_short and np.mean(rows == positive.min()) > 0.05:
+            return "intensities" if has_depth else "abundances"
+        if is_whole and is_wide and (spans or has_depth):
+            return "counts"
+        leans_right = np.median(_skews(rows)) > 0.5
+        if is_whole and are_codes(rows).mean() < 0.5 and (has_depth or (spans and leans_right)):
+            return "maybe-counts"
+        if is_unlogged and is_wide and has_depth:
+            return "counts" if (rows == 0).any() and np.mean(np.isnan(rows)) < 0.01 else "intensities"
+        if is_unlogged and is_wide:
+            return "abundances"
+    return "abundances" if are_lognormal(rows, 4).mean() > 0.5 else "as-is"
 
 
-def _are_floored(rows: np.ndarray) -> bool:
-    """Microarray intensities are often raised to a floor of 20 or 100. Counts pile up only near zero."""
-    return bool(rows.min() >= _LOWEST_FLOOR and np.mean(rows == rows.min()) > 0.05)
+def are_lognormal(rows: np.ndarray, fold: float) -> np.ndarray:
+    """Which columns lean to the right, lean less in logs, and vary `fold`-fold in their middle 80%."""
+    positive = np.where(rows > 0, rows, np.nan)
+    logs, skews = np.log(positive), _skews(positive)
+    varies = 2.56 * np.sqrt(_mean(_centred(logs) ** 2)) > np.log(fold)
+    return varies & (skews > 2 * abs(_skews(logs))) & (skews > 0.5) & ~(rows < 0).any(axis=0)
 
 
-def _fill_a_byte(peaks: np.ndarray, at_least: int = 0) -> bool:
-    return bool(at_least <= peaks.max() <= 255 and np.median(peaks) >= 0.6 * peaks.max())
+def are_codes(rows: np.ndarray) -> np.ndarray:
+    """Which columns hold only small whole numbers, as 0/1 mutations and scores do."""
+    is_small = np.isnan(rows) | ((rows == np.rint(rows)) & (abs(rows) <= SMALL))
+    return is_small.all(axis=0) & (np.nan_to_num(rows) != 0).any(axis=0)
 
 
-def _vary_like_genes(rows: np.ndarray) -> bool:
-    """Most columns take many values and lean to the right, and their levels lie far apart."""
-    levels = 1 + (np.diff(np.sort(rows, axis=0), axis=0) > 0).sum(axis=0)
-    low, high = np.quantile(rows.mean(axis=0), [0.1, 0.9])
-    skew = (_standardised(rows) ** 3).mean(axis=0)
-    return bool(np.median(levels) >= min(20, len(rows) / 2) and high > 10 * low and np.median(skew) > 0.5)
+def could_be_genes(rows: np.ndarray) -> np.ndarray:
+    """Which columns of a table of counts can be genes, as against measurements that stand beside them."""
+    rows = np.nan_to_num(rows)
+    has_fractions = (rows != np.rint(rows)).any(axis=0)
+    are_estimates = has_fractions.mean() > 0.1
+    # Counting alone makes the variance as large as the mean. A code varies less, beyond doubt.
+    dispersion = (rows.var(axis=0) + 1e-9) / (rows.mean(axis=0) + 1e-9)
+    is_too_steady = np.cbrt(dispersion) < 1 - 4 * np.sqrt(2 / (9 * len(rows)))
+    return (rows.min(axis=0) >= 0) & (are_estimates | ~has_fractions) & ~(is_too_steady & are_codes(rows))
 
 
-def _are_pixels(rows: np.ndarray) -> bool:
-    """Pixels share a ceiling, or resemble their neighbours far more than they do other columns."""
-    peaks = rows.max(axis=0)
-    if np.sum(peaks == peaks.max()) > max(3, 0.05 * len(peaks)) or _fill_a_byte(peaks, at_least=240):
-        return True
-    if len(rows) < 10 or peaks.max() >= 4 * np.median(peaks):
-        return False
-    scores = _standardised(rows)
-    near, far = (
-        np.median((scores * np.roll(scores, lag, 1)).mean(axis=0)) for lag in (1, len(peaks) // 3 + 7)
-    )
-    return bool(near > 0.5 and 1 - near < 0.5 * (1 - far))
+def could_be_ct(values: np.ndarray) -> bool:
+    """Whether most columns lie where qPCR's cycles do. Logged protein intensities lie there too."""
+    cycles = np.where((values > 0) & (values < LAST_CYCLE), values, np.nan)
+    is_mostly_there = 2 * np.sum(cycles == cycles, axis=0) > np.sum(values == values, axis=0)
+    means, spreads = _mean(cycles), np.sqrt(_mean(_centred(cycles) ** 2))
+    return bool(np.mean(is_mostly_there & (means >= _LOWEST_USUAL_CT) & (spreads < 0.2 * means)) >= 0.5)
 
 
-def _rise_together(rows: np.ndarray) -> bool:
+def rise_together(rows: np.ndarray) -> bool:
     """Whether the samples' totals vary and carry the typical column with them, as library size does."""
+    rows = np.nan_to_num(_some_columns(rows)).clip(min=0)
     totals = rows.sum(axis=1, keepdims=True)
-    if len(rows) < 4 or totals.std() < 0.05 * totals.mean():
+    if len(rows) < 4 or totals.std() < 0.05 * totals.mean() or not np.ptp(rows, axis=0).any():
         return False
     varying = rows[:, np.ptp(rows, axis=0) > 0]
-    agreement = (_standardised(np.log1p(varying)) * _standardised(np.log1p(totals - varying))).mean(axis=0)
-    return bool(np.median(agreement) > 0.3)
+    own, others = np.log(np.where(varying > 0, varying, np.nan)), np.log1p(totals - varying)
+    return bool(np.median(_mean(_standardised(own) * _standardised(others))) > 0.3)
+
+
+def _some_columns(rows: np.ndarray) -> np.ndarray:
+    return rows[:, :: 1 + rows.shape[1] // _COLUMNS_LOOKED_AT]
+
+
+def _fill_a_byte(rows: np.ndarray) -> bool:
+    """Pixels share the ceiling of 255."""
+    peaks = np.nan_to_num(rows).max(axis=0)
+    return bool(240 <= peaks.max() <= 255 and np.quantile(peaks, 0.75) >= 0.6 * peaks.max())
+
+
+def _levels_span_magnitudes(rows: np.ndarray) -> bool:
+    means = _mean(rows)
+    low, high = np.quantile(means[means > 0], [0.1, 0.99])
+    return bool(high > 10 * low)
+
+
+def _mean(rows: np.ndarray) -> np.ndarray:
+    return np.nansum(rows, axis=0) / np.maximum(1, np.sum(rows == rows, axis=0))
+
+
+def _centred(rows: np.ndarray) -> np.ndarray:
+    return rows - _mean(rows)
 
 
 def _standardised(rows: np.ndarray) -> np.ndarray:
-    return (rows - rows.mean(axis=0)) / np.maximum(rows.std(axis=0), 1e-12)
+    centred = _centred(rows)
+    return centred / np.maximum(np.sqrt(_mean(centred**2)), 1e-300)
+
+
+def _skews(rows: np.ndarray) -> np.ndarray:
+    scores = _standardised(rows)
+    return _mean(scores * scores * scores)

@@ -15,6 +15,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from kofn.data.dataset import Dataset, group_numbers
 from kofn.data.join.features import locate
 from kofn.data.join.samples import aligned
+from kofn.data.measurements import normaliser_with_references
+from kofn.data.memory import as_dataset, as_frame
 from kofn.errors import InputError
 from kofn.information.binning import bins_by_column
 from kofn.matrices.columns import Columns
@@ -25,6 +27,7 @@ from kofn.model.sparsifier import Sparsifier
 from kofn.objectives.candidates import FeatureTable
 from kofn.plugins.registry import make_part
 from kofn.preprocess.marking import refuse_raw_counts
+from kofn.runtime.checks import whole_number
 from kofn.runtime.threads import use_threads
 from kofn.selection.outcome import Selection
 from kofn.selection.search import PanelSearch, Strategy
@@ -42,6 +45,7 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         sparsifier: What thins the problem before it is solved, if anything.
         include: Names or indices of features that must be in the panel.
         exclude: Names or indices of features that must not.
+        references: How many stable features to pick beside the k, which are then measured against them.
         estimator: "blend", or "binned" for the papers' plug-in estimate.
         bins: The number of quantile bins: one, or one for each column.
         target_type: "classes" or "continuous", to overrule the guess.
@@ -77,6 +81,7 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         sparsifier: str | Sparsifier | None = None,
         include: Any = (),
         exclude: Any = (),
+        references: int = 0,
         estimator: str | Estimator | None = None,
         bins: Any = 5,
         target_type: str = "auto",
@@ -95,6 +100,7 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         self.sparsifier = sparsifier
         self.include = include
         self.exclude = exclude
+        self.references = references
         self.estimator = estimator
         self.bins = bins
         self.target_type = target_type
@@ -149,6 +155,8 @@ class SelectKofN(SelectorMixin, BaseEstimator):
     def search(self, X: Any, y: Any = None) -> PanelSearch:
         """Fit the preprocessing, and return the search that `fit` runs. Tools use it to try several sizes."""
         self.normaliser_ = None
+        if whole_number("references", self.references, 0) and not isinstance(X, Dataset):
+            X, y = as_dataset(X, y), None
         if not isinstance(X, Dataset):
             return self._search(self._validated(X), aligned(X, y, "y"), self.include, self.exclude, self.bins)
         if y is not None:
@@ -157,9 +165,11 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         include = read[locate(read, self.include, "include")]
         exclude = read[locate(read, self.exclude, "exclude")]
         bins = dataset.bins if dataset.bins is not None and np.ndim(self.bins) == 0 else self.bins
-        values = dataset.X
-        if dataset.normaliser is not None:
-            self.normaliser_ = clone(dataset.normaliser).set_params(keep=[*dataset.normaliser.keep, *include])
+        values, normaliser = dataset.X, dataset.normaliser
+        if self.references:
+            normaliser = normaliser_with_references(dataset, self.references, exclude.tolist())
+        if normaliser is not None:
+            self.normaliser_ = clone(normaliser).set_params(keep=[*normaliser.keep, *include])
             values = self.normaliser_.fit_transform(dataset.X, dataset.y, dataset.batches)
         kept = read.get_indexer(values.columns)
         return self._search(
@@ -178,7 +188,7 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         """Every feature of these samples, treated as the training samples were before the choice."""
         check_is_fitted(self, "normaliser_")
         frame, batches = (X.X, X.batches) if isinstance(X, Dataset) else (X, None)
-        return frame if self.normaliser_ is None else self.normaliser_.transform(frame, batches)
+        return frame if self.normaliser_ is None else self.normaliser_.transform(as_frame(frame), batches)
 
     def transform(self, X: Any) -> Any:
         """The panel's columns of `X`, after the preprocessing of the Dataset that was fitted, if any."""
@@ -232,14 +242,14 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         """With the column numbers from before preprocessing dropped any."""
         if len(kept) == self.n_features_in_:
             return selection
+        assert self.normaliser_ is not None
         places = pd.Index(self.feature_names_in_).get_indexer(kept).tolist()
-        dropped = f"{self.n_features_in_ - len(kept):,} features were too seldom detected to be chosen."
         return replace(
             selection,
             features=tuple(replace(feature, index=places[feature.index]) for feature in selection.features),
             candidates=tuple(places[column] for column in selection.candidates),
             n_features=self.n_features_in_,
-            notes=(*selection.notes, dropped),
+            notes=(*selection.notes, *self.normaliser_.account(selection.names)),
         )
 
     def _get_support_mask(self) -> np.ndarray:

@@ -1,0 +1,30 @@
+"""Chooses the stable features that a laboratory measures beside a panel, as it does housekeeping genes."""
+
+import numpy as np
+import pandas as pd
+
+from kofn.errors import InputError
+from kofn.runtime.wording import option
+
+
+def stable_features(logs: np.ndarray, count: int, is_allowed: np.ndarray) -> np.ndarray:
+    """The columns that vary least once each sample's overall level is taken out. No label is used.
+
+    Args:
+        logs: Samples x features on a log scale, with NaN where nothing was detected.
+    """
+    # A value that many samples share at the bottom is a floor, and does not follow the input amount.
+    on_floor = np.sum(logs == logs.min(axis=0), axis=0) > max(2, 0.1 * len(logs))
+    complete = np.flatnonzero(np.isfinite(logs).all(axis=0) & ~on_floor)
+    if is_allowed[complete].sum() < count:
+        raise InputError(
+            f"{option('references', count)} needs that many features that every sample detects, and there "
+            f"are {is_allowed[complete].sum()}."
+        )
+    means = logs[:, complete].mean(axis=0)
+    deviations = logs[:, complete] - means
+    spreads = (deviations - np.median(deviations, axis=1, keepdims=True)).std(axis=0)
+    # A faint feature is lost first at a low input, and an array's background only looks steady.
+    faintness = (0.8 / pd.Series(means).rank(pct=True).to_numpy()).clip(1, 3)
+    order = np.argsort(np.where(is_allowed[complete], spreads * faintness, np.inf), kind="stable")
+    return complete[order[:count]]
