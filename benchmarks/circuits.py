@@ -1,10 +1,11 @@
 """The simulators against Aer and Cirq, and the size of the Pauli phasors. See docs/qaoa.md.
 
-Usage: python benchmarks/circuits.py [dictionary agreement phasors]
+Usage: python benchmarks/circuits.py [dictionary agreement wide phasors]
 
 Depth and mitigation are measured by papers/q4bio_fig12_swaps.py and papers/q4bio_fig14_mitigation.py.
 """
 
+import functools
 import sys
 import time
 from collections.abc import Callable
@@ -21,7 +22,9 @@ def first_circuit(one: Instance, max_swaps: int | None = None, p: int = 1) -> ko
     problem = kofn.Problem(kofn.qaoa.circuit_hamiltonian(one.problem))
     if max_swaps is not None:
         problem = kofn.sparsify(problem, "heavy-hex", max_swaps=max_swaps)
-    (edge,) = one.run("hrqaoa", 0, rounds=1, donors=1, p=p, **thinned_by(max_swaps)).details["rounds"]
+    (edge,) = one.run("hrqaoa", 0, rounds=1, donors=1, p=p, finish="tabu", **thinned_by(max_swaps)).details[
+        "rounds"
+    ]
     return kofn.qaoa.Circuit(problem.hamiltonian, edge["gammas"], edge["betas"], problem.hints)
 
 
@@ -52,7 +55,7 @@ def aer_dictionary(circuit: kofn.qaoa.Circuit) -> Callable[[], np.ndarray]:
     return lambda: estimator.run([(gates, observables)]).result()[0].data.evs
 
 
-def timed(work: Callable[[], np.ndarray]) -> tuple[np.ndarray, float, float]:
+def timed(work: Callable[[], Any]) -> tuple[Any, float, float]:
     wall, cpu = time.perf_counter(), time.process_time()
     return work(), time.perf_counter() - wall, time.process_time() - cpu
 
@@ -87,6 +90,32 @@ def agreement() -> None:
         )
 
 
+def wide() -> None:
+    """A round at 100 qubits. The plugin's work may be in another process, so these are wall times."""
+    from kofn_qiskit_hrqaoa import compile_circuit
+    from qiskit import QuantumCircuit
+    from qiskit_aer import AerSimulator
+
+    circuit = first_circuit(next(draw(TABLES[0], 100, 10, 1)), max_swaps=0)
+    terms = terms_of(circuit)
+    exact, _ = kofn.qaoa.SamplingFormula(500_000).correlations(circuit, terms)
+    for device in ("aer", "fake_fez"):
+        backend = backend_of("qiskit-hrqaoa", device=device)
+        (values, errors), wall, _ = timed(functools.partial(backend.correlations, circuit, terms, 0))
+        print(
+            f"100 qubits on {device}, {len(terms)} terms, 32,768 shots: {wall:.1f} s; less the noiseless "
+            f"formula: mean {abs(values - exact).mean():.4f}, root mean square in standard errors "
+            f"{np.sqrt(np.mean(((values - exact) / errors) ** 2)):.2f}",
+            flush=True,
+        )
+    compiled = compile_circuit(circuit)
+    gates = QuantumCircuit(100).compose(compiled.circuit, np.argsort(np.argsort(compiled.physical)).tolist())
+    gates.measure_all()
+    simulator = AerSimulator(method="matrix_product_state", matrix_product_state_truncation_threshold=1e-6)
+    _, wall, _ = timed(lambda: simulator.run(gates, shots=32_768).result())
+    print(f"Aer's own sampler, without noise, on the compiled circuit in the same order: {wall:.1f} s")
+
+
 def phasors() -> None:
     from kofn_cirq_hrqaoa import constant_depth_phasor, plain_phasor
 
@@ -98,7 +127,7 @@ def phasors() -> None:
             print(f"{build.__name__}, weight {weight}: depth {len(circuit)}, {width} qubits, {cnots} CNOTs")
 
 
-CASES = {case.__name__: case for case in (dictionary, agreement, phasors)}
+CASES = {case.__name__: case for case in (dictionary, agreement, wide, phasors)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or CASES:

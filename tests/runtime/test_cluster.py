@@ -12,10 +12,10 @@ from contextlib import ExitStack, contextmanager
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 
 import kofn
-from kofn.runtime.cluster import finished_tasks, map_tasks
+from kofn.runtime.cluster import finished_tasks, map_tasks, on_worker
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 # Each worker is handed two tasks at the start, and without stealing it keeps them.
@@ -142,6 +142,26 @@ def test_errors_on_a_worker_reach_the_caller(cluster):
             map_tasks(kofn.Problem, [9], "Refused", shared=(kofn.Hamiltonian(2),))
         with pytest.raises(kofn.InputError, match="A worker lacks a package"):
             map_tasks(__import__, ["kofn_absent"], "Lacking")
+
+
+def test_paid_hardware_is_refused_since_workers_share_no_budget(cluster, table, tmp_path):
+    """Were it not refused, the budget of one shot would stop it, with another message."""
+    spec = tmp_path / "spec.toml"
+    spec.write_text(
+        'solvers = [{name = "qiskit-hrqaoa", device = "ibm_fez", max_shots = 1}]\nseeds = 1\n'
+        '[[instances]]\ntable = "table.csv"\ntarget = "label"\nsizes = [4]\nsubsets = 1'
+    )
+    with kofn.use_scheduler(cluster.address):
+        (reason,) = kofn.bench.run_bench(spec)["reason"]
+    assert "each spend max_shots" in reason
+
+
+def test_a_worker_in_this_process_leaves_no_mark():
+    options = {"processes": False, "n_workers": 1, "protocol": "tcp", "host": "127.0.0.1"}
+    options["dashboard_address"] = "127.0.0.1:0"
+    with LocalCluster(**options) as threads, kofn.use_scheduler(threads.scheduler_address):
+        assert map_tasks(lambda item: on_worker(), range(3), "Asking") == [True] * 3
+    assert not on_worker()
 
 
 def test_losing_the_scheduler_is_an_error_and_no_hang(tmp_path):

@@ -31,6 +31,7 @@ class CirqBackend(kofn.qaoa.Backend):
     def correlations(
         self, circuit: kofn.qaoa.Circuit, terms: Sequence[kofn.qaoa.Term], seed: int = 0
     ) -> kofn.qaoa.Correlations:
+        self.check_mixer(circuit.mixer)
         order = circuit.hamiltonian.order
         row = 2 * order - 1 if self._phasor == "constant-depth" and order > 1 else 0
         _check_width(circuit.n, row)

@@ -1,7 +1,6 @@
 """Correlations from Qiskit, on a simulator or on hardware."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from qiskit.transpiler import Target
@@ -12,6 +11,7 @@ from kofn_qiskit_hrqaoa.compiling import Compiled, compile_for
 from kofn_qiskit_hrqaoa.hardware import Hardware
 from kofn_qiskit_hrqaoa.jobs import Method
 from kofn_qiskit_hrqaoa.simulation import Simulation
+from kofn_qiskit_hrqaoa.solver import QiskitHrqaoa
 
 MAX_TERMS = 20_000
 # Each twirl is a simulation of its own, and Aer's readout error has no bias to average out.
@@ -21,13 +21,18 @@ _TWIRLS_SIMULATED, _TWIRLS_PAID = 4, 32
 class QiskitBackend(kofn.qaoa.Backend):
     """Each evaluation is one job."""
 
-    def __init__(
-        self, device: str, route: str, mitigation: str, shots: int, ledger: Path, max_shots: int
-    ) -> None:
-        paid = devices.is_paid(device)
-        self._device = device
-        self._method = method = Method(route, mitigation, shots, _TWIRLS_PAID if paid else _TWIRLS_SIMULATED)
-        self._runner = Hardware(device, method, ledger, max_shots) if paid else Simulation(device, method)
+    mixers = ("x", "xy-ring", "xy-complete")
+
+    def __init__(self, options: QiskitHrqaoa) -> None:
+        self._device = device = options.device
+        self._noise_scale, paid = options.noise_scale, devices.is_paid(device)
+        twirls = _TWIRLS_PAID if paid else _TWIRLS_SIMULATED
+        self._method = Method(options.route, options.mitigation, options.shots, twirls)
+        self._runner: Hardware | Simulation
+        if paid:
+            self._runner = Hardware(device, self._method, options.ledger_path, options.max_shots)
+        else:
+            self._runner = Simulation(device, self._method, options.noise_scale)
         self._deadline = kofn.Deadline(None)
         self._jobs = 0
         self._circuits: list[dict[str, Any]] = []
@@ -35,9 +40,7 @@ class QiskitBackend(kofn.qaoa.Backend):
     def begin(self, plan: kofn.qaoa.Plan) -> None:
         self._deadline = plan.deadline
         if isinstance(self._runner, Hardware):
-            self._runner.plan(plan.evaluations)
-        elif plan.evaluations:
-            self._runner.check_width(plan.qubits)
+            self._runner.plan(plan)
 
     def correlations(
         self, circuit: kofn.qaoa.Circuit, terms: Sequence[kofn.qaoa.Term], seed: int = 0
@@ -62,14 +65,18 @@ class QiskitBackend(kofn.qaoa.Backend):
         if isinstance(self._runner, Hardware):
             measured = self._runner.run(circuit, terms, seed, self._deadline, compile_and_note)
         else:
-            self._runner.check_width(circuit.n)
-            measured = self._runner.run(compile_and_note(self._runner.target), terms, seed, self._deadline)
+            aer_method = self._runner.aer_method(circuit)
+            compiled = compile_and_note(self._runner.target)
+            self._circuits[-1]["method"] = aer_method
+            layout = circuit.hints.get("layout")
+            measured = self._runner.run(aer_method, layout, compiled, terms, seed, self._deadline)
         self._jobs += 1
         return measured
 
     def details(self) -> Mapping[str, Any]:
         details = {
-            "device": self._device,
+            "device": devices.name_of(self._device),
+            "noise_scale": self._noise_scale,
             "simulated": isinstance(self._runner, Simulation),
             "route": self._method.route,
             "mitigation": self._method.mitigation,

@@ -5,8 +5,10 @@ from collections.abc import Iterable, Sequence
 
 import networkx as nx
 from qiskit import QuantumCircuit
+from qiskit.circuit.library import XXPlusYYGate
 
 import kofn
+from kofn_qiskit_hrqaoa.dicke import dicke_state
 
 Term = tuple[int, ...]
 
@@ -16,8 +18,11 @@ def qaoa_circuit(
     gammas: Sequence[float],
     betas: Sequence[float],
     couplers: Iterable[Sequence[int]] = (),
+    *,
+    mixer: kofn.qaoa.Mixer = "x",
+    k: int | None = None,
 ) -> QuantumCircuit:
-    """The state after exp(-i gamma H), then exp(-i beta sum X), for each pair of angles in turn.
+    """The gates of a `kofn.qaoa.Circuit`, without measurements.
 
     Args:
         hamiltonian: Its variable i is qubit i. Terms may have any order.
@@ -25,22 +30,37 @@ def qaoa_circuit(
         betas: The mixer angle of each layer.
         couplers: Pairs of variables that will be neighbours on the device. A term whose variables they
             connect gets CNOTs along them alone.
+        mixer: "x", or "xy-ring" or "xy-complete", which start from a Dicke state.
+        k: The count that an XY mixer keeps.
+
+    Raises:
+        InputError: If the angles do not pair up, or an XY mixer has no k.
+
+    Example:
+        >>> pair = kofn.Hamiltonian.from_spin({(0, 1): 1.0})
+        >>> dict(qaoa_circuit(pair, [0.3], [-0.4]).count_ops())
+        {'h': 2, 'cx': 2, 'rx': 2, 'rz': 1}
     """
-    if len(gammas) != len(betas):
-        raise kofn.InputError(f"Each layer needs a gamma and a beta; got {len(gammas)} and {len(betas)}.")
+    asked = kofn.qaoa.Circuit(hamiltonian, gammas, betas, mixer=mixer, k=k)
     graph = nx.empty_graph(hamiltonian.n)
     graph.add_edges_from(couplers)
     weights = hamiltonian.spin_terms()
     steps = _parity_walk([term for term in weights if term], graph)
-    circuit = QuantumCircuit(hamiltonian.n)
-    circuit.h(circuit.qubits)
+    if asked.k is None:
+        circuit = QuantumCircuit(hamiltonian.n)
+        circuit.h(circuit.qubits)
+    else:
+        circuit = dicke_state(hamiltonian.n, asked.k)
     for gamma, beta in zip(gammas, betas, strict=True):
         for cnots, term, holder in steps:
             for control, target in cnots:
                 circuit.cx(control, target)
             if term:
                 circuit.rz(2 * gamma * weights[term], holder)
-        circuit.rx(2 * beta, circuit.qubits)
+        if asked.k is None:
+            circuit.rx(2 * beta, circuit.qubits)
+        for pair in asked.pairs:
+            circuit.append(XXPlusYYGate(2 * beta), pair)
     return circuit
 
 

@@ -1,25 +1,56 @@
-"""Devices by name. Only a name that starts with ibm_ reaches the network."""
+"""Devices, by name or as Qiskit backends. Only IBM's own reach the network."""
 
 import functools
 import re
-from typing import Any
+from typing import Any, TypeAlias
 
 import kofn
 
 IDEAL = "aer"
 DEFAULT_LATTICE = "fake_fez"
 
-
-def check_name(device: str) -> None:
-    if not re.fullmatch(r"aer|(fake|ibm)_[a-z0-9_]+", device):
-        raise kofn.InputError(
-            f"There is no device {device!r}. Use aer (simulated, without noise), fake_fez or another "
-            "fake_ name (simulated, with that device's noise), or an IBM device such as ibm_fez (paid)."
-        )
+# A name or a qiskit.providers.BackendV2. Naming the class would import Qiskit with the entry point.
+Device: TypeAlias = Any
 
 
-def is_paid(device: str) -> bool:
-    return device.startswith("ibm_")
+def check_device(device: Device) -> None:
+    if not isinstance(device, str):
+        from qiskit.providers import BackendV2
+
+        if isinstance(device, BackendV2):
+            return
+    elif re.fullmatch(r"aer|(fake|ibm)_[a-z0-9_]+", device):
+        return
+    raise kofn.InputError(
+        f"There is no device {device!r}. Use aer (simulated, without noise), fake_fez or another fake_ name "
+        "(simulated, with that device's noise), an IBM device such as ibm_fez (paid), or a Qiskit backend."
+    )
+
+
+def name_of(device: Device) -> str:
+    return device if isinstance(device, str) else str(device.name)
+
+
+def is_paid(device: Device) -> bool:
+    if isinstance(device, str):
+        return device.startswith("ibm_")
+    from qiskit_ibm_runtime import IBMBackend
+
+    return isinstance(device, IBMBackend)
+
+
+def is_aer(device: Device) -> bool:
+    """Whether it is Aer itself, whose noise is not a calibration's."""
+    if isinstance(device, str):
+        return device == IDEAL
+    from qiskit_aer import AerSimulator
+
+    return isinstance(device, AerSimulator)
+
+
+def has_lattice(device: Device) -> bool:
+    """False for a simulator in which any two qubits can share a gate."""
+    return not is_aer(device) or getattr(device, "coupling_map", None) is not None
 
 
 @functools.cache
@@ -34,10 +65,12 @@ def fake_backend(device: str) -> Any:
     return fakes[device]()
 
 
-def connect(device: str) -> tuple[Any, Any]:
+def connect(device: Device) -> tuple[Any, Any]:
     """The service of the user's saved IBM account, and the device on it."""
     import qiskit_ibm_runtime
 
+    if not isinstance(device, str):
+        return device.service, device
     try:
         service = qiskit_ibm_runtime.QiskitRuntimeService()
         return service, service.backend(device)
@@ -49,8 +82,10 @@ def connect(device: str) -> tuple[Any, Any]:
         ) from None
 
 
-def target_of(device: str) -> Any:
-    """The device's gates and their errors. aer, which has no lattice, borrows Fez's."""
-    if is_paid(device):
-        return connect(device)[1].target
-    return fake_backend(DEFAULT_LATTICE if device == IDEAL else device).target
+def target_of(device: Device) -> Any:
+    """The device's gates and their errors. One that has no lattice borrows Fez's."""
+    if not has_lattice(device):
+        return fake_backend(DEFAULT_LATTICE).target
+    if not isinstance(device, str):
+        return device.target
+    return (connect(device)[1] if is_paid(device) else fake_backend(device)).target

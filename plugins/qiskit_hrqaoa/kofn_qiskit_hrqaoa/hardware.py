@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from qiskit.exceptions import QiskitError
+from qiskit_ibm_runtime.exceptions import RuntimeJobNotFound
 
 import kofn
 from kofn_qiskit_hrqaoa import devices
@@ -28,38 +29,44 @@ MAX_ERRORS_PER_QUBIT = 2
 _POLL_SECONDS = 2.0
 
 
-def pinned_couplers(path: Path, device: str) -> list[Coupler]:
+def pinned_couplers(path: Path, device: devices.Device) -> list[Coupler]:
     """The couplers when the ledger first saw the device.
 
     A new calibration would move the layout, and a resumed run would then match none of its jobs.
     """
     with editing(path) as ledger:
-        if device not in ledger.couplers:
-            ledger.couplers[device] = working_couplers(devices.target_of(device))
-        return ledger.couplers[device]
+        if (name := devices.name_of(device)) not in ledger.couplers:
+            ledger.couplers[name] = working_couplers(devices.target_of(device))
+        return ledger.couplers[name]
 
 
 class Hardware:
     """The jobs of one run."""
 
-    def __init__(self, device: str, method: Method, path: Path, max_shots: int) -> None:
+    def __init__(self, device: devices.Device, method: Method, path: Path, max_shots: int) -> None:
         if method.shots_per_job > MAX_SHOTS_PER_JOB:
             raise kofn.LimitError(
                 f"One job would take {method.shots_per_job:,} shots; IBM's limit is {MAX_SHOTS_PER_JOB:,}."
             )
         self.job_ids: list[str] = []
         self.resumed = 0
-        self._device, self._method, self._path, self._max_shots = device, method, path, max_shots
+        self._given, self._device = device, devices.name_of(device)
+        self._method, self._path, self._max_shots = method, path, max_shots
         self._planned = 1
         self._run: str | None = None
 
-    def plan(self, jobs: int) -> None:
-        self._planned = jobs
-        self._check_budget(0, jobs)
+    def plan(self, plan: kofn.qaoa.Plan) -> None:
+        if plan.on_cluster and plan.evaluations:
+            raise kofn.InputError(
+                f"{self._device} is paid hardware, and a cluster's machines would keep a ledger each, and "
+                "each spend max_shots. Run without a scheduler: processes on one machine share one budget."
+            )
+        self._planned = plan.evaluations
+        self._check_budget(0, plan.evaluations)
 
     @functools.cached_property
     def _connection(self) -> tuple[Any, Any]:
-        return devices.connect(self._device)
+        return devices.connect(self._given)
 
     def run(
         self,
@@ -93,6 +100,8 @@ class Hardware:
         weights = circuit.hamiltonian.spin_terms()
         numbers = [f"{number:.9g}" for number in (*weights.values(), *circuit.gammas, *circuit.betas)]
         asked = [circuit.n, list(weights), numbers, circuit.hints.get("layout"), terms, seed]
+        if circuit.mixer != "x":
+            asked += [circuit.mixer, circuit.k]
         request = json.dumps([self._device, astuple(self._method), asked], default=int)
         return hashlib.sha256(request.encode()).hexdigest()[:32]
 
@@ -157,18 +166,27 @@ class Hardware:
         self, entry: Job, job: Any, terms: Sequence[kofn.qaoa.Term], deadline: kofn.Deadline
     ) -> list[tuple[float, float]]:
         """Leaving early cancels nothing, so the job keeps its place in the queue."""
-        job = job or self._connection[0].job(entry.id)
-        wait_until(job.in_final_state, deadline, _POLL_SECONDS)
-        if not job.done():
-            self._record(entry, None)
-            raise kofn.SolverError(
-                f"The job {entry.id} on {self._device} ended as {job.status()}: "
-                f"{job.error_message() or 'no reason was given'}. Run again to send that one job anew."
-            )
-        values, errors = self._method.read(job.result(), terms)
+        try:
+            job = job or self._connection[0].job(entry.id)
+            wait_until(job.in_final_state, deadline, _POLL_SECONDS)
+            if not job.done():
+                self._fail(entry, f"ended as {job.status()}: {job.error_message() or 'no reason was given'}")
+            outcome = job.result()
+        except RuntimeJobNotFound:
+            self._fail(entry, "is not known to this IBM account any more")
+        if outcome is None:
+            self._fail(entry, "is done, but IBM no longer has its results")
+        values, errors = self._method.read(outcome, terms)
         results = list(zip(values.tolist(), errors.tolist(), strict=True))
         self._record(entry, results)
         return results
+
+    def _fail(self, entry: Job, reason: str) -> NoReturn:
+        """Its shots stay counted, since IBM may have charged for them."""
+        self._record(entry, None)
+        raise kofn.SolverError(
+            f"The job {entry.id} on {self._device} {reason}. Run again to send that one job anew."
+        )
 
     def _record(self, entry: Job, results: list[tuple[float, float]] | None) -> None:
         entry.results, entry.failed = results, results is None

@@ -77,13 +77,18 @@ class Method:
 
     def read(self, results: Any, terms: Sequence[kofn.qaoa.Term]) -> kofn.qaoa.Correlations:
         if self.route == "estimator":
-            measured = [_estimated(result.data, self.shots) for result in results]
-        else:
-            shots = (result.data.bits.to_bool_array(order="little") for result in results)
-            measured = [kofn.qaoa.correlations_from_bits(bits, terms) for bits in shots]
-            if self.trex:
-                *measured, calibration = measured
-                measured = [_divided(raw, calibration) for raw in measured]
+            return self.mitigated([_estimated(result.data, self.shots) for result in results], None)
+        shots = (result.data.bits.to_bool_array(order="little") for result in results)
+        measured = [kofn.qaoa.correlations_from_bits(bits, terms) for bits in shots]
+        calibration = measured.pop() if self.trex else None
+        return self.mitigated(measured, calibration)
+
+    def mitigated(
+        self, measured: list[kofn.qaoa.Correlations], calibration: kofn.qaoa.Correlations | None
+    ) -> kofn.qaoa.Correlations:
+        """From the results at each noise factor, and those of the empty circuit if TREX is still to do."""
+        if calibration is not None:
+            measured = [_divided(raw, calibration) for raw in measured]
         values, errors = extrapolate(measured) if len(measured) > 1 else measured[0]
         return kofn.qaoa.Correlations(values.clip(-1, 1), errors)
 

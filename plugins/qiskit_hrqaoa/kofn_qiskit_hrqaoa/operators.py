@@ -9,7 +9,15 @@ _ROUNDING = 1e-12
 
 
 def to_sparse_pauli_op(hamiltonian: kofn.Hamiltonian) -> SparsePauliOp:
-    """The operator whose value on the basis state x is `hamiltonian.energy(x)`, constant included."""
+    """The operator whose value on the basis state x is `hamiltonian.energy(x)`, constant included.
+
+    Raises:
+        InputError: If it is not a `kofn.Hamiltonian`.
+
+    Example:
+        >>> to_sparse_pauli_op(kofn.Hamiltonian.from_spin({(0, 1): 2.0}, n=3)).to_list()
+        [('IZZ', (2+0j))]
+    """
     if not isinstance(hamiltonian, kofn.Hamiltonian):
         raise kofn.InputError(f"Expected a kofn.Hamiltonian; got {type(hamiltonian).__name__}.")
     strings = [("Z" * len(term), term, weight) for term, weight in hamiltonian.spin_terms().items()]
@@ -17,7 +25,15 @@ def to_sparse_pauli_op(hamiltonian: kofn.Hamiltonian) -> SparsePauliOp:
 
 
 def from_sparse_pauli_op(operator: SparsePauliOp) -> kofn.Hamiltonian:
-    """The Hamiltonian of an operator that holds only I and Z, with real coefficients."""
+    """The Hamiltonian of an operator that holds only I and Z, with real coefficients.
+
+    Raises:
+        InputError: If the operator has any other term, or unbound parameters.
+
+    Example:
+        >>> from_sparse_pauli_op(SparsePauliOp("IZZ", 2.0)).spin_terms()
+        {(0, 1): 2.0}
+    """
     if not isinstance(operator, SparsePauliOp):
         raise kofn.InputError(f"Expected a SparsePauliOp; got {type(operator).__name__}.")
     if operator.parameters:

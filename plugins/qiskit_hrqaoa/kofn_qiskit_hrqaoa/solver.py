@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveInt
 
 import kofn
 from kofn_qiskit_hrqaoa import devices
@@ -21,7 +21,9 @@ class QiskitHrqaoa(kofn.qaoa.TransferSolver):
     """Hyper-RQAOA on Qiskit: simulated by Aer, with or without noise, or on a named IBM device.
 
     Attributes:
-        device: "aer", a "fake_" device for its noise, or an "ibm_" device, which costs money.
+        device: "aer", a "fake_" device for its noise, an "ibm_" device, which costs money, or a Qiskit
+            backend. An `AerSimulator` runs as it is, an `IBMBackend` is paid, and any other is simulated.
+        noise_scale: Multiplies the errors and the rates of relaxation in a simulated device's calibration.
         route: The Qiskit primitive that measures the correlations.
         mitigation: Of the readout (trex), of the two-qubit gates (zne), or both.
         shots: For each circuit.
@@ -31,7 +33,8 @@ class QiskitHrqaoa(kofn.qaoa.TransferSolver):
 
     name = "qiskit-hrqaoa"
 
-    device: str = devices.IDEAL
+    device: devices.Device = devices.IDEAL
+    noise_scale: NonNegativeFloat = 1.0
     route: Literal["sampler", "estimator"] = "sampler"
     mitigation: Literal["none", "trex", "zne", "trex+zne"] = "none"
     shots: Annotated[int, Field(ge=1, le=MAX_SHOTS)] = 32_768
@@ -39,8 +42,17 @@ class QiskitHrqaoa(kofn.qaoa.TransferSolver):
     max_shots: PositiveInt = 500_000
 
     def __post_init__(self) -> None:
-        devices.check_name(self.device)
+        devices.check_device(self.device)
+        if self.noise_scale != 1 and (devices.is_paid(self.device) or devices.is_aer(self.device)):
+            raise kofn.InputError(
+                f"noise_scale needs a device that is simulated from its calibration, such as fake_fez; got "
+                f"{devices.name_of(self.device)}."
+            )
         super().__post_init__()
+
+    @property
+    def ledger_path(self) -> Path:
+        return Path(self.ledger).expanduser()
 
     def make_sparsifier(self) -> kofn.Sparsifier | None:
         if self.sparsifier == HeavyHex.name:
@@ -48,19 +60,19 @@ class QiskitHrqaoa(kofn.qaoa.TransferSolver):
             made = kofn.make_part("sparsifier", HeavyHex.name, options)
         else:
             made = super().make_sparsifier()
-        if not isinstance(made, HeavyHex) or self.device == devices.IDEAL:
+        if not isinstance(made, HeavyHex) or not devices.has_lattice(self.device):
             return made
-        if made.device != self.device:
-            raise kofn.InputError(f"heavy-hex is set to {made.device}, and the solver to {self.device}.")
+        if (theirs := devices.name_of(made.device)) != (ours := devices.name_of(self.device)):
+            raise kofn.InputError(f"heavy-hex is set to {theirs}, and the solver to {ours}.")
         if devices.is_paid(self.device):
             from kofn_qiskit_hrqaoa.hardware import pinned_couplers
 
             made = copy.copy(made)
-            made.read_couplers = functools.partial(pinned_couplers, Path(self.ledger).expanduser())
+            made.read_couplers = functools.partial(pinned_couplers, self.ledger_path)
         return made
 
     def default_pool_size(self) -> int | None:
-        return 16 if self.device == devices.IDEAL or devices.is_paid(self.device) else 8
+        return 16 if not devices.has_lattice(self.device) or devices.is_paid(self.device) else 8
 
     def prepare(self, problem: kofn.Problem) -> None:
         super().prepare(problem)
@@ -69,10 +81,10 @@ class QiskitHrqaoa(kofn.qaoa.TransferSolver):
     def solve(self, problem: kofn.Problem, *, time_limit: float | None, seed: int) -> kofn.Answer:
         if self.sparsifier is None and "layout" in problem.hints:
             # The penalty would bring back every ZZ term that heavy-hex has dropped.
-            hinted = HeavyHex.from_hints(problem.hints, problem.n)
+            hinted = HeavyHex.from_hints(problem.hints, problem.n, self.device)
             if devices.is_paid(hinted.device) and hinted.device != self.device:  # Only the user names one.
                 raise kofn.InputError(
-                    f"The problem's layout is for {hinted.device}; device is {self.device}."
+                    f"The problem's layout is for {hinted.device}; device is {devices.name_of(self.device)}."
                 )
             return replace(self, sparsifier=hinted).solve(problem, time_limit=time_limit, seed=seed)
         return super().solve(problem, time_limit=time_limit, seed=seed)
@@ -80,5 +92,4 @@ class QiskitHrqaoa(kofn.qaoa.TransferSolver):
     def backend(self) -> kofn.qaoa.Backend:
         from kofn_qiskit_hrqaoa.backend import QiskitBackend
 
-        ledger = Path(self.ledger).expanduser()
-        return QiskitBackend(self.device, self.route, self.mitigation, self.shots, ledger, self.max_shots)
+        return QiskitBackend(self)

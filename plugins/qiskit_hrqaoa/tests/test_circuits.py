@@ -38,6 +38,22 @@ def test_compiled_circuits_give_the_cores_correlations(cubic, device, swaps):
     assert gates.num_nonlocal_gates() == pytest.approx(4 * compiled.two_qubit_gates, rel=0.05)
 
 
+@pytest.mark.parametrize("device", ["aer", "fake_fez"])
+@pytest.mark.parametrize(("mixer", "n", "k"), [("xy-ring", 5, 2), ("xy-complete", 5, 4), ("xy-ring", 2, 1)])
+def test_xy_circuits_give_the_cores_correlations(cubic, device, mixer, n, k):
+    circuit = kofn.qaoa.Circuit(cubic(n).hamiltonian, [0.3, 0.5], [-0.4, -0.2], mixer=mixer, k=k)
+    compiled, terms = compile_circuit(circuit, device), list(circuit.hamiltonian.spin_terms())
+    expected = kofn.qaoa.StateVector().correlations(circuit, terms).values
+    np.testing.assert_allclose(exact_values(compiled.circuit, compiled.readout, terms), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("k", range(8))
+def test_an_xy_circuit_starts_from_the_dicke_state(k):
+    state = Statevector(qaoa_circuit(kofn.Hamiltonian(7), [], [], mixer="xy-ring", k=k)).data
+    has_k = np.bitwise_count(np.arange(2**7)) == k
+    np.testing.assert_allclose(state, has_k / np.sqrt(has_k.sum()), atol=1e-12)
+
+
 def test_at_zero_swaps_exactly_the_connected_terms_stay_and_nothing_is_routed(cubic, fez):
     problem = cubic(20, 10)
     sparse = kofn.sparsify(problem, "heavy-hex")

@@ -3,11 +3,13 @@
 import json
 import math
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import qiskit_ibm_runtime
 from kofn_qiskit_hrqaoa import hardware
 from kofn_qiskit_hrqaoa.ledger import read_ledger
+from qiskit_ibm_runtime.exceptions import RuntimeJobNotFound
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 
 import kofn
@@ -23,7 +25,10 @@ class Account:
         return self.device
 
     def job(self, job_id):
-        return next(job for job in self.sent.values() if job.job_id() == job_id)
+        for job in self.sent.values():
+            if job.job_id() == job_id:
+                return job
+        raise RuntimeJobNotFound(f"Job not found: {job_id}")
 
     def jobs(self, job_tags):
         return [self.sent[tag] for tag in job_tags if tag in self.sent]
@@ -122,6 +127,39 @@ def test_a_failed_job_is_reported_counted_and_sent_again(solve, account):
     account.after_sending = lambda job: None
     assert len(solve(rounds=1).details["rounds"]) == 1
     assert read_ledger(Path("kofn-jobs.json")).spent == 2000
+
+
+@pytest.mark.parametrize("lost", ["job", "results"])
+def test_a_job_that_ibm_no_longer_has_is_marked_failed_and_stays_counted(solve, account, lost):
+    account.after_sending = lambda job: setattr(job, "in_final_state", on_job(1, account, KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        solve(rounds=1)
+    (job,), account.after_sending = account.sent.values(), lambda job: None
+    del job.in_final_state
+    job.result()
+    job.result = lambda: None
+    if lost == "job":
+        account.sent.clear()
+    with pytest.raises(kofn.SolverError, match="Run again to send that one job anew"):
+        solve(rounds=1)
+    assert [job.failed for job in read_ledger(Path("kofn-jobs.json")).jobs] == [True]
+    with pytest.raises(kofn.LimitError, match="has used 1,000"):
+        solve(rounds=1, max_shots=1999)
+    assert len(solve(rounds=1, max_shots=2000).details["rounds"]) == 1
+
+
+def test_an_ibm_backend_object_is_held_to_the_budget(solve):
+    backend = mock.Mock(spec=qiskit_ibm_runtime.IBMBackend)
+    backend.name = "renamed"
+    with pytest.raises(kofn.LimitError, match="on renamed need 2,000 shots"):
+        solve(device=backend, max_shots=1999)
+
+
+def test_one_mixers_job_is_never_taken_for_anothers(cubic, account):
+    backend = kofn.make_part("solver", "qiskit-hrqaoa", {"device": "ibm_manila", "shots": 100}).backend()
+    for mixer, k in [("x", None), ("xy-ring", 1), ("xy-ring", 2), ("xy-complete", 2)]:
+        backend.correlations(kofn.qaoa.Circuit(cubic(3).hamiltonian, [1], [1], mixer=mixer, k=k), [(0,)], 0)
+    assert len(account.sent) == 4
 
 
 def test_a_circuit_that_would_give_only_noise_is_not_sent(solve, account):
