@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kofn.panel.hazard_ratios import Z_95
+from kofn.panel.predictors.hazard_ratios import Z_95
 from kofn.targets.survival import Survival
 
 

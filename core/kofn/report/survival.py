@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kofn.panel.hazard_ratios import HazardRatio
 from kofn.panel.predictors.cox import Cox
+from kofn.panel.predictors.hazard_ratios import HazardRatio
 from kofn.report.text import Captioned
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ import numpy as np
 from kofn.errors import InputError
 from kofn.evaluation.kaplan_meier import kaplan_meier
 from kofn.evaluation.scores import Estimate, RiskGroup, Scorer, Scores
-from kofn.panel.hazard_ratios import CoxEstimates
 from kofn.panel.predictors.cox import FIT, GROUP, RISK, RISK_GROUPS
+from kofn.panel.predictors.hazard_ratios import CoxEstimates
 from kofn.runtime.kernels import kernel
 from kofn.targets.survival import Survival
 

@@ -10,8 +10,8 @@ from pydantic import Field
 
 from kofn.errors import InputError
 from kofn.panel.encoding import Encoding
-from kofn.panel.hazard_ratios import Effect, effects_of
 from kofn.panel.predictions import Predictions
+from kofn.panel.predictors.hazard_ratios import Effect, effects_of
 from kofn.panel.predictors.partial_likelihood import fit_cox
 from kofn.panel.predictors.predictor import ModelKind, Predictor
 from kofn.runtime.parts import Array
