@@ -15,6 +15,15 @@ def test_version_1_opens_whole():
     assert (problem.k, problem.names, problem.hints) == (2, ("a", "b", "c"), {"device": "x"})
 
 
+def test_version_2_opens_whole_and_is_written_only_for_a_maximum(tmp_path):
+    problem = kofn.load_problem(VERSION_1.with_name("problem-v2.json"))
+    assert (problem.maximise, problem.hamiltonian.spin_terms()) == (True, {(): -0.5, (0, 1): 0.5})
+    for version, saved in enumerate([kofn.load_problem(VERSION_1), problem], 1):
+        kofn.save_problem(saved, tmp_path / "p.json")
+        assert f'"version":{version}' in (tmp_path / "p.json").read_text()
+        assert kofn.load_problem(tmp_path / "p.json").maximise == saved.maximise
+
+
 @pytest.mark.parametrize("k", [None, 2])
 def test_a_problem_comes_back_bit_for_bit(rng, tmp_path, k):
     terms = random_terms(rng, 6, 4)

@@ -11,32 +11,32 @@ from kofn.errors import InputError
 
 
 def solve(
-    file: Annotated[Path, Argument(help="A problem file, as `kofn build` writes it.")],
+    file: Annotated[Path, Argument(help="A problem: from `kofn build`, or .lp, .opb, .qs, .qubo or G-set.")],
     run: RunOptions,
+    format: Annotated[
+        str | None, Option(help="lp, opb, qs, qubo, gset or json.", show_default="by the file's ending")
+    ] = None,
     summary: Annotated[
         bool, Option("--summary", help="Also say what the sparsifier kept, and whether the optimum moved.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Solve a stored problem."""
+    """Solve a problem from a file."""
     import kofn
     from kofn.report.problems import result_json, result_text
     from kofn.report.sparsity import sparsity_json, sparsity_text
+    from kofn.solvers.chain import SolverChain
 
     options = run.options_by_part()
     if options["objective"]:
         raise InputError("A stored problem is already built. Give objective options to `kofn build`.")
     if summary and not run.sparsifier:
         raise InputError("--summary needs a --sparsifier.")
-    time_limit = options["solver"].pop("time_limit", None)
-    solver = kofn.make_part("solver", run.solver, options["solver"])
-    problem = solved = kofn.load_problem(file)
+    chain = SolverChain(run.solver, options["solver"], run.sparsifier, options["sparsifier"])
+    problem = kofn.load_problem(file, format)
     with kofn.use_threads(run.jobs):
-        if run.sparsifier:
-            sparsifier = kofn.make_part("sparsifier", run.sparsifier, options["sparsifier"])
-            solved = kofn.sparsify(problem, sparsifier, seed=run.seed)
-        result = kofn.solve(solved, solver, time_limit=time_limit, seed=run.seed)
-        kept = summary and kofn.sparsity_summary(problem, solved, time_limit=time_limit, seed=run.seed)
+        solved, result = chain.solve(problem, run.seed)
+        kept = summary and kofn.sparsity_summary(problem, solved, time_limit=chain.time_limit, seed=run.seed)
     original = problem.hamiltonian.energy_of(result.selected) if run.sparsifier else None
     text, data = result_text(problem, result, original), result_json(problem, result, original)
     if kept:

@@ -1,72 +1,126 @@
-"""The problem file: versioned JSON, described in docs/formats.md."""
+"""Problems in files: which format a file has, and the way to and from its text."""
 
+import bz2
+import gzip
+import lzma
 import os
-from typing import Annotated
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
 
-import numpy as np
-from pydantic import BaseModel, Field, JsonValue, ValidationError
-
-from kofn.errors import InputError
-from kofn.model.hamiltonian import MAX_VARIABLES, Hamiltonian
+from kofn.errors import InputError, LimitError
+from kofn.model.formats.lp import read_lp, write_lp
+from kofn.model.formats.opb import read_opb, write_opb
+from kofn.model.formats.stored import read_stored, write_stored
+from kofn.model.formats.triples import read_gset, read_qs, read_qubo, write_qubo
 from kofn.model.problem import Problem
-from kofn.model.terms import Form, Terms
-from kofn.runtime.documents import Document, read_document, write_document
+from kofn.runtime.files import replacing
+from kofn.runtime.wording import option
 
-_Variable = Annotated[int, Field(ge=0, le=MAX_VARIABLES)]
+MAX_CHARACTERS = 500_000_000
+
+_READERS: dict[str, Callable[[str], Problem]] = {
+    "lp": read_lp,
+    "opb": read_opb,
+    "qs": read_qs,
+    "qubo": read_qubo,
+    "gset": read_gset,
+}
+_WRITERS: dict[str, Callable[[Problem], Iterator[str]]] = {
+    "lp": write_lp,
+    "opb": write_opb,
+    "qubo": write_qubo,
+}
+_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 
 
-class _Block(BaseModel, strict=True, extra="forbid"):
-    order: _Variable
-    variables: list[_Variable]
-    coefficients: list[float]
+def load_problem(path: str | os.PathLike[str], format: str | None = None) -> Problem:
+    """Read a problem from kofn's own JSON, or from a format in which others publish them.
 
-    def terms(self) -> Terms:
-        count = len(self.coefficients)
-        if len(self.variables) != count * self.order:
+    Args:
+        path: The file. One in another's format may be compressed, and then ends in .gz, .xz or .bz2.
+        format: "lp", "opb", "qs", "qubo", "gset" or "json". By default the file's ending says which.
+
+    Returns:
+        The problem. A maximum is stored negated, with `maximise` set.
+
+    Raises:
+        InputError: If the file is damaged, or has a variable or a constraint that a problem cannot hold.
+        LimitError: If it is too large.
+
+    Example:
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     _ = Path(folder, "path.txt").write_text("3 2\\n1 2 1\\n2 3 4\\n")
+        ...     problem = load_problem(Path(folder, "path.txt"), format="gset")
+        >>> problem.value_of(problem.hamiltonian.energy([0, 1, 0]))
+        5.0
+    """
+    path = Path(path)
+    format = _format_of(path, format)
+    try:
+        with path.open("rb") as file:
+            is_json = file.read(100).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{")
+        if is_json or format == "json":
+            return read_stored(path)
+        if format is None:
             raise InputError(
-                f"{count} terms of order {self.order} need {count * self.order} variables, "
-                f"not {len(self.variables)}."
+                f"{path} is not a kofn-problem file, and its ending names no other format. Give one of "
+                f"{', '.join(_READERS)}, as in {option('format', 'gset')}."
             )
-        indices = np.array(self.variables, np.int32).reshape(count, self.order)
-        return Terms(indices, np.array(self.coefficients))
-
-
-class _ProblemFile(Document, extra="forbid"):
-    format: str = "kofn-problem"
-    version: int = 1
-    n: int
-    k: int | None
-    form: Form
-    names: list[str] | None = None
-    hints: dict[str, JsonValue] = {}  # noqa: RUF012
-    terms: list[_Block]
-
-
-def save_problem(problem: Problem, path: str | os.PathLike[str]) -> None:
-    """Write `problem` so that `load_problem` gives it back bit for bit."""
-    hamiltonian = problem.hamiltonian
+        with _opener(path)(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+            text = file.read(MAX_CHARACTERS + 1)
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
+    if len(text) > MAX_CHARACTERS:
+        raise LimitError(f"{path} holds more text than the limit of {MAX_CHARACTERS:,} characters.")
     try:
-        document = _ProblemFile(
-            n=problem.n,
-            k=problem.k,
-            form=hamiltonian.form,
-            names=None if problem.names is None else list(problem.names),
-            hints=dict(problem.hints),
-            terms=[
-                _Block(order=order, variables=indices.ravel().tolist(), coefficients=coefficients.tolist())
-                for order, (indices, coefficients) in hamiltonian.arrays(hamiltonian.form).items()
-            ],
-        )
-    except ValidationError as error:
-        raise InputError(f"A problem's hints must be JSON; got {error.errors()[0]['input']!r}.") from error
-    write_document(document, path)
+        return _READERS[format](text)
+    except (InputError, LimitError) as error:
+        raise type(error)(f"Cannot read {path} as {format}. {error}") from error
 
 
-def load_problem(path: str | os.PathLike[str]) -> Problem:
-    """Read a file that `save_problem` or `kofn build` wrote."""
-    stored = read_document(_ProblemFile, path)
-    try:
-        hamiltonian = Hamiltonian(stored.n, [block.terms() for block in stored.terms], stored.form)
-        return Problem(hamiltonian, stored.k, stored.names, stored.hints)
-    except InputError as error:
-        raise InputError(f"{path} is not a valid kofn-problem file. {error}") from error
+def save_problem(problem: Problem, path: str | os.PathLike[str], format: str | None = None) -> None:
+    """Write a problem, by default so that `load_problem` gives it back bit for bit.
+
+    Args:
+        problem: What to write.
+        path: The file. A format other than JSON is compressed if the name ends in .gz, .xz or .bz2.
+        format: "lp", "opb", "qubo" or "json". By default the file's ending says which, and any other is JSON.
+
+    Raises:
+        InputError: If the format cannot hold the problem, or the file cannot be written.
+
+    Example:
+        >>> import tempfile, kofn
+        >>> problem = Problem(kofn.Hamiltonian.from_binary({(0,): 3.0, (0, 1): -2.0}), k=1)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     save_problem(problem, Path(folder, "pair.opb"))
+        ...     print(*Path(folder, "pair.opb").read_text().splitlines()[1:])
+        min: +3 x1 -2 x1 x2 ; +1 x1 +1 x2 = 1 ;
+    """
+    if not isinstance(problem, Problem):
+        raise InputError(f"save_problem needs a kofn.Problem; got {type(problem).__name__}.")
+    path = Path(path)
+    format = _format_of(path, format) or "json"
+    if format == "json":
+        write_stored(problem, path)
+        return
+    if format not in _WRITERS:
+        raise InputError(f"kofn reads {format}, but writes only json, {', '.join(_WRITERS)}.")
+    with replacing(path) as scratch, _opener(path)(scratch, "wt", encoding="ascii", newline="\n") as file:
+        file.writelines(_WRITERS[format](problem))
+
+
+def _opener(path: Path) -> Callable[..., Any]:
+    return _OPENERS.get(path.suffix.lower(), open)
+
+
+def _format_of(path: Path, given: str | None) -> str | None:
+    known = [*_READERS, "json"]
+    if given is not None and str(given).lower() not in known:
+        raise InputError(f"The format must be one of {', '.join(known)}; got {given!r}.")
+    unpacked = Path(path.stem) if path.suffix.lower() in _OPENERS else path
+    format = (given or unpacked.suffix[1:]).lower()
+    return format if format in known else None

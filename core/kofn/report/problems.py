@@ -24,7 +24,10 @@ def result_json(problem: Problem, result: Result, original_energy: float | None)
     summary = {"features": names, **asdict(result), "n": problem.n, "k": problem.k}
     if original_energy is not None:
         summary |= {"energy": original_energy, "sparsified_energy": result.energy}
-    return summary
+    return summary | {
+        "value": problem.value_of(summary["energy"]),
+        "sense": "max" if problem.maximise else "min",
+    }
 
 
 def result_text(problem: Problem, result: Result, original_energy: float | None) -> str:
@@ -32,8 +35,15 @@ def result_text(problem: Problem, result: Result, original_energy: float | None)
     energy, scope = result.energy, f"among {problem.n:,} candidates"
     if original_energy is not None:
         energy, scope = original_energy, f"{scope}, in the sparsified problem"
+    value = f"Value {_figure(problem.value_of(energy))}, maximised; energy" if problem.maximise else "Energy"
+    reached = " It reached the target." if result.details.get("reached_target") else ""
     return (
         f"Selected {len(names)}: {', '.join(names)}\n"
-        f"Energy {energy:.10g}, in {result.seconds:.2f} s. "
+        f"{value} {_figure(energy)}, in {result.seconds:.2f} s.{reached} "
         + describe_proof(result.status, result.bound, result.details, scope)
     )
+
+
+def _figure(value: float) -> str:
+    """Published optima are whole numbers, so those keep every digit."""
+    return f"{value:.0f}" if value.is_integer() and abs(value) < 2**53 else f"{value:.10g}"

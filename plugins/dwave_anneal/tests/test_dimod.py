@@ -104,3 +104,12 @@ def test_oceans_annealer_is_not_frozen_by_the_penalty(solver):
     result = kofn.solve(problem, solver)
     assert result.details["count_before_repair"] == 10
     assert (result.energy - optimum) / (mean - optimum) < 0.03
+
+
+def test_dimod_and_kofn_read_each_others_lp_files(tmp_path):
+    terms, problem = random_problem(2, 3)
+    kofn.save_problem(problem, tmp_path / "ours.lp")
+    model = dimod.lp.load(str(tmp_path / "ours.lp"))
+    (tmp_path / "theirs.lp").write_text(dimod.lp.dumps(model))
+    for back in (from_dimod(model), kofn.load_problem(tmp_path / "theirs.lp")):
+        assert (back.hamiltonian.binary_terms(), back.k) == (pytest.approx(terms), 3)

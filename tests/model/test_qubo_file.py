@@ -2,24 +2,22 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from kofn_qbsolv import read_qubo, write_qubo
-from kofn_qbsolv.__main__ import main
 
 import kofn
 from reference import minimum, random_terms
 
-STORED = Path(__file__).parents[3] / "tests" / "stored" / "problem-v1.qubo"
+STORED = Path(__file__).parents[1] / "stored" / "problem-v1.qubo"
 TERMS = {(): 0.5, (0,): -1.0, (1,): 2.5, (3,): 0.25, (0, 1): -2.0, (1, 3): 1e-9}
 
 
 def read_changed(folder, old, new):
     (folder / "a.qubo").write_bytes(STORED.read_text().replace(old, new).encode())
-    return read_qubo(folder / "a.qubo")
+    return kofn.load_problem(folder / "a.qubo")
 
 
 def test_the_stored_sample_opens():
-    problem = read_qubo(STORED, k=2)
-    assert (problem.n, problem.k, problem.hamiltonian.binary_terms()) == (4, 2, TERMS)
+    problem = kofn.load_problem(STORED)
+    assert (problem.n, problem.k, problem.hamiltonian.binary_terms()) == (4, None, TERMS)
 
 
 @pytest.mark.parametrize(
@@ -42,7 +40,7 @@ def test_a_file_as_people_type_it_reads_the_same(tmp_path, old, new):
         ("p qubo 0 4 3 2\n", "", "Line 2 must be the program line"),
         ("1 3 1e-09\n", "", "promises 3 nodes and 2 couplers, but it has 3 and 1"),
         ("1 3 1e-09", "1 0 1", r"Lines 6 and 7 both give the weight of \(0, 1\)"),
-        ("3 3", "4 4", "Line 5 must be two node numbers below maxNodes"),
+        ("3 3", "4 4", "Line 5 must be two variables from 0 to 3"),
         ("2.5", "2,5", "Line 4 .* got '1 1 2,5'"),
         ("2.5", "nan", "Line 4 .* a finite weight"),
         ("0 4 3 2", "0 4000000000000 3 2", "1,000,000|1000000"),
@@ -57,16 +55,7 @@ def test_a_faulty_file_is_refused_with_the_cause(tmp_path, old, new, message):
 @pytest.mark.parametrize(("order", "k"), [(0, None), (2, None), (2, 2), (3, 3)])
 def test_a_written_file_keeps_the_minimum(tmp_path, order, k):
     terms = random_terms(np.random.default_rng(0), 5, order)
-    write_qubo(kofn.Problem(kofn.Hamiltonian.from_binary(terms, 5), k), tmp_path / "a.qubo")
-    back = read_qubo(tmp_path / "a.qubo").hamiltonian
+    kofn.save_problem(kofn.Problem(kofn.Hamiltonian.from_binary(terms, 5), k), tmp_path / "a.qubo")
+    back = kofn.load_problem(tmp_path / "a.qubo").hamiltonian
     assert minimum(back.binary_terms(), back.n) == pytest.approx(minimum(terms, 5, k))
     assert k or back.binary_terms() == terms
-
-
-def test_the_command_converts_both_ways_and_refuses_plainly(tmp_path, capsys):
-    main([str(STORED), str(tmp_path / "a.json")])
-    main([str(tmp_path / "a.json"), str(tmp_path / "b.qubo")])
-    assert read_qubo(tmp_path / "b.qubo").hamiltonian.binary_terms() == TERMS
-    with pytest.raises(SystemExit, match="2"):
-        main([str(tmp_path / "absent.qubo"), str(tmp_path / "a.json")])
-    assert "Cannot read" in capsys.readouterr().err
