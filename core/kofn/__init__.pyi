@@ -64,6 +64,7 @@ from .runtime.progress import show_progress as show_progress, track as track
 from .runtime.threads import Deadline as Deadline, thread_count as thread_count, use_threads as use_threads
 from .selection.outcome import Selection as Selection
 from .selection.selector import SelectKofN as SelectKofN
+from .solvers.replicas import Replicas as Replicas
 from .solvers.run import solve as solve
 from .solvers.sparsity import SparsitySummary as SparsitySummary, sparsity_summary as sparsity_summary
 from .sparsifiers.run import sparsify as sparsify

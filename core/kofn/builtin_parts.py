@@ -16,11 +16,12 @@ def register_solvers() -> list[type[Solver]]:
     from kofn.qaoa.controls import RandomFixing, WeightFixing
     from kofn.qaoa.plain import Qaoa
     from kofn.qaoa.simulated import Hrqaoa, Rqaoa
+    from kofn.solvers.anneal import Anneal
     from kofn.solvers.auto import Auto
     from kofn.solvers.exact import Exact
     from kofn.solvers.tabu import Tabu
 
-    return [Auto, Exact, Tabu, Qaoa, Hrqaoa, Rqaoa, RandomFixing, WeightFixing]
+    return [Auto, Exact, Tabu, Anneal, Qaoa, Hrqaoa, Rqaoa, RandomFixing, WeightFixing]
 
 
 @hookimpl

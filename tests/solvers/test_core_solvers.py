@@ -14,7 +14,8 @@ from kofn.solvers.enumeration import enumerate_all
 from kofn.solvers.tables import active_terms
 from reference import energies, minimum, needs_data, random_terms
 
-SOLVERS = ["auto", "exact", "tabu"]
+SOLVERS = ["auto", "exact", "tabu", "anneal"]
+HEURISTICS = ["tabu", "anneal"]
 
 
 def problem_of(terms, n, k):
@@ -40,7 +41,7 @@ def test_solvers_match_brute_force(seed):
         result = kofn.solve(problem_of(terms, n, k), solver, seed=seed)
         assert k is None or len(result.selected) == k
         assert result.energy == pytest.approx(minimum(terms, n, k), abs=1e-10 * scale)
-        assert solver == "tabu" or (result.status, result.bound) == ("optimal", result.energy)
+        assert solver in HEURISTICS or (result.status, result.bound) == ("optimal", result.energy)
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -81,7 +82,7 @@ def test_the_proofs_find_the_optimum_from_a_poor_start(seed, monkeypatch):
 def test_flat_problems_give_exactly_k(solver, terms, energy):
     result = kofn.solve(problem_of(terms, 40, 10), solver)
     assert (len(result.selected), result.energy) == (10, pytest.approx(energy))
-    assert solver == "tabu" or result.status == "optimal"
+    assert solver in HEURISTICS or result.status == "optimal"
 
 
 def test_enumeration_takes_few_of_many_at_high_order(rng):
@@ -91,7 +92,8 @@ def test_enumeration_takes_few_of_many_at_high_order(rng):
 
 
 @pytest.mark.parametrize(
-    ("solver", "options"), [("tabu", {"moves": 30}), ("auto", {"work": 3e6}), ("exact", {})]
+    ("solver", "options"),
+    [("tabu", {"moves": 30}), ("auto", {"work": 3e6}), ("exact", {}), ("anneal", {"sweeps": 10})],
 )
 def test_the_answer_does_not_depend_on_the_thread_count(solver, options):
     outcomes = []
@@ -118,6 +120,7 @@ def test_a_stopped_proof_gives_a_valid_bound(stop, k):
         ("exact", 34, None, {}),
         ("auto", 120, 40, {"work": 1e18}),
         ("tabu", 50, 9, {"moves": 10**12}),
+        ("anneal", 50, 9, {"sweeps": 10**6, "reads": 1000}),
     ],
 )
 def test_the_time_limit_ends_a_search_that_would_not_end(solver, n, k, options):
@@ -169,7 +172,7 @@ def test_fourth_order_spin_problems_reach_published_optima(solver):
 @pytest.mark.parametrize("seed", range(4))
 def test_a_prohibitive_term_does_not_drown_the_small_ones(solver, k, seed):
     terms = {term: 1e-3 * c for term, c in random_terms(np.random.default_rng(seed), 12, 2).items()}
-    terms[0, 1] = 1e9 if solver == "tabu" else 1e14
+    terms[0, 1] = 1e9 if solver in HEURISTICS else 1e14
     assert kofn.solve(problem_of(terms, 12, k), solver).energy == pytest.approx(minimum(terms, 12, k))
 
 

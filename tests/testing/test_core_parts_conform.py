@@ -19,6 +19,10 @@ class TestTabu(kofn.testing.SolverConformance):
     solver = "tabu"
 
 
+class TestAnneal(kofn.testing.SolverConformance):
+    solver = "anneal"
+
+
 def core_parts(kind):
     return [part.name for part in getattr(builtin_parts, f"register_{kind}s")()]
 

@@ -1,38 +1,77 @@
 """The default solver."""
 
-from dataclasses import replace
+from typing import Annotated
 
-from pydantic import NonNegativeFloat
+from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from kofn.model.problem import Answer, Problem
-from kofn.model.solver import Solver
-from kofn.runtime.threads import Deadline
+from kofn.solvers import tabulation
+from kofn.solvers.anneal import Anneal
+from kofn.solvers.annealers import annealers_for
 from kofn.solvers.exact import Exact, method_for
+from kofn.solvers.goal import Goal, Searcher, TimeLimit
+from kofn.solvers.portfolio import Portfolio, prepare_heuristics
+from kofn.solvers.tables import MAX_SEARCH_VARIABLES
 from kofn.solvers.tabu import Tabu
 
+_SMALL = 200
 
-class Auto(Solver):
-    """Tabu search, then a proof within a fixed amount of work; more tabu if that does not suffice."""
+
+class Auto(Searcher):
+    """A proof within a fixed amount of work, or else annealing or tabu search; more, while time is left."""
 
     name = "auto"
 
-    def __init__(self, work: NonNegativeFloat = 6e9) -> None:
+    def __init__(
+        self,
+        work: NonNegativeFloat = 6e9,
+        target: float | None = None,
+        start: list[NonNegativeInt] | None = None,
+        persist: bool = True,
+        tabulate: Annotated[int, Field(ge=0, le=tabulation.MAX_VARIABLES)] = 20,
+    ) -> None:
         """
         Args:
-            work: Table entries that the proof may visit; a core does about 3e9 a second.
+            work: Table entries that the first proof may visit; a core does about 3e9 a second.
+            target: Stop at this energy.
+            start: The variables of a selection to improve on.
+            persist: Without a proof, keep searching until the time limit, if there is one.
+            tabulate: Up to this many variables, list every selection, which needs no compiled code.
         """
-        self._exact = Exact(work)
+        self.work, self.target, self.start = work, target, start
+        self.persist, self.tabulate = persist, tabulate
 
     def prepare(self, problem: Problem) -> None:
-        self._exact.prepare(problem)
+        if self._tabulates(problem):
+            return
+        Exact().prepare(problem)
+        if method_for(problem) is None:  # A proof usually ends the search, and so compiles nothing more.
+            prepare_heuristics(problem)
 
-    def solve(self, problem: Problem, *, time_limit: float | None, seed: int) -> Answer:
-        deadline = Deadline(time_limit)
-        if method_for(problem) is None:
-            return Tabu().search(problem, deadline, seed)
-        attempt = self._exact.search(problem, deadline, seed)
-        if attempt.optimal or deadline.reached:
-            return attempt
-        searched = Tabu(agreement=5).search(problem, deadline, seed)
-        best = min(attempt.selected, searched.selected, key=problem.hamiltonian.energy_of)
-        return replace(attempt, selected=best, details={**attempt.details, **searched.details})
+    def search(self, problem: Problem, deadline: TimeLimit, seed: int, goal: Goal) -> Answer:
+        if self._tabulates(problem):
+            details = {"method": "tabulation", "work": tabulation.tabulation_work(problem)}
+            return Answer(tabulation.best_of_all(problem), optimal=True, details=details)
+        portfolio = Portfolio(problem, deadline, goal)
+        if method_for(problem) is not None:
+            portfolio.add("exact", Exact(self.work).search(problem, deadline, seed, goal))
+        if not portfolio.is_over:
+            heuristic = _heuristic_for(problem)
+            portfolio.add(heuristic.name, heuristic.search(problem, deadline, seed, goal))
+            if self.persist and deadline.seconds is not None and not portfolio.is_over:
+                portfolio.keep_searching(heuristic.name, self.work, seed)
+        return portfolio.answer()
+
+    def _tabulates(self, problem: Problem) -> bool:
+        is_small = problem.n <= self.tabulate and tabulation.tabulation_work(problem) <= self.work
+        return is_small and problem.hamiltonian.order > 1
+
+
+def _heuristic_for(problem: Problem) -> Searcher:
+    """Tabu search looks at every move before it makes one, which pays on small or dense problems."""
+    n, counts = problem.n, problem.hamiltonian.count_terms(problem.hamiltonian.form)
+    is_dense = sum(counts.values()) >= n * n / 16
+    is_qubo = problem.k is None and problem.hamiltonian.order <= 2
+    if n > MAX_SEARCH_VARIABLES or (n > _SMALL and (is_qubo or not is_dense) and annealers_for(problem)):
+        return Anneal()
+    return Tabu() if method_for(problem) is None else Tabu(agreement=5)

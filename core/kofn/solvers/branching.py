@@ -18,9 +18,18 @@ _LAST_BOUND_SECONDS = 0.2
 
 
 def branch_and_bound(
-    by_order: Mapping[int, Terms], n: int, k: int, incumbent: list[int], budget: float, deadline: Deadline
+    by_order: Mapping[int, Terms],
+    n: int,
+    k: int,
+    incumbent: list[int],
+    budget: float,
+    deadline: Deadline,
+    wanted: float = math.inf,
 ) -> Search:
-    """Improve on `incumbent` or prove it, for 2 <= k < n, within `budget` work."""
+    """Improve on `incumbent` or prove it, for 2 <= k < n, within `budget` work.
+
+    It stops early once it has lowered the energy by `wanted`.
+    """
     gains, variables = _ranked_gains(by_order, n, k)
     if len(gains.triples):
         fill = functools.partial(fill_tails, gains.triples, gains.tails, gains.stride)
@@ -31,6 +40,7 @@ def branch_and_bound(
     equal_within = tolerance(by_order, k)
     best = np.flatnonzero(np.isin(variables, incumbent))
     to_beat = _gain(gains, best)
+    enough = to_beat + wanted
     bounds = _bounds_from(gains, k, 0, deadline)
     spent, start = 0.0, 0
 
@@ -40,7 +50,7 @@ def branch_and_bound(
     def search(
         to_beat: float, budget: float, stop: np.ndarray, first: int
     ) -> tuple[bool, float, np.ndarray, float]:
-        return branch(gains, k, first, to_beat, equal_within, ROUNDING, budget, stop)
+        return branch(gains, k, first, to_beat, enough, equal_within, ROUNDING, budget, stop)
 
     # Subtrees count in order, each searched against the best of those before it. A subtree that improves
     # on that voids the later ones in flight, so neither the answer nor the work depends on timing.
@@ -51,13 +61,14 @@ def branch_and_bound(
             )
             for first, (finished, gain, picks, work) in zip(firsts, subtrees, strict=True):
                 counts = finished and spent + work <= budget
-                improved = gain > to_beat and (counts or deadline.reached)
+                is_kept = counts or deadline.reached or (gain >= enough and spent + work <= budget)
+                improved = gain > to_beat and is_kept
                 if improved:
                     to_beat, best = gain, picks
-                spent, start = spent + work if counts or deadline.reached else budget, first + counts
+                spent, start = spent + work if is_kept else budget, first + counts
                 if improved or not counts:
                     break
-        if not counts:
+        if not counts or (to_beat >= enough and start < n):
             grace = Deadline(_LAST_BOUND_SECONDS) if deadline.reached else deadline
             bound = min(bounds[start:].max(), _bounds_from(gains, k, start, grace).max())
             return Search(

@@ -42,7 +42,10 @@ def fill_tails(triples: np.ndarray, tails: np.ndarray, stride: int, first: int) 
     """Fill `tails` for the pairs (first, l) with l > first."""
     n, most = len(triples), tails.shape[1]
     width = n - first - 1
-    largest = np.full((most, width), -np.inf)
+    largest = np.empty((most, width))
+    for count in range(most):
+        for column in range(width):
+            largest[count, column] = -np.inf
     incoming = np.empty(width)
     for third in range(n - 1, -1, -1):
         if third != first:
@@ -153,12 +156,13 @@ def branch(
     k: int,
     first: int,
     to_beat: float,
+    enough: float,
     tolerance: float,
     rounding: float,
     budget: float,
     stop: np.ndarray,
 ) -> tuple[bool, float, np.ndarray, float]:
-    """Search the selections whose lowest variable is `first`.
+    """Search the selections whose lowest variable is `first`, until one gains `enough`.
 
     Returns whether the search finished, the best gain and its picks if that is over `to_beat`, and the work.
     """
@@ -178,7 +182,7 @@ def branch(
         own_gains[1, j - first - 1] = gains.singles[j] + gains.pairs[first, j]
     depth, work = 1, 0.0
     while depth:
-        if work > budget or is_set(stop):
+        if work > budget or to_beat >= enough or is_set(stop):
             return False, to_beat, best, work
         left, size = k - depth, sizes[depth]
         listed, own, share = candidates[depth], own_gains[depth], shares[depth]

@@ -13,6 +13,7 @@ import numpy as np
 from kofn.model.terms import Terms
 from kofn.runtime.kernels import is_set, kernel
 from kofn.runtime.threads import Deadline, Workers
+from kofn.solvers.qubo_enumeration import FEWEST_VARIABLES, Span, SpanSearch, qubo_search, qubo_work
 from kofn.solvers.tables import Search
 
 MAX_VARIABLES = 62
@@ -24,7 +25,13 @@ _WORK_A_TABLE = 100
 
 def enumeration_work(by_order: Mapping[int, Terms], n: int, k: int | None) -> float:
     """The table entries that `enumerate_all` visits."""
-    return math.inf if n > MAX_VARIABLES else _cheapest_split(by_order, n, k)[0]
+    if n > MAX_VARIABLES:
+        return math.inf
+    return qubo_work(n) if _is_qubo(by_order, n, k) else _cheapest_split(by_order, n, k)[0]
+
+
+def _is_qubo(by_order: Mapping[int, Terms], n: int, k: int | None) -> bool:
+    return k is None and max(by_order, default=0) <= 2 and n >= FEWEST_VARIABLES
 
 
 def _cheapest_split(by_order: Mapping[int, Terms], n: int, k: int | None) -> tuple[float, int]:
@@ -39,29 +46,49 @@ def _cheapest_split(by_order: Mapping[int, Terms], n: int, k: int | None) -> tup
 
 
 def enumerate_all(
-    by_order: Mapping[int, Terms], n: int, k: int | None, incumbent: list[int], deadline: Deadline
+    by_order: Mapping[int, Terms],
+    n: int,
+    k: int | None,
+    incumbent: list[int],
+    deadline: Deadline,
+    wanted: float = math.inf,
 ) -> Search:
-    """The best selection, or the best seen if the clock stops the search."""
+    """The best selection, or the best seen when the clock stops it or the energy has fallen by `wanted`."""
     masks = np.concatenate([(1 << terms.indices.astype(np.int64)).sum(axis=1) for terms in by_order.values()])
     coefficients = np.concatenate([terms.coefficients for terms in by_order.values()])
-    work, low = _cheapest_split(by_order, n, k)
+    start = sum(1 << variable for variable in incumbent)
+    best = (float(coefficients[masks & start == masks].sum()), start)
+    enough, is_whole = best[0] - wanted, True
+    with Workers(deadline) as workers:
+        if _is_qubo(by_order, n, k):
+            search, spans = qubo_search(by_order, n, workers.stop)
+        else:
+            search, spans = _general_search(
+                masks, coefficients, n, k, _cheapest_split(by_order, n, k)[1], workers.stop
+            )
+        for found in workers.map(search, spans, "Enumerating"):
+            best = min(best, found)
+            if best[0] <= enough:
+                is_whole = False
+                break
+    selected = [variable for variable in range(n) if best[1] >> variable & 1]
+    if deadline.reached or not is_whole:
+        return Search(selected, math.inf, 0)
+    return Search(selected, 0.0, enumeration_work(by_order, n, k))
+
+
+def _general_search(
+    masks: np.ndarray, coefficients: np.ndarray, n: int, k: int | None, low: int, stop: np.ndarray
+) -> tuple[SpanSearch, list[Span]]:
     # For k over n / 2 the walk is over the bits that are clear, of which there are fewer.
     inverted, count = (0, -1) if k is None else (2**n - 1, n - k) if 2 * k > n else (0, k)
     # With a k, the settings worth visiting thin out as they grow, so each doubling gets as many tasks.
     cuts = {2**bit * step // _TASKS_A_BIT for bit in range(n - low + 1) for step in range(_TASKS_A_BIT + 1)}
 
-    def search(span: tuple[int, int]) -> tuple[float, int]:
-        return _best_in_span(masks, coefficients, low, inverted, count, *span, workers.stop)
+    def search(span: Span) -> tuple[float, int]:
+        return _best_in_span(masks, coefficients, low, inverted, count, *span, stop)
 
-    start = sum(1 << variable for variable in incumbent)
-    found = [(coefficients[masks & start == masks].sum(), start)]
-    with Workers(deadline) as workers:
-        found += workers.map(search, itertools.pairwise(sorted(cuts)), "Enumerating")
-    best = min(found)[1]
-    selected = [variable for variable in range(n) if best >> variable & 1]
-    if deadline.reached:
-        return Search(selected, math.inf, 0)
-    return Search(selected, 0.0, work)
+    return search, list(itertools.pairwise(sorted(cuts)))
 
 
 @kernel

@@ -5,16 +5,17 @@ import math
 from collections.abc import Mapping
 
 import numpy as np
-from pydantic import NonNegativeFloat
+from pydantic import NonNegativeFloat, NonNegativeInt
 
 from kofn.errors import LimitError
 from kofn.model.hamiltonian import Hamiltonian
 from kofn.model.problem import Answer, Problem
-from kofn.model.solver import Solver
 from kofn.model.terms import Terms, expand
 from kofn.runtime.threads import Deadline
 from kofn.solvers import enumeration
 from kofn.solvers.branching import MAX_VARIABLES_BY_ORDER, branch_and_bound
+from kofn.solvers.goal import Goal, Searcher
+from kofn.solvers.qubo_enumeration import FEWEST_VARIABLES
 from kofn.solvers.tables import Search, active_terms, linear_vector, lowest_energy, tolerance
 from kofn.solvers.tabu import Tabu
 
@@ -23,37 +24,42 @@ _FIRST_GUESS_EFFORT = 0.02
 _MIRROR_PRECISION_LOSS = 100
 
 
-class Exact(Solver):
+class Exact(Searcher):
     """Proves the optimum: branch and bound with a k up to order 3, enumeration for other small problems."""
 
     name = "exact"
 
-    def __init__(self, work: NonNegativeFloat | None = None) -> None:
+    def __init__(
+        self,
+        work: NonNegativeFloat | None = None,
+        target: float | None = None,
+        start: list[NonNegativeInt] | None = None,
+    ) -> None:
         """
         Args:
             work: Give up after visiting this many table entries; a core does about 3e9 a second.
+            target: Stop at this energy, with a bound in the place of a proof.
+            start: The variables of a selection to improve on.
         """
-        self.work = work
+        self.work, self.target, self.start = work, target, start
 
     def prepare(self, problem: Problem) -> None:
-        _FIRST_GUESS.prepare(problem)
-        if (method := method_for(problem)) is not None:
-            _compile(method)
+        if (method := method_for(problem)) not in (None, "sorting"):
+            _FIRST_GUESS.prepare(problem)
+            order = min(max(active_terms(problem)), 3)
+            _compile(method, order, problem.n >= FEWEST_VARIABLES)
 
-    def solve(self, problem: Problem, *, time_limit: float | None, seed: int) -> Answer:
-        if method_for(problem) is None:
+    def search(self, problem: Problem, deadline: Deadline, seed: int, goal: Goal) -> Answer:
+        method = method_for(problem)
+        if method is None:
             count = "with no k" if problem.k is None else f"with k = {problem.k}"
             raise LimitError(
                 f"exact cannot take {problem.n:,} variables of order {problem.hamiltonian.order} {count}. "
                 f"With a k it takes {MAX_VARIABLES_BY_ORDER[2]:,} variables of order 2 or "
                 f"{MAX_VARIABLES_BY_ORDER[3]} of order 3; otherwise it enumerates, which reaches "
-                f"34 variables, or {enumeration.MAX_VARIABLES} with a small k. Use the solver tabu or auto."
+                f"40 variables of order 2, 34 of any order, or {enumeration.MAX_VARIABLES} with a small k. "
+                "Use the solver anneal, tabu or auto."
             )
-        return self.search(problem, Deadline(time_limit), seed)
-
-    def search(self, problem: Problem, deadline: Deadline, seed: int) -> Answer:
-        """`problem` must be one that `method_for` accepts."""
-        method = method_for(problem)
         by_order = active_terms(problem)
         if method == "sorting":
             return Answer(
@@ -61,17 +67,21 @@ class Exact(Solver):
                 optimal=True,
                 details={"method": method, "work": problem.n},
             )
-        guess = list(_FIRST_GUESS.search(problem, deadline, seed, _FIRST_GUESS_EFFORT).selected)
+        # Without the target, which would keep its walks going.
+        guess = list(
+            _FIRST_GUESS.search(problem, deadline, seed, Goal(start=goal.start), _FIRST_GUESS_EFFORT).selected
+        )
         budget = math.inf if self.work is None else self.work
         hamiltonian, n, k = problem.hamiltonian, problem.n, problem.k
         found = Search(guess, math.inf, 0)
-        if deadline.check():
+        wanted = hamiltonian.energy_of(guess) - goal.enough if goal.has_target else math.inf
+        if wanted <= 0 or deadline.check():
             pass
         elif method == "branch and bound" and k is not None:
             slack = tolerance(by_order, k, hamiltonian.energy_of(guess) - hamiltonian.offset)
-            found = _branch_on_smaller_side(by_order, n, k, guess, slack, budget, deadline)
+            found = _branch_on_smaller_side(by_order, n, k, guess, slack, budget, deadline, wanted)
         elif enumeration.enumeration_work(by_order, n, k) <= budget:
-            found = enumeration.enumerate_all(by_order, n, k, guess, deadline)
+            found = enumeration.enumerate_all(by_order, n, k, guess, deadline, wanted)
         details = {"method": method, "work": int(found.work)}
         if found.gap:
             energy, offset = hamiltonian.energy_of(found.selected), hamiltonian.offset
@@ -96,6 +106,7 @@ def _branch_on_smaller_side(
     slack: float,
     budget: float,
     deadline: Deadline,
+    wanted: float,
 ) -> Search:
     """For k over n / 2, search what to leave out, unless large terms would then cancel and lose precision."""
     if 2 * k > n:
@@ -103,9 +114,9 @@ def _branch_on_smaller_side(
         if tolerance(mirrored, n - k) <= _MIRROR_PRECISION_LOSS * slack:
             if max(mirrored, default=0) <= 1:
                 return Search(_complement(_sorted_best(mirrored, n, n - k), n), 0.0, n)
-            found = branch_and_bound(mirrored, n, n - k, _complement(guess, n), budget, deadline)
+            found = branch_and_bound(mirrored, n, n - k, _complement(guess, n), budget, deadline, wanted)
             return found._replace(selected=_complement(found.selected, n))
-    return branch_and_bound(by_order, n, k, guess, budget, deadline)
+    return branch_and_bound(by_order, n, k, guess, budget, deadline, wanted)
 
 
 def method_for(problem: Problem) -> str | None:
@@ -125,9 +136,10 @@ def _complement(selected: list[int], n: int) -> list[int]:
 
 
 @functools.cache
-def _compile(method: str) -> None:
-    by_order = Hamiltonian.from_binary({(0, 1, 2): 1.0, (1, 2, 3): -1.0}).arrays("binary")
+def _compile(method: str, order: int, is_large: bool) -> None:
+    """Only the kernels that such a problem needs."""
+    by_order = Hamiltonian.from_binary({(0, 1, 2)[:order]: 1.0, (1, 2, 3)[:order]: -1.0}).arrays("binary")
     if method == "branch and bound":
         branch_and_bound(by_order, 6, 3, [0, 1, 2], math.inf, Deadline(None))
-    elif method == "enumeration":
-        enumeration.enumerate_all(by_order, 6, 3, [0, 1, 2], Deadline(None))
+    else:
+        enumeration.enumerate_all(by_order, FEWEST_VARIABLES if is_large else 6, None, [0], Deadline(None))

@@ -8,6 +8,7 @@ from kofn.errors import InputError
 from kofn.model.problem import Problem, Result
 from kofn.model.solver import Solver
 from kofn.model.terms import Form, Terms
+from kofn.solvers.auto import Auto
 from kofn.solvers.run import solve
 
 _ROUNDING = 1e-12
@@ -29,9 +30,10 @@ class OrderKept:
 
 @dataclass(frozen=True)
 class SparsitySummary:
-    """A sparsified problem beside its original.
+    """A sparsified problem beside its original, as `sparsity_summary` returns it.
 
     Attributes:
+        orders: What is left of each order's terms.
         form: The form in which terms are counted: the one that the sparsifier worked in.
         energy_lost: On the original, the energy of the sparsified problem's answer less that of its own.
         optimum_moved: Whether that is more than rounding. None unless both answers were proved.
@@ -68,6 +70,16 @@ def sparsity_summary(
         solver: One that proves optima. `auto` is `exact` within a fixed amount of work.
         time_limit: Seconds for each of the two problems.
         seed: The solver's.
+
+    Raises:
+        InputError: If the two problems differ in n or k.
+
+    Example:
+        >>> import kofn
+        >>> problem = kofn.Problem(kofn.Hamiltonian.from_binary({(0, 1): -3.0, (1, 2): -1.0}), k=2)
+        >>> summary = sparsity_summary(problem, kofn.sparsify(problem, keep=1))
+        >>> summary.orders[0].weight_kept, summary.optimum_moved
+        (0.75, False)
     """
     both_problems = isinstance(problem, Problem) and isinstance(sparse, Problem)
     if not both_problems or (problem.n, problem.k) != (sparse.n, sparse.k):
@@ -75,6 +87,8 @@ def sparsity_summary(
     form = sparse.hamiltonian.form
     whole, left = problem.hamiltonian.arrays(form), sparse.hamiltonian.arrays(form)
     orders = [_kept(order, whole.get(order), left.get(order)) for order in sorted({*whole, *left} - {0})]
+    if solver == "auto":  # Tabulating costs the same with any terms, and persisting would blur the work.
+        solver = Auto(persist=False, tabulate=0)
     before, after = (solve(one, solver, time_limit=time_limit, seed=seed) for one in (problem, sparse))
     lost = problem.hamiltonian.energy_of(after.selected) - before.energy
     if abs(lost) <= _ROUNDING * problem.hamiltonian.magnitude:

@@ -37,7 +37,7 @@ def linear_vector(by_order: Mapping[int, Terms], n: int) -> np.ndarray:
 def coupling_matrix(by_order: Mapping[int, Terms], n: int) -> np.ndarray:
     """Symmetric, with each pair's whole coefficient on both sides of a zero diagonal."""
     if n > MAX_SEARCH_VARIABLES:
-        raise LimitError(f"The core's solvers take up to {MAX_SEARCH_VARIABLES:,} variables; got {n:,}.")
+        raise LimitError(f"tabu takes up to {MAX_SEARCH_VARIABLES:,} variables; got {n:,}. Use anneal.")
     matrix = np.zeros((n, n))
     if 2 in by_order:
         first, second = by_order[2].indices.T

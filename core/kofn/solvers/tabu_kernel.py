@@ -24,28 +24,34 @@ class Incidence(NamedTuple):
     coefficients: np.ndarray
 
 
-@kernel
 def list_by_variable(indices: np.ndarray, coefficients: np.ndarray, n: int) -> Incidence:
     """`indices` has one term a row, padded with n."""
+    starts = np.r_[0, np.cumsum(np.bincount(indices.ravel(), minlength=n + 1))]
+    listed = Incidence(starts, np.empty((starts[n], indices.shape[1] - 1), np.uint16), np.empty(starts[n]))
+    if len(indices):
+        _fill(listed.others, listed.coefficients, starts.copy(), indices, coefficients, n)
+    return listed
+
+
+@kernel
+def _fill(
+    others: np.ndarray,
+    weights: np.ndarray,
+    free: np.ndarray,
+    indices: np.ndarray,
+    coefficients: np.ndarray,
+    n: int,
+) -> None:
     n_terms, width = indices.shape
-    starts = np.zeros(n + 2, np.int64)
-    for term in range(n_terms):
-        for position in range(width):
-            starts[indices[term, position] + 1] += 1
-    for variable in range(n):
-        starts[variable + 1] += starts[variable]
-    free = starts.copy()
-    listed = Incidence(starts, np.empty((starts[n], width - 1), np.uint16), np.empty(starts[n]))
     for term in range(n_terms):
         for position in range(width):
             variable = indices[term, position]
             if variable < n:
                 row = free[variable]
                 free[variable] += 1
-                listed.coefficients[row] = coefficients[term]
+                weights[row] = coefficients[term]
                 for other in range(width - 1):
-                    listed.others[row, other] = indices[term, other + (other >= position)]
-    return listed
+                    others[row, other] = indices[term, other + (other >= position)]
 
 
 @kernel
@@ -170,11 +176,14 @@ def walk(
     moves: int,
     patience: int,
     tolerance: float,
+    start: np.ndarray,
+    target: float,
     seed: int,
     stop: np.ndarray,
 ) -> tuple[np.ndarray, float]:
-    """Return the best bits of a walk from a random start, and their energy. k is -1 for no constraint.
+    """Return the best bits of a walk, and their energy. k is -1 for no constraint.
 
+    It begins at the bits `start`, or at random if that is empty, and ends early at the energy `target`.
     After `patience` moves without a new low since the last kick, the walk returns to its best bits and
     takes some random moves.
     """
@@ -187,6 +196,8 @@ def walk(
     for variable in range(n):  # Selection sampling: each subset of k is equally likely.
         best[variable] = np.random.random() < (0.5 if k < 0 else missing / (n - variable))
         missing -= best[variable]
+    for variable in range(len(start)):
+        best[variable] = start[variable]
     bits, slopes, couplings = best, linear, quadratic
     energy = best_energy = recent_low = np.inf
     span = n if k < 0 else min(k, n - k)
@@ -235,7 +246,7 @@ def walk(
             best_energy = energy
             for variable in range(n):
                 best[variable] = bits[variable]
-        if is_set(stop):
+        if best_energy <= target or is_set(stop):
             break
     return best, _start_from(best, linear, quadratic, cubic, higher)[3]
 

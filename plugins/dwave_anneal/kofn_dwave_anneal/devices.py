@@ -120,12 +120,10 @@ class SimulatedDevice(Device):
     def _batches(
         self, program: Program, reads: int, anneal_time: float, rng: Any, deadline: kofn.Deadline
     ) -> Iterator[np.ndarray]:
-        from kofn_dwave_anneal.metropolis import LANES, Replicas
-
         schedule = np.geomspace(*_INVERSE_TEMPERATURES, round(SWEEPS_PER_MICROSECOND * anneal_time))
         stretches = np.array_split(schedule, 1 + len(schedule) * len(program.qubits) // _UPDATES_PER_CALL)
-        for size in _batch_sizes(reads, LANES):
-            replicas = Replicas(program.fields, program.couplers, program.couplings, rng)
+        for size in _batch_sizes(reads, kofn.Replicas.count):
+            replicas = kofn.Replicas(program.fields, program.couplers, program.couplings, rng)
             for stretch in stretches:
                 if deadline.check():
                     raise OutOfTimeError("annealing")

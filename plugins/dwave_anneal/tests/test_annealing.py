@@ -8,7 +8,6 @@ from kofn_dwave_anneal.devices import Program, simulated_device
 from kofn_dwave_anneal.embedding import embed
 from kofn_dwave_anneal.folding import fold
 from kofn_dwave_anneal.formulation import direct_formulation
-from kofn_dwave_anneal.metropolis import Replicas
 from kofn_dwave_anneal.physical import Layout
 from kofn_dwave_anneal.tuning import search_penalty
 from minorminer.utils import is_valid_embedding
@@ -34,7 +33,7 @@ def anneal(problem, **options):
 def test_the_simulator_samples_the_boltzmann_distribution():
     rng = np.random.default_rng(0)
     program = Program(np.arange(4), rng.normal(size=4), kofn.all_subsets(4, 2), rng.normal(size=6))
-    replicas, seen = Replicas(program.fields, program.couplers, program.couplings, rng), np.zeros(16)
+    replicas, seen = kofn.Replicas(program.fields, program.couplers, program.couplings, rng), np.zeros(16)
     for _ in range(600):
         replicas.sweep(np.full(10, 0.6))
         np.add.at(seen, [8, 4, 2, 1] @ (replicas.spins > 0), 1)

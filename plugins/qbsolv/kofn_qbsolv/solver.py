@@ -11,7 +11,8 @@ import kofn
 
 _MOVES_PER_VARIABLE = 40
 _MOST_TABU_WORK = 60_000_000  # List entries in one default tabu search: about a tenth of a second.
-_QUICK_TABU = {"walks": 1}
+# Each call must be short: auto would spend all the time that is left on its first hard subproblem.
+_SUBSOLVER_OPTIONS: dict[str, dict[str, Any]] = {"tabu": {"walks": 1}, "auto": {"persist": False}}
 
 
 class Qbsolv(kofn.Solver):
@@ -38,8 +39,8 @@ class Qbsolv(kofn.Solver):
                 size, and 0 leaves all the work to the subsolver.
         """
         is_tabu = subsolver == "tabu"
-        options = _QUICK_TABU | (subsolver_options or {}) if is_tabu else subsolver_options
-        self.subsolver = kofn.make_part("solver", subsolver, options)
+        defaults = _SUBSOLVER_OPTIONS.get(subsolver, {}) if isinstance(subsolver, str) else {}
+        self.subsolver = kofn.make_part("solver", subsolver, defaults | (subsolver_options or {}))
         self.subproblem_size = subproblem_size
         self.repeats = repeats or (50 if is_tabu else 3)
         self.tabu_moves = tabu_moves

@@ -48,7 +48,9 @@ _BOUND = re.compile(
 _REST = re.compile(r"\s*\Z")
 _INFINITE = 1e20
 # Other programs read a leading "e" as an exponent, and "inf" or "nan" as a number.
-_PORTABLE_NAME = re.compile(rf"(?ai)(?!e|inf|nan|(?:{_KEYWORD}|constant|free|subject|such)$)[a-z_][\w.#]{{0,200}}")
+_PORTABLE_NAME = re.compile(
+    rf"(?ai)(?!e|inf|nan|(?:{_KEYWORD}|constant|free|subject|such)$)[a-z_][\w.#]{{0,200}}"
+)
 
 
 def read_lp(text: str) -> Problem:

@@ -1,4 +1,4 @@
-"""What LP and OPB files share: an objective over named variables, bounds, constraints, and kofn's comments."""
+"""What LP and OPB files share: an objective on named variables, bounds, constraints, kofn's comments."""
 
 import json
 import math
@@ -65,7 +65,7 @@ class Program:
         k = _count(others, fixed, len(number))
         if unfit := [name for name in number if name not in self.integers or bounds[name] != (0, 1)]:
             raise InputError(
-                f"Every variable must be binary, an integer from 0 to 1, or fixed; these are not: {few(unfit)}."
+                f"Variables must be binary, integers from 0 to 1, or fixed; these are not: {few(unfit)}."
             )
         energy = _hamiltonian(_substituted(self.objective, fixed), number, -1.0 if self.maximise else 1.0)
         return Problem(energy, k, [labels.get(name, name) for name in number], maximise=self.maximise)

@@ -61,8 +61,8 @@ class _Listing:
         if (repeated := np.flatnonzero((pairs[order[1:]] == pairs[order[:-1]]).all(axis=1))).size:
             earlier, later = order[repeated[0] : repeated[0] + 2]
             raise InputError(
-                f"Lines {self._rows[earlier + 1] + 1} and {self._rows[later + 1] + 1} both give the weight of "
-                f"{tuple((pairs[later] + base).tolist())}. Give each once."
+                f"Lines {self._rows[earlier + 1] + 1} and {self._rows[later + 1] + 1} both give the weight "
+                f"of {tuple((pairs[later] + base).tolist())}. Give each once."
             )
 
     def offset(self, text: str, start: str, form: str) -> float:

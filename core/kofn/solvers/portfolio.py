@@ -1,0 +1,135 @@
+"""Several searches on one problem, and rounds of ever longer ones for as long as there is time."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kofn.model.problem import Answer, Problem
+from kofn.solvers.anneal import Annealing, compile_annealer
+from kofn.solvers.annealers import OneWalk, SideBySide, annealers_for
+from kofn.solvers.enumeration import enumeration_work
+from kofn.solvers.exact import Exact, method_for
+from kofn.solvers.goal import Goal, TimeLimit
+from kofn.solvers.tables import active_terms
+from kofn.solvers.tabu import Tabu, move_work
+
+_MOST_FOR_TABU = 3000
+_RUNS_A_ROUND = 4
+# Work is counted in table entries, of which a core visits about 3e9 a second.
+_FIRST_ROUND_WORK = 1e9
+_MOST_ROUND_WORK = 1e12
+_WORK_A_SECOND = 6e9  # On two cores.
+_TABU_ENTRY_WORK = 4
+_RUNNER_UP_SHARE = 0.2
+_PROOF_SHARE = 0.5
+
+
+def prepare_heuristics(problem: Problem) -> None:
+    kinds = annealers_for(problem)
+    for kind in kinds:
+        compile_annealer(kind)
+    if problem.n <= _MOST_FOR_TABU or not kinds:
+        Tabu().prepare(problem)
+
+
+class _Heuristic(NamedTuple):
+    """`run` takes the work for each of a round's runs, and returns their best selection."""
+
+    name: str
+    run: Callable[[float], Sequence[int]]
+
+
+class Portfolio:
+    """Keeps the best selection, the best bound, and whether anything is left to do."""
+
+    def __init__(self, problem: Problem, deadline: TimeLimit, goal: Goal) -> None:
+        self._problem, self._deadline, self._goal = problem, deadline, goal
+        self._selected: list[int] | None = None
+        self._energy, self._proved = math.inf, False
+        self._bound: float | None = None
+        self._details: dict[str, Any] = {}
+
+    @property
+    def is_over(self) -> bool:
+        if self._selected is None:
+            return False
+        return self._proved or self._energy <= self._goal.enough or self._deadline.check()
+
+    def add(self, solver: str, answer: Answer) -> bool:
+        """Take in an answer, and say whether it is the best so far."""
+        energy = self._problem.hamiltonian.energy_of(answer.selected)
+        if is_best := energy < self._energy:
+            self._selected, self._energy = list(answer.selected), energy
+            self._details["found_by"] = solver
+        if answer.bound is not None:
+            self._bound = answer.bound if self._bound is None else max(self._bound, answer.bound)
+        self._proved |= answer.optimal
+        self._details |= answer.details
+        return is_best
+
+    def answer(self) -> Answer:
+        assert self._selected is not None
+        if self._proved:
+            details = {key: self._details[key] for key in ("method", "work")}
+            return Answer(self._selected, optimal=True, details=details)
+        details = self._details | {"stopped_by_clock": self._deadline.reached}
+        return Answer(self._selected, bound=self._bound, details=details)
+
+    def keep_searching(self, first: str, proof_work: float, seed: int) -> None:
+        """Double the work in each round. The heuristic that last improved the answer gets most of it.
+
+        Args:
+            first: "anneal" or "tabu": the heuristic that leads until another does better.
+            proof_work: What a proof has been given already, in vain.
+        """
+        problem, deadline = self._problem, self._deadline
+        rng, method = np.random.default_rng([seed, 2]), method_for(problem)
+        if method == "enumeration":  # Its cost is known, so it is run once, or not at all.
+            needed = enumeration_work(active_terms(problem), problem.n, problem.k)
+            if needed <= _WORK_A_SECOND * (deadline.seconds or 0):
+                self._prove(needed, seed)
+        heuristics = self._heuristics(first, rng)
+        leader, work, rounds = heuristics[0], _FIRST_ROUND_WORK, 0
+        while not self.is_over:
+            rounds += 1
+            for heuristic in sorted(heuristics, key=lambda each: each is not leader):
+                share = (1 if heuristic is leader else _RUNNER_UP_SHARE) * work / _RUNS_A_ROUND
+                if not self.is_over and self.add(heuristic.name, Answer(heuristic.run(share))):
+                    leader = heuristic
+            if method == "branch and bound" and _PROOF_SHARE * work >= 2 * proof_work and not self.is_over:
+                proof_work = _PROOF_SHARE * work
+                self._prove(proof_work, seed)
+            work = min(2 * work, _MOST_ROUND_WORK)
+        self._details["further_rounds"] = rounds
+
+    def _heuristics(self, first: str, rng: np.random.Generator) -> list[_Heuristic]:
+        problem, deadline, goal = self._problem, self._deadline, Goal(self._goal.enough)
+
+        def tabu(work: float) -> Sequence[int]:
+            moves = math.ceil(work / (_TABU_ENTRY_WORK * move_work(problem)))
+            walks = Tabu(_RUNS_A_ROUND, moves, agreement=_RUNS_A_ROUND)
+            return walks.search(problem, deadline, int(rng.integers(2**31)), goal).selected
+
+        @functools.cache
+        def annealing(kind: type[SideBySide] | type[OneWalk]) -> Annealing:
+            seed = int(rng.integers(2**31))
+            return Annealing(problem, kind(problem, seed), goal, seed)
+
+        def anneal(kind: type[SideBySide] | type[OneWalk], work: float) -> Sequence[int]:
+            runs = annealing(kind)
+            runs.run(_RUNS_A_ROUND, math.ceil(work / runs.annealer.sweep_work), deadline)
+            return runs.selected
+
+        heuristics = [
+            _Heuristic("anneal", functools.partial(anneal, kind)) for kind in annealers_for(problem)
+        ]
+        if first == "tabu" or problem.n <= _MOST_FOR_TABU:
+            heuristics.insert(0 if first == "tabu" else len(heuristics), _Heuristic("tabu", tabu))
+        return heuristics
+
+    def _prove(self, work: float, seed: int) -> None:
+        goal = Goal(self._goal.enough, self._selected)
+        self.add("exact", Exact(work).search(self._problem, self._deadline, seed, goal))

@@ -1,0 +1,52 @@
+"""Every selection of a few variables, in NumPy alone, so that the commonest problems compile nothing.
+
+Each term is a product over the first half of the variables times one over the second. So the energies
+of all settings are three matrices multiplied: first-half products, coefficients, second-half products.
+"""
+
+import math
+
+import numpy as np
+
+from kofn.model.centring import active_terms
+from kofn.model.problem import Problem
+from kofn.solvers.tables import tolerance
+
+MAX_VARIABLES = 22
+
+
+def tabulation_work(problem: Problem) -> int:
+    return 2**problem.n if problem.k is None else math.comb(problem.n, problem.k)
+
+
+def best_of_all(problem: Problem) -> list[int]:
+    """The optimum; among equals, the one that a fixed order meets first."""
+    n, k, by_order = problem.n, problem.k, active_terms(problem)
+    half = n // 2
+    masks = np.concatenate([[0], *((1 << terms.indices).sum(axis=1) for terms in by_order.values())])
+    lows, columns = np.unique(masks & (2**half - 1), return_inverse=True)
+    highs, rows = np.unique(masks >> half, return_inverse=True)
+    coefficients = np.zeros((len(highs), len(lows)))
+    coefficients[rows, columns] = np.concatenate([[0], *(terms.coefficients for terms in by_order.values())])
+
+    low_settings, high_settings = np.arange(2**half), np.arange(2 ** (n - half))
+    by_low = coefficients @ _products(low_settings, lows).T
+    low_counts, high_counts = np.bitwise_count(low_settings), np.bitwise_count(high_settings)
+    blocks = []
+    for count in range(n - half + 1):
+        own = high_settings[high_counts == count]
+        partners = low_settings if k is None else low_settings[low_counts == k - count]
+        if len(partners):
+            blocks.append((own, partners, _products(own, highs) @ by_low[:, partners]))
+
+    lowest = min(float(energies.min()) for _, _, energies in blocks)
+    equal = lowest + tolerance(by_order, k, lowest) / 8  # So that no BLAS's rounding picks among ties.
+    own, partners, energies = next(block for block in blocks if block[2].min() <= equal)
+    row, column = np.argwhere(energies <= equal)[0]
+    setting = int(own[row]) << half | int(partners[column])
+    return [variable for variable in range(n) if setting >> variable & 1]
+
+
+def _products(settings: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    """1 where a setting has every bit of a mask."""
+    return (settings[:, None] & masks == masks).astype(float)
