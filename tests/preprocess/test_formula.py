@@ -85,7 +85,7 @@ def test_a_spreadsheet_reproduces_a_risk_and_its_survival(logs, rng):
     follow_up = np.rec.fromarrays(
         [rng.random(80) < 0.8, rng.exponential(np.exp(12 - X.g0))], names="event,time"
     )
-    panel = kofn.fit_panel(X, follow_up, k=2, include=["g0", "g1"], objective="uncorrelated")
+    panel = kofn.fit_panel(X, follow_up, k=2, include=["g0", "g1"], objective="reconstruction")
     expected, found = panel.predict(X[:8]), in_workbook(panel, X[:8])
     np.testing.assert_allclose(found.predicted, expected.predicted, atol=1e-5)
     np.testing.assert_allclose(found.filter(like="survival("), expected.survival, atol=1e-5)
