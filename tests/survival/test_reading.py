@@ -217,3 +217,13 @@ def test_record_arrays_and_frames_of_two_columns_are_survival(study):
 def test_outcomes_that_allow_no_model_are_refused(y, message):
     with pytest.raises(kofn.InputError, match=message):
         as_target(np.rec.fromrecords(y, names="event,time"), 3)
+
+
+def test_commas_in_times_are_decimals_unless_they_could_be_thousands(load, study):
+    y = study[1]
+    columns = {"OS_DAYS": [f"{time:.0f},5" for time in y.time], "OS_STATUS": y.event}
+    assert [each.time for each in load(columns, target="OS_DAYS").y] == (y.time + 0.5).tolist()
+    columns["OS_DAYS"] = [f"{30 * time:,.0f}" for time in y.time]
+    with pytest.raises(kofn.InputError, match="decimals or thousands"):
+        load(columns, target="OS_DAYS")
+    assert [each.time for each in load(columns, target="OS_DAYS", decimal=".").y] == (30 * y.time).tolist()

@@ -31,6 +31,8 @@ _ANY_STATUS = re.compile(
 _VITAL_STATUS = re.compile(r".*vitalstatus.*")
 _DEATH_TIME = re.compile(r".*(daystodeath|deathdaysto).*")
 _CONTACT_TIME = re.compile(r".*(daystolastfollowup|lastcontactdaysto).*")
+_THOUSANDS = r"[1-9]\d{0,2},\d{3}"
+# A bare "time" with fewer values names the time points of an experiment.
 _FEWEST_TIMES = 6
 _TELLING_Z = 3
 
@@ -83,22 +85,17 @@ def usable_times(fields: dict[str, np.ndarray], options: ReadOptions) -> dict[st
             raise InputError(
                 f"{options.target!r} is empty for most {who}, and leaving them out would bias every result. "
                 f"Give the time of the event as {option('target')}, and that of the last contact as "
-                f"{option('follow_up')}."
+                f"{option('follow_up')}; or, if the times are lost, take those samples out of the file."
             )
     return {options.target: np.where(status.is_known, times, "")}
 
 
 def with_events(dataset: Dataset, fields: dict[str, np.ndarray], options: ReadOptions) -> Dataset:
     """`dataset`, whose labels are times, with each one's status. `fields` has the same samples."""
-    if not options.status:
+    if not options.target or not options.status:
         return dataset
-    times, status = dataset.y, _status(fields, options)
-    if times.dtype.kind not in "iuf":
-        words = times[pd.to_numeric(times, errors="coerce").isna()]
-        raise InputError(
-            f"With {option('event')}, {option('target')} names the time as a number, such as months since "
-            f"diagnosis; {times.name!r} holds {few(words.unique())}."
-        )
+    cells = pd.Series(fields[options.target], dataset.y.index, object, options.target)
+    times, status = _as_times(cells, options.decimal), _status(fields, options)
     if status.is_one_two and _outlasts(times.to_numpy(), status.event):
         cause = "R takes 2 for the event, but here the 2s are followed far longer, as survivors usually are"
         raise unclear(status.name, status.cells, cause)
@@ -116,6 +113,24 @@ def with_events(dataset: Dataset, fields: dict[str, np.ndarray], options: ReadOp
     return dataset.take(np.flatnonzero(~negative)) if negative.any() else dataset
 
 
+def _as_times(cells: pd.Series, decimal: str | None) -> pd.Series:
+    with_commas = cells[cells.str.contains(",")]
+    if decimal is None and len(with_commas) and with_commas.str.fullmatch(_THOUSANDS).all():
+        raise InputError(
+            f"In {cells.name!r}, the comma of {few(with_commas, 1)} may mark decimals or thousands. Give "
+            f"{option('decimal', ',')} for decimals, or {option('decimal', '.')} for thousands."
+        )
+    is_grouped = cells.str.fullmatch(_THOUSANDS) & (decimal == ".")
+    spelt = cells.str.replace(",", "").where(is_grouped, cells.str.replace(",", "."))
+    times = pd.to_numeric(spelt, errors="coerce").astype(float)
+    if (wrong := ~np.isfinite(times)).any():
+        raise InputError(
+            f"With {option('event')}, {option('target')} names the time as a number, such as months since "
+            f"diagnosis; {cells.name!r} is {few(cells[wrong], 1)} for the sample {few(cells.index[wrong], 1)}."
+        )
+    return times
+
+
 def _status(fields: dict[str, np.ndarray], options: ReadOptions) -> Status:
     name, _, stated = (options.event or "").partition("=")
     return read_status(name, fields[name], stated)
@@ -126,12 +141,13 @@ def _status_beside(target: str, names: list[str], table: Table) -> str | None:
     is_survival = bool(_SURVIVAL_STEM.fullmatch(stem))
     if not is_survival and stem == _compact(target):
         return None
-    if pd.to_numeric(pd.Series(table.field(target)), errors="coerce").nunique() < _FEWEST_TIMES:
-        return None
 
     def cells(name: str) -> np.ndarray:
         return np.asarray(table.field(name))
 
+    numbers = {cell for cell in cells(target) if re.fullmatch(r"[\d.,]+", cell)}
+    if len(numbers) < (3 if stem else _FEWEST_TIMES):
+        return None
     own = [name for name in names if stem in (_compact(name), _STATUS_WORD.sub("", _compact(name))) and name]
     if _matching(_DEATH_TIME, [target]) or _matching(_CONTACT_TIME, [target]):
         own += _matching(_VITAL_STATUS, names)

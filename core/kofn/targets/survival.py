@@ -133,7 +133,7 @@ def follow_ups(time: Any, event: Any, index: pd.Index | None = None, name: Any =
 
 
 def holds_follow_ups(y: pd.Series) -> bool:
-    return y.dtype == object and all(isinstance(cell, FollowUp) for cell in y)
+    return y.dtype == object and len(y) > 0 and all(isinstance(cell, FollowUp) for cell in y)
 
 
 def from_records(y: Any) -> Any:
