@@ -91,19 +91,19 @@ def agreement() -> None:
 
 
 def wide() -> None:
-    """A round at 100 qubits. The plugin's work may be in another process, so these are wall times."""
-    from kofn_qiskit_hrqaoa import compile_circuit
+    from kofn_qiskit_hrqaoa import compile_circuit, simulation
     from qiskit import QuantumCircuit
     from qiskit_aer import AerSimulator
 
+    simulation._QUICK_WORK = np.inf  # Keeps the work in this process, where its CPU time is counted.
     circuit = first_circuit(next(draw(TABLES[0], 100, 10, 1)), max_swaps=0)
     terms = terms_of(circuit)
     exact, _ = kofn.qaoa.SamplingFormula(500_000).correlations(circuit, terms)
     for device in ("aer", "fake_fez"):
         backend = backend_of("qiskit-hrqaoa", device=device)
-        (values, errors), wall, _ = timed(functools.partial(backend.correlations, circuit, terms, 0))
+        (values, errors), _, cpu = timed(functools.partial(backend.correlations, circuit, terms, 0))
         print(
-            f"100 qubits on {device}, {len(terms)} terms, 32,768 shots: {wall:.1f} s; less the noiseless "
+            f"100 qubits on {device}, {len(terms)} terms, 32,768 shots: {cpu:.1f} s of CPU; less the noiseless "
             f"formula: mean {abs(values - exact).mean():.4f}, root mean square in standard errors "
             f"{np.sqrt(np.mean(((values - exact) / errors) ** 2)):.2f}",
             flush=True,
@@ -112,8 +112,8 @@ def wide() -> None:
     gates = QuantumCircuit(100).compose(compiled.circuit, np.argsort(np.argsort(compiled.physical)).tolist())
     gates.measure_all()
     simulator = AerSimulator(method="matrix_product_state", matrix_product_state_truncation_threshold=1e-6)
-    _, wall, _ = timed(lambda: simulator.run(gates, shots=32_768).result())
-    print(f"Aer's own sampler, without noise, on the compiled circuit in the same order: {wall:.1f} s")
+    _, _, cpu = timed(lambda: simulator.run(gates, shots=32_768).result())
+    print(f"Aer's own sampler, without noise, on the compiled circuit in that order: {cpu:.1f} s of CPU")
 
 
 def phasors() -> None:

@@ -83,6 +83,29 @@ def test_fixing_to_the_end_still_gives_exactly_k(rng, solver):
         assert kofn.solve(problem, solver, cutoff=0).details["count_before_repair"] == problem.k
 
 
+@pytest.mark.parametrize("solver", [*SOLVERS, "qaoa"])
+def test_a_start_is_never_lost_and_one_that_meets_the_target_ends_the_run(rng, solver):
+    problem = cubic(rng)
+    best, options = kofn.solve(problem, "exact"), {"shots": 1} if solver == "qaoa" else {"rounds": 6}
+    assert kofn.solve(problem, solver, start=best.selected, **options).energy == best.energy
+    details = kofn.solve(problem, solver, start=best.selected, target=best.energy).details
+    assert (details["evaluations"], details.get("rounds", []), details["reached_target"]) == (0, [], True)
+    with pytest.raises(kofn.InputError, match="start must list k = 4"):
+        kofn.solve(problem, solver, start=[0])
+
+
+@pytest.mark.parametrize("k", [4, None])
+def test_the_finish_stops_at_the_target_with_the_right_count(rng, k):
+    for seed in range(10):
+        problem, options = cubic(rng, k=k), {"seed": seed, "finish": "tabu"}
+        reachable = kofn.solve(problem, "random-fixing", **options).energy
+        for target in (reachable, reachable + 1e3):
+            result = kofn.solve(problem, "random-fixing", target=target, **options)
+            assert result.details["reached_target"]
+            assert result.details["finish"]["details"]["reached_target"]
+            assert result.details.get("count_before_repair") == k
+
+
 def test_centring_changes_no_feasible_energy(rng):
     problem, bits = cubic(rng), all_bits(9, 4)
     moved = kofn.centred(problem).hamiltonian

@@ -24,6 +24,13 @@ class QuantumCost:
         shot_overhead: Seconds to reset and measure.
         round_overhead: Seconds of classical work in a round, such as training the donors.
         evaluations: Circuits in a round.
+
+    Raises:
+        InputError: If a value is out of range.
+
+    Example:
+        >>> QuantumCost(tolerance=0.1).shots(40)
+        2952
     """
 
     gate_time: float = 1e-7
@@ -55,16 +62,26 @@ class QuantumCost:
         return math.ceil(2 * math.log(2 * variables**3 / self.failure) / self.tolerance**2)
 
     def shot_seconds(self, variables: int) -> float:
+        """The gates of one shot, and its overhead."""
         gates = self.depth * self.layer_factor * variables**self.layer_power
         return gates * self.gate_time + self.shot_overhead
 
     def round_seconds(self, variables: int) -> float:
+        """All the shots of one round, and its overhead."""
         return self.evaluations * self.shots(variables) * self.shot_seconds(variables) + self.round_overhead
 
 
 @dataclass(frozen=True)
 class Growth:
-    """A classical solver that takes scale * exp(rate * N) + floor seconds on N variables."""
+    """A classical solver that takes scale * exp(rate * N) + floor seconds on N variables.
+
+    Raises:
+        InputError: If the scale or the rate is not positive, or the floor is negative.
+
+    Example:
+        >>> round(Growth(scale=1e-4, rate=0.3).seconds(40), 1)
+        16.3
+    """
 
     scale: float
     rate: float

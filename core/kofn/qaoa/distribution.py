@@ -17,7 +17,7 @@ from kofn.qaoa.statevector import check_size, space_for
 from kofn.runtime.checks import whole_number
 from kofn.runtime.threads import Deadline
 
-_ROUNDING = 1e-14
+_ROUNDING = 1e-15
 
 
 class Distribution:
@@ -29,6 +29,7 @@ class Distribution:
     Attributes:
         probabilities: Of each state.
         energies: The problem's own, without any penalty.
+        rounding: Energies that differ by less count as equal.
         feasible: Whether the state has k bits set. All do if the problem has no k.
 
     Example:
@@ -44,6 +45,7 @@ class Distribution:
         self.probabilities = probabilities_in(state)
         self.energies = space.energies(problem.hamiltonian)
         self.energies += problem.hamiltonian.energy(self.bits([0])[0]) - self.energies[0]
+        self.rounding = _ROUNDING * space.n * float(np.abs(self.energies).max())
         self.feasible = np.ones(space.size, bool) if problem.k is None else space.has_count(problem.k)
 
     @cached_property
@@ -55,7 +57,7 @@ class Distribution:
     def optimum_share(self) -> float:
         """The chance that a shot is feasible and has the lowest energy of all feasible states."""
         lowest = self.energies.min(where=self.feasible, initial=np.inf)
-        is_lowest = self.energies <= lowest + _ROUNDING * self._space.n * np.abs(self.energies).max()
+        is_lowest = self.energies <= lowest + self.rounding
         return min(1.0, float(self.probabilities.sum(where=self.feasible & is_lowest)))
 
     @property

@@ -21,6 +21,11 @@ class Estimate:
         quantum_seconds: All the rounds.
         hybrid_seconds: All the rounds, and the classical solver on what is left. None without a growth.
         classical_seconds: The classical solver alone. None without a growth.
+
+    Example:
+        >>> size = estimate(40, QuantumCost())
+        >>> size.shots, size.hybrid_seconds
+        (295111, None)
     """
 
     variables: int
@@ -41,7 +46,25 @@ def estimate(
     rounds: int | None = None,
     cutoff: int | None = None,
 ) -> Estimate:
-    """The cost of fixing `rounds` edges (4 by default), or of fixing until `cutoff` variables are left."""
+    """The cost of edge fixing at one size.
+
+    Args:
+        variables: The size of the problem.
+        cost: The quantum computer and its circuits.
+        growth: The classical solver that finishes, and that is the rival.
+        rounds: Edges to fix; 4 by default.
+        cutoff: Instead of `rounds`, fix edges until this many variables are left.
+
+    Returns:
+        The shots and the times.
+
+    Raises:
+        InputError: If a number is out of range, or both `rounds` and `cutoff` are given.
+
+    Example:
+        >>> round(estimate(40, QuantumCost(), rounds=1).quantum_seconds)
+        1889
+    """
     n = whole_number("The number of variables", variables, 1, MAX_VARIABLES)
     left = int(_variables_left(np.array(n), rounds, cutoff))
     quantum = math.fsum(map(cost.round_seconds, range(left + 1, n + 1)))
@@ -60,7 +83,24 @@ def estimate(
 def crossover(
     cost: QuantumCost, growth: Growth, *, rounds: int | None = None, cutoff: int | None = None
 ) -> int | None:
-    """The size from which the hybrid is always the quicker, or None if it is not by 10,000 variables."""
+    """The size from which edge fixing and a classical finish always beat the classical solver alone.
+
+    Args:
+        cost: The quantum computer and its circuits.
+        growth: The classical solver.
+        rounds: Edges to fix; 4 by default.
+        cutoff: Instead of `rounds`, fix edges until this many variables are left.
+
+    Returns:
+        A number of variables, or None if the hybrid is still the slower at 10,000.
+
+    Raises:
+        InputError: If a number is out of range, or both `rounds` and `cutoff` are given.
+
+    Example:
+        >>> crossover(QuantumCost(), Growth(scale=1e-4, rate=0.3))
+        67
+    """
     sizes = np.arange(1, MAX_VARIABLES + 1)
     left = _variables_left(sizes, rounds, cutoff)
     down_to_none = np.cumsum([0, *map(cost.round_seconds, sizes.tolist())])

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat
+from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from kofn.errors import InputError
 from kofn.model.hamiltonian import Hamiltonian
 from kofn.model.penalties import repair_count
 from kofn.model.problem import Answer, Problem
-from kofn.model.solver import Solver
 from kofn.qaoa.backend import OutOfTime
 from kofn.qaoa.distribution import Distribution, ansatz_for
 from kofn.qaoa.mixers import Mixer
@@ -22,13 +21,14 @@ from kofn.qaoa.penalties import check_penalty
 from kofn.qaoa.space import run_stoppably
 from kofn.qaoa.training import MAX_DEPTH, Landscape
 from kofn.runtime.threads import Deadline
+from kofn.solvers.goal import Goal, Searcher, TimeLimit
 
 MAX_SHOTS = 10_000_000
 _SHARE_OF_TIME_FOR_TRAINING = 0.75
 
 
 @dataclass(kw_only=True, eq=False)
-class Qaoa(Solver):
+class Qaoa(Searcher):
     """Plain QAOA, simulated exactly: trains one circuit, measures it, and returns the best shot.
 
     Attributes:
@@ -41,6 +41,7 @@ class Qaoa(Solver):
         shots: Measurements of the final circuit.
         penalty: The strength of (sum(x) - k)² under the X mixer. The default follows the coefficients.
         target: Stop at the first shot with this energy or less. Each depth is then measured once trained.
+        start: A selection that the answer is no worse than. It does not enter the circuit.
     """
 
     name = "qaoa"
@@ -54,6 +55,7 @@ class Qaoa(Solver):
     shots: Annotated[int, Field(ge=1, le=MAX_SHOTS)] = 4096
     penalty: NonNegativeFloat | None = None
     target: float | None = None
+    start: list[NonNegativeInt] | None = None
 
     def __post_init__(self) -> None:
         check_penalty(self.mixer, self.penalty)
@@ -75,8 +77,10 @@ class Qaoa(Solver):
     def prepare(self, problem: Problem) -> None:
         _compile(self.mixer)
 
-    def solve(self, problem: Problem, *, time_limit: float | None, seed: int) -> Answer:
-        started, run = time.monotonic(), _Run(self, problem, seed)
+    def search(self, problem: Problem, deadline: TimeLimit, seed: int, goal: Goal) -> Answer:
+        started, time_limit, run = time.monotonic(), deadline.seconds, _Run(self, problem, seed, goal)
+        if goal.start is not None and goal.is_met(problem, Answer(goal.start)):
+            return run.answer()
         try:
             share = None if time_limit is None else _SHARE_OF_TIME_FOR_TRAINING * time_limit
             run_stoppably(run.whole, Deadline(share), "Training")
@@ -102,17 +106,20 @@ class Qaoa(Solver):
 class _Run:
     """One `solve`. The answer comes from shots alone, though the simulator holds every energy."""
 
-    def __init__(self, solver: Qaoa, problem: Problem, seed: int) -> None:
+    def __init__(self, solver: Qaoa, problem: Problem, seed: int, goal: Goal) -> None:
+        self._goal = goal
         self._solver, self._problem, self._rng = solver, problem, np.random.default_rng(seed)
         self._ansatz = ansatz_for(problem, solver.mixer, solver.penalty)
         self._landscape: Landscape | None = None
-        self._shots: list[list[int]] = []  # The best of each circuit.
+        # The start, and the best shot of each circuit.
+        self._candidates = [] if goal.start is None else [goal.start]
         self.details: dict[str, Any] = {
             "simulated": True,
             "mixer": solver.mixer,
             "penalty": None if self._ansatz.k == problem.k else _penalty_in(self._ansatz.hamiltonian),
             "cvar": solver.cvar,
             **dict.fromkeys(("p", "gammas", "betas", "feasible_share", "optimum_share", "mean_energy")),
+            "evaluations": 0,
             "shots": 0,
             "feasible_shots": 0,
             "stopped_by_clock": False,
@@ -139,13 +146,12 @@ class _Run:
         outcomes = Distribution(self._problem, landscape.space, state)
         shots = self._rng.choice(len(outcomes.probabilities), self._solver.shots, p=outcomes.probabilities)
         energies = np.where(outcomes.feasible[shots], outcomes.energies[shots], np.inf)
-        target = -np.inf if self._solver.target is None else self._solver.target
-        reached = np.flatnonzero(energies <= target + 1e-13 * self._problem.hamiltonian.magnitude)
+        reached = np.flatnonzero(energies <= self._goal.enough + outcomes.rounding)
         if len(reached):
             shots, energies = shots[: reached[0] + 1], energies[: reached[0] + 1]
         feasible = int(np.isfinite(energies).sum())
         best = shots[np.argmin(energies if feasible else landscape.energies[shots])]
-        self._shots.append(np.flatnonzero(outcomes.bits([best])[0]).tolist())
+        self._candidates.append(np.flatnonzero(outcomes.bits([best])[0]).tolist())
         self.details |= {
             "p": len(gammas),
             "gammas": list(gammas),
@@ -160,12 +166,14 @@ class _Run:
 
     def answer(self) -> Answer:
         problem, k = self._problem, self._problem.k
-        self.details["evaluations"] = self._landscape.evaluations if self._landscape else 0
-        if not self._shots:  # The clock left time for no circuit.
+        if self._landscape is not None:
+            self.details["evaluations"] = self._landscape.evaluations
+        if not self._candidates:  # The clock left time for no circuit.
             count = self._rng.binomial(problem.n, 0.5) if k is None else k
             return Answer(self._rng.permutation(problem.n)[:count].tolist(), details=self.details)
         best = min(
-            self._shots, key=lambda shot: (k not in (None, len(shot)), problem.hamiltonian.energy_of(shot))
+            self._candidates,
+            key=lambda shot: (k not in (None, len(shot)), problem.hamiltonian.energy_of(shot)),
         )
         if k is None:
             return Answer(best, details=self.details)

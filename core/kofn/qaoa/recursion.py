@@ -1,9 +1,10 @@
 """Recursive edge fixing: the rounds, the finish and the reconstruction. A rule picks the edges."""
 
+import copy
 import time
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from kofn.qaoa.witness import find_witness
 from kofn.runtime.progress import track
 from kofn.runtime.threads import Deadline
 from kofn.solvers.adapting import adapt, make_solver
+from kofn.solvers.goal import Goal, Searcher, TimeLimit
 from kofn.solvers.run import checked_time_limit, solve
 
 DEFAULT_ROUNDS = 4
@@ -91,7 +93,7 @@ def _checked_edge(proposal: Edge, this: Round) -> Edge:
 
 
 @dataclass(kw_only=True, eq=False)
-class EdgeFixingSolver(Solver):
+class EdgeFixingSolver(Searcher):
     """Fixes one edge a round, then hands the rest to another solver.
 
     Attributes:
@@ -100,6 +102,8 @@ class EdgeFixingSolver(Solver):
         finish: The solver for what is left.
         finish_options: Its options, and perhaps a `time_limit` of its own.
         penalty: The strength of (sum(x) - k)² while edges are ranked. The default follows the coefficients.
+        target: Stop at this energy. It is the finish that finds energies, if it is one of the core's.
+        start: A selection to improve on. The finish begins there, unless a fixed edge has ruled it out.
     """
 
     rounds: NonNegativeInt | None = None
@@ -107,6 +111,8 @@ class EdgeFixingSolver(Solver):
     finish: str | Solver = "auto"
     finish_options: dict[str, Any] | None = None
     penalty: NonNegativeFloat | None = None
+    target: float | None = None
+    start: list[NonNegativeInt] | None = None
 
     def __post_init__(self) -> None:
         if self.rounds is not None and self.cutoff is not None:
@@ -124,14 +130,17 @@ class EdgeFixingSolver(Solver):
         for k in (3, None):
             self._finisher.prepare(adapt(Problem(small, k), self._finisher))
 
-    def solve(self, problem: Problem, *, time_limit: float | None, seed: int) -> Answer:
-        started = time.monotonic()
-        deadline = Deadline(None if time_limit is None else _SHARE_OF_TIME_FOR_FIXING * time_limit)
+    def search(self, problem: Problem, deadline: TimeLimit, seed: int, goal: Goal) -> Answer:
+        started, time_limit = time.monotonic(), deadline.seconds
+        deadline = TimeLimit(None if time_limit is None else _SHARE_OF_TIME_FOR_FIXING * time_limit)
         rng = np.random.default_rng(seed)
         reduction = _Reduction(problem, Fixings(problem.n), rng.permutation(problem.n) < (problem.k or 0))
-        rounds = self._planned_rounds(problem.n)
+        if goal.start is not None:
+            reduction.witness = np.isin(np.arange(problem.n), goal.start)
+        is_done = goal.start is not None and goal.is_met(problem, Answer(goal.start))
+        rounds = 0 if is_done else self._planned_rounds(problem.n)
         ranker = self.ranker(problem, rounds, deadline)
-        stopped = None
+        stopped = "the start meets the target" if is_done else None
         try:
             for _ in track(range(rounds), "Fixing edges", rounds):
                 if stopped := self._one_round(reduction, ranker, deadline, rng):
@@ -143,7 +152,25 @@ class EdgeFixingSolver(Solver):
         details["stopped_by_clock"] = deadline.reached
         rest = finishing_problem(problem, reduction.fixings, reduction.witness)
         left = None if time_limit is None else max(time_limit - (time.monotonic() - started), time_limit / 10)
-        return self._finish(reduction, rest, left, seed, details)
+        answer = self._finish(reduction, self._aimed_finisher(reduction, goal), rest, left, seed, details)
+        if goal.start is None:
+            return answer
+        return replace(answer, selected=min(answer.selected, goal.start, key=problem.hamiltonian.energy_of))
+
+    def _aimed_finisher(self, reduction: _Reduction, goal: Goal) -> Solver:
+        """The finisher with this solver's target and start, where it takes them and has none of its own."""
+        if not isinstance(self._finisher, Searcher):
+            return self._finisher
+        finisher, fixings = copy.copy(self._finisher), reduction.fixings
+        if finisher.target is None:
+            finisher.target = self.target
+        known = np.flatnonzero(reduction.witness).tolist()
+        free = np.flatnonzero(reduction.witness[fixings.free]).tolist()
+        # States with a wrong count lie only above the witness, so a target above it could stop at one.
+        is_useful = known == goal.start or goal.is_met(reduction.problem, Answer(known))
+        if finisher.start is None and is_useful and fixings.reconstruct(tuple(free)) == known:
+            finisher.start = free
+        return finisher
 
     def _planned_rounds(self, n: int) -> int:
         if self.cutoff is not None:
@@ -172,12 +199,18 @@ class EdgeFixingSolver(Solver):
         return None
 
     def _finish(
-        self, reduction: _Reduction, rest: Problem, left: float | None, seed: int, details: dict[str, Any]
+        self,
+        reduction: _Reduction,
+        finisher: Solver,
+        rest: Problem,
+        left: float | None,
+        seed: int,
+        details: dict[str, Any],
     ) -> Answer:
-        problem, name = reduction.problem, getattr(self._finisher, "name", type(self._finisher).__name__)
+        problem, name = reduction.problem, getattr(finisher, "name", type(finisher).__name__)
         limit = min((seconds for seconds in (left, self._finish_limit) if seconds is not None), default=None)
         try:
-            result = solve(rest, self._finisher, time_limit=limit, seed=seed)
+            result = solve(rest, finisher, time_limit=limit, seed=seed)
         except LimitError as error:
             raise LimitError(
                 f"The finish cannot take what is left after {len(reduction.rounds)} fixed edges. {error}"

@@ -10,6 +10,7 @@ from kofn.errors import InputError
 from kofn.qaoa.costs import Growth, QuantumCost
 from kofn.qaoa.estimates import MAX_VARIABLES, Estimate
 from kofn.report.text import listed, table
+from kofn.runtime.wording import option
 
 _UNITS = {"years": 31_557_600, "days": 86_400, "h": 3600, "min": 60, "s": 1, "ms": 1e-3, "us": 1e-6}
 
@@ -34,7 +35,8 @@ def fitted_growth(path: Path, names: Sequence[str], clock: Any) -> tuple[Growth,
     if len(matching) != 1:
         choices = listed([f"({' | '.join(series)})" for series in matching or fits], 12)
         raise InputError(
-            f"{len(matching)} of the fits in {path} match. Repeat --series NAME to choose one of: {choices}."
+            f"{len(matching)} of the fits in {path} match. Repeat {option('series')} to choose one of: "
+            f"{choices}."
         )
     fit, source = fits[matching[0]], Source(matching[0], fits[matching[0]].sizes)
     if fit.rate <= 0:
@@ -74,7 +76,10 @@ class Forecast:
 
     def _verdict(self) -> list[str]:
         if not self.growth:
-            return ["For the crossover, give --scale and --rate, or a table from `kofn bench`."]
+            return [
+                f"For the crossover, give {option('scale')} and {option('rate')}, or a table from "
+                "`kofn bench`."
+            ]
         floor = f" + {self.growth.floor:.3g}" if self.growth.floor else ""
         lines = [
             f"The classical solver takes {self.growth.scale:.3g} x exp({self.growth.rate:.4g} N){floor} s."

@@ -13,7 +13,18 @@ def qaoa_circuit(
 ) -> cirq.Circuit:
     """The state after exp(-i gamma H), then exp(-i beta sum X), for each pair of angles in turn.
 
-    Variable i is `cirq.LineQubit(i)`. With `phasor="constant-depth"` the terms share one row of ancillas.
+    Args:
+        hamiltonian: Its variable i is `cirq.LineQubit(i)`.
+        gammas: The cost angle of each layer.
+        betas: The mixer angle of each layer.
+        phasor: "plain", or "constant-depth", with which the terms share one row of ancillas.
+
+    Raises:
+        InputError: If the angles do not pair up, or there is no such phasor.
+
+    Example:
+        >>> len(qaoa_circuit(kofn.Hamiltonian.from_spin({(0, 1): 1.0}), [0.3], [-0.4]))
+        5
     """
     return cirq.Circuit(qaoa_operations(kofn.qaoa.Circuit(hamiltonian, gammas, betas), phasor))
 

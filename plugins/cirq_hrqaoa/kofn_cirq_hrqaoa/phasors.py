@@ -18,6 +18,13 @@ def plain_phasor(paulis: str, angle: float, qubits: Sequence[cirq.Qid] | None = 
         paulis: One of I, X, Y and Z for each qubit, such as "ZZZ".
         angle: In radians.
         qubits: By default every other site in row 0 of a grid.
+
+    Raises:
+        InputError: If `paulis` has another letter or only I, or does not match `qubits`.
+
+    Example:
+        >>> len(plain_phasor("Z" * 10, 0.3))
+        19
     """
     data = _data_qubits(paulis, qubits)
     active = [qubit for qubit, pauli in zip(data, paulis, strict=True) if pauli != "I"]
@@ -38,6 +45,13 @@ def constant_depth_phasor(
         angle: In radians.
         qubits: By default every other site in row 0 of a grid.
         key: Starts the measurements' names. Phasors in one circuit each need their own.
+
+    Raises:
+        InputError: If `paulis` has another letter or only I, or `qubits` do not match it or lie in row 1.
+
+    Example:
+        >>> len(constant_depth_phasor("Z" * 10, 0.3))
+        9
     """
     data = _data_qubits(paulis, qubits)
     row = cirq.GridQubit.rect(1, 2 * len(data) - 1, top=1)
