@@ -31,7 +31,9 @@ class FileOptions:
         list[str] | None, Option(metavar="rows|columns", help="Once for all data files, or once for each.")
     ] = None
     ignore: Annotated[list[str] | None, _column("A column that is no feature; repeatable.")] = None
-    layer: Annotated[str | None, Option(help="For h5ad: X, raw or a layer.", show_default="X")] = None
+    layer: Annotated[
+        str | None, Option(help="Which of a file's matrices or quantities, such as raw or TPM.")
+    ] = None
     sheet: Annotated[str | None, Option(help="For xlsx.", show_default="the first with a table")] = None
     decimal: Annotated[str | None, Option(metavar=".|,", help="Where the numbers do not show it.")] = None
     annotation: Annotated[

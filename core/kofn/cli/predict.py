@@ -27,7 +27,7 @@ class SampleOptions(FileOptions):
         fitted = panel.stored.preprocessing
         samples = load_samples(
             paths,
-            features=panel.columns,
+            features=getattr(panel, "feature_facts", panel.columns),
             batch=fitted.batch_column,
             categorical=list(fitted.encoding.categories),
             **vars(self),
@@ -62,7 +62,7 @@ def predict(
 
     if output:
         tables = [Path(path) for paths in (data, calibrate) if paths for path in named_files(paths).values()]
-        check_output(output, [panel_file, reading.slides, *tables])
+        check_output(output, [panel_file, reading.slides, *(reading.annotation or ()), *tables])
         check_suffix(output, "csv")
     panel = load_panel(panel_file)
     samples, reference = reading.load(data, panel), None

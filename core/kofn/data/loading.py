@@ -35,7 +35,7 @@ def load_dataset(paths: Paths, options: ReadOptions) -> Dataset:
         samples_in: "rows", "columns" or "auto"; one for all data files, or one for each.
         categorical: Columns to use as unordered categories.
         ignore: Columns that are no features.
-        layer: For h5ad: "X", "raw" or a layer's name.
+        layer: Which of a file's matrices or quantities to read, such as an h5ad's "raw" or Salmon's "TPM".
         sheet: For xlsx; by default the first that holds a table.
         decimal: "." or ",", where the numbers do not show it.
         annotation: A GEO platform table or a two-column map that gives the features' symbols; or several.

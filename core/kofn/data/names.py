@@ -43,7 +43,18 @@ GENE_HEADERS = {
 GENE_ANNOTATIONS = {
     *GENE_HEADERS,
     *("gene id", "geneid", "cytoband"),
-    *("description", "name", "gene", "gene type", "id ref", "probe id"),
+    *(
+        "description",
+        "name",
+        "gene",
+        "gene type",
+        "id ref",
+        "probe id",
+        "feature",
+        "protein",
+        "probe",
+        "marker",
+    ),
     *("chr", "chrom", "chromosome", "start", "end", "strand", "length", "gene length"),
 }
 # Where a sample comes from is no property of it, even if it is coded as a number.
@@ -76,6 +87,11 @@ def id_rank(name: str) -> int | None:
     """How surely a header announces sample ids: 0 is surest, and None is not at all."""
     found = _ANY_ID_HEADER.fullmatch(fold(name))
     return int(found.lastgroup[1:]) if found and found.lastgroup else None
+
+
+def is_heading(cell: str) -> bool:
+    """Whether a first cell heads a column of samples or of features, and so is not a feature itself."""
+    return id_rank(cell) is not None or fold(cell) in GENE_ANNOTATIONS
 
 
 def is_missing(cells: Iterable[str]) -> np.ndarray:

@@ -15,11 +15,13 @@ from kofn.data.join.sheets import sheet_matches
 from kofn.data.join.tables import match_by_id, match_itself
 from kofn.data.joining import join, summary
 from kofn.data.labels import holding
+from kofn.data.names import is_heading, kept_apart
 from kofn.data.options import PathLike, Paths, ReadOptions
 from kofn.data.read.dispatch import read_table
+from kofn.data.read.layout import has_numbers
 from kofn.data.slides import pooled
 from kofn.data.sources import read_study
-from kofn.data.table import Table, has_fractions
+from kofn.data.table import Table
 from kofn.errors import InputError
 from kofn.runtime.wording import few, option
 
@@ -111,18 +113,22 @@ def _naming(ways: list[Table], wanted: dict[str, pd.DataFrame]) -> Table | None:
             f"{option('samples_in', 'rows')} or {option('samples_in', 'columns')}."
         )
     if count and way.samples_in == "columns" and way.index is not None:
-        numbers = pd.to_numeric(way.index[way.rows], errors="coerce").astype(float)
-        is_feature = any(way.index[0] in part.index for part in wanted.values())
-        if not np.isnan(numbers).any() and (is_feature or has_fractions(numbers)):
-            raise InputError(
-                f"{way.path} has no header: its first line holds the values of {way.index[0]!r}. Add a line "
-                "that names the samples."
-            )
+        _require_header(way.path, way.index[0], way.index[way.rows], wanted)
     return way if count else None
 
 
+def _require_header(path: str, corner: str, ids: np.ndarray, wanted: dict[str, pd.DataFrame]) -> None:
+    """Without one, the first feature's values would pass for the samples' ids."""
+    if not all(has_numbers([name]) for name in ids) or is_heading(corner):
+        return
+    if not all(map(str.isdecimal, ids)) or any(find_features(part, [corner]) for part in wanted.values()):
+        raise InputError(
+            f"{path} has no header: its first line holds the values of {corner!r}. Add a line that names the "
+            "samples."
+        )
+
+
 def _count_found(wanted: dict[str, pd.DataFrame], table: Table) -> int:
-    offered = pd.DataFrame(table.feature_facts, table.names)
+    offered = pd.DataFrame(table.feature_facts, kept_apart(table.names)[0])
     offered = pd.concat([offered, pd.DataFrame(index=list(table.sample_facts))])
-    offered = offered[~offered.index.duplicated()]
     return max(len(find_features(part, offered)) for part in wanted.values())

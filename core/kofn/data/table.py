@@ -105,6 +105,7 @@ class Table:
         feature_facts: Any = None,
         measurement: str | None = None,
         notes: Iterable[str] = (),
+        samples_in: Orientation = "rows",
     ) -> "Table":
         """A table whose format says which side the samples are on.
 
@@ -116,6 +117,7 @@ class Table:
             feature_facts: The same for the features. "symbol", "entrez" and "ensembl" help to find them.
             measurement: "counts", "intensities", "abundances", "ct" or "as-is"; None if it is not known.
             notes: Lines for the account of the import.
+            samples_in: How the file had them, for the account.
 
         Raises:
             InputError: The sizes do not agree.
@@ -135,7 +137,7 @@ class Table:
             feature_facts=_facts(feature_facts, len(names)),
             measurement=measurement,
             categorical=categorical_columns(sample_facts),
-            samples_in="rows",
+            samples_in=samples_in,
             notes=tuple(notes),
         )
 
@@ -175,7 +177,8 @@ class Table:
     def text(self, column: int) -> np.ndarray:
         """A column's cells as text, for every row."""
         if column in self.typed_columns:
-            return np.asarray(self.typed_columns[column], object)
+            cells = self.typed_columns[column]  # Through pandas, equal cells share one string.
+            return cells if isinstance(cells, np.ndarray) else cells.to_pandas().to_numpy(object)
         cells, words = as_text(self.numbers(column)), self.words[self.words["column"] == column]
         cells[words["row"].to_numpy()] = words["text"].to_numpy(object)
         return cells
@@ -188,6 +191,22 @@ class Table:
         if len(found) > 1:
             raise InputError(f"{self.path} has {len(found)} columns named {name!r}. Rename all but one.")
         return found[0] if found else None
+
+    def column(self, name: str) -> int:
+        """As `find`, for a column that must be there."""
+        if (column := self.find(name)) is None:
+            raise InputError(f"There is no column {name!r} in {self.path}.")
+        return column
+
+    def matrix(self, columns: list[int]) -> np.ndarray:
+        """A copy of these columns, in which every cell must be a number or missing."""
+        if len(words := self.words[self.words["column"].isin(columns)]):
+            row, column, text = words.iloc[0][["row", "column", "text"]]
+            raise InputError(
+                f"{self.path}: cannot read {text[:60]!r} as a number, in {self.names[column]!r} of the row "
+                f"{self.text(0)[row][:60]!r}. Correct it or leave it empty."
+            )
+        return self.values[:, columns]
 
     def field(self, name: str) -> np.ndarray | None:
         """The text of the sample fact or the column with this name."""

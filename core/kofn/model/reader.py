@@ -17,7 +17,7 @@ class Reader(ABC):
     Attributes:
         endings: The lower-case endings of its files, such as ".gct", without that of any compression.
         reads_one_sample: Whether a file is one sample. Several such files, or a folder of them, then make
-            one table, in which each sample is named after its file.
+            one table, in which a sample whose id is empty is named after its file.
 
     Example:
         >>> "gct" in kofn.available("reader")

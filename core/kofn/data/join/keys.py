@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -28,13 +29,13 @@ class Key:
     def is_of_patients(self) -> bool:
         return id_rank(self.name) == PATIENT_RANK
 
-    @property
+    @cached_property
     def may_number_rows(self) -> bool:
         """Whole numbers under no header that promises ids. Sorting or filtering leaves such row numbers."""
         is_promised = id_rank(self.name) is not None and not ROW_NUMBERS.fullmatch(fold(self.name))
         return self.column is not None and not is_promised and all(map(str.isdecimal, self.ids[:100]))
 
-    @property
+    @cached_property
     def is_distinct(self) -> bool:
         return pd.Index(self.ids[self.ids != ""]).is_unique
 

@@ -48,21 +48,26 @@ def first_match(data: Table, labels: Table, sheets: list[Table], options: ReadOp
 def sheet_matches(
     sheets: list[Table], anchor: Table, joined: list[Match], options: ReadOptions
 ) -> list[Match]:
-    """Each sheet's row for the anchor's samples: by the anchor, or else by a table that is `joined`."""
-    links = [
-        Match(anchor, None, None, np.arange(len(anchor.rows))),
-        *(m for m in joined if m.table is not anchor),
-    ]
+    """Each sheet's row for the anchor's samples: through whichever table ties it to most of them."""
+    links = [*joined, Match(anchor, None, None, np.arange(len(anchor.rows)))]
+    links = list({id(link.table): link for link in links}.values())
+    is_used = np.all([match.positions >= 0 for match in joined], axis=0)
     matches: dict[int, Match] = {}
-    for link in links:  # It grows, since a sheet may lead to another.
-        for place, sheet in enumerate(sheets):
-            if place not in matches and (match := best_match(sheet, link.table, options)):
-                _refuse_doubt(match, options)
-                matches[place] = replace(match, positions=np.append(match.positions, -1)[link.positions])
+    while waiting := [place for place in range(len(sheets)) if place not in matches]:
+        for place in waiting:
+            found = [
+                replace(match, positions=np.append(match.positions, -1)[link.positions])
+                for link in links
+                if (match := best_match(sheets[place], link.table, options))
+            ]
+            if found:
+                matches[place] = max(
+                    found, key=lambda m: ((m.positions[is_used] >= 0).sum(), m.keys[0].is_distinct)
+                )
+                _refuse_doubt(matches[place], options)
                 links.append(matches[place])
-    for place, sheet in enumerate(sheets):
-        if place not in matches:
-            raise nothing_in_common(sheet, anchor, options)
+        if not matches.keys() & waiting:
+            raise nothing_in_common(sheets[waiting[0]], anchor, options)
     return [matches[place] for place in range(len(sheets))]
 
 

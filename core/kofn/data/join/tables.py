@@ -145,7 +145,12 @@ def _namesake(key: Key, table: Table, keys: list[Key]) -> list[Key]:
 
 
 def _is_likely(key: Key, keys: list[Key]) -> bool:
-    return key is keys[0] or id_rank(key.name) is not None
+    """The table's own key, one that is called an id, or the first that could stand in for row numbers."""
+    if key is keys[0] or id_rank(key.name) is not None:
+        return True
+    return keys[0].may_number_rows and key is next(
+        (k for k in keys if k.is_distinct and not k.may_number_rows), None
+    )
 
 
 def _is_named(key: Key) -> bool:

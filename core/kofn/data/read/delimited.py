@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, islice
 from typing import TYPE_CHECKING
 
@@ -30,12 +30,13 @@ def read_delimited(
     lines: Lines,
     separator: str = "",
     *,
-    columns: Callable[[str], object] | None = None,
+    columns: Collection[str] | None = None,
     text: Collection[str] = (),
+    header: Sequence[str] | None = None,
     is_ragged: bool = False,
 ) -> Table:
     """Without a `separator`, the lines show it. `Source.table` documents the keywords."""
-    layout, lines, separator = _layout(source, lines, separator, is_ragged)
+    layout, lines, separator = _layout(source, lines, separator, is_ragged, header)
     cells = layout.cells(source, separator, columns, text)
     longest = max(len(record) + 1 for _, record in layout.first_rows or [(0, "")])
     n_lines = 1 + min(max(_BLOCK_CELLS // len(layout.header), _FEWEST_LINES), _BLOCK_CHARACTERS // longest)
@@ -59,7 +60,11 @@ def _read_block(block: list[tuple[int, str]], rest: Lines, layout: Layout, cells
 
 
 def _layout(
-    source: "Source", lines: Lines, separator: str, is_ragged: bool = False
+    source: "Source",
+    lines: Lines,
+    separator: str,
+    is_ragged: bool = False,
+    header: Sequence[str] | None = None,
 ) -> tuple[Layout, Lines, str]:
     """The layout, the lines below those that it has looked at, and the separator."""
     if not separator:
@@ -71,7 +76,7 @@ def _layout(
             if len(sample) >= HEAD_ROWS:
                 break
         lines, separator = chain(head, lines), _separator(sample)
-    return Layout(source, records(source.path, lines, separator), is_ragged), lines, separator
+    return Layout(source, records(source.path, lines, separator), is_ragged, header), lines, separator
 
 
 def _separator(lines: list[str]) -> str:

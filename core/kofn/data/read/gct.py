@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
+import pandas as pd
 
 from kofn.data.read.cells import UNIT
 from kofn.data.read.delimited import read_delimited, records
@@ -11,6 +12,8 @@ from kofn.data.read.source import Source
 from kofn.data.table import Table
 from kofn.errors import InputError
 from kofn.model.reader import Reader
+
+_MISSING = -666
 
 
 class Gct(Reader):
@@ -41,11 +44,16 @@ class Gct(Reader):
                 f"{path} announces {n_genes:,} rows and {n_samples:,} samples, and has {len(table.rows):,} "
                 f"and {width - 1 - n_about_genes:,}. It is cut short, or its second line is out of date."
             )
+        table.values[table.values == _MISSING] = np.nan
         return replace(
             table.oriented("columns"),
             skipped=tuple(range(1 + n_about_genes)),
             sample_facts={
-                cells[0].strip(): np.array([cell.strip() for cell in (cells + [""] * width)[:width]], object)
-                for cells in about_samples
+                cells[0].strip(): _known((cells + [""] * width)[:width]) for cells in about_samples
             },
         )
+
+
+def _known(cells: list[str]) -> np.ndarray:
+    text = np.array([cell.strip() for cell in cells], object)
+    return np.where(pd.to_numeric(text, errors="coerce") == _MISSING, "", text)

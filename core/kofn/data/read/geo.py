@@ -40,8 +40,9 @@ class SeriesMatrix(Reader):
         if len(start) == 1:  # A sequencing series can still give the labels.
             ids = next(records(path, start, "\t"))[1].rstrip(UNIT).split(UNIT)[1:]
             facts, values = _sample_facts(described, len(ids)), np.empty((len(ids), 0))
-            table = Table.from_matrix(values, ids, [], sample_facts=facts, notes=[_NO_VALUES])
-            return replace(table, samples_in="columns")
+            return Table.from_matrix(
+                values, ids, [], sample_facts=facts, notes=[_NO_VALUES], samples_in="columns"
+            )
         table = read_delimited(source, chain(start, body), "\t").oriented("columns")
         facts = _sample_facts(described, table.values.shape[0] - 1)
         return replace(table, sample_facts={name: np.insert(cells, 0, "") for name, cells in facts.items()})

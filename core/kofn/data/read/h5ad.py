@@ -1,17 +1,18 @@
 """AnnData files and objects, through anndata."""
 
+import importlib
 import warnings
 from typing import Any
 
-from scipy import sparse
+import pandas as pd
 
+from kofn.data.genes import gene_facts
 from kofn.data.read.sizes import check_size
-from kofn.data.read.source import Source
+from kofn.data.read.source import Source, chosen_layer
 from kofn.data.read.text import refuse_compressed
-from kofn.data.table import Table
+from kofn.data.table import Table, as_text
 from kofn.errors import InputError
 from kofn.model.reader import Reader
-from kofn.runtime.wording import few, option
 
 
 class H5ad(Reader):
@@ -21,23 +22,29 @@ class H5ad(Reader):
     endings = (".h5ad",)
 
     def read(self, source: Source) -> Table:
-        refuse_compressed(path := source.path)
-        try:
-            import anndata
-            import h5py
-        except ImportError as error:
-            raise InputError(
-                f'Reading {path} needs anndata: run `pip install ".[h5ad]"` in a clone of kofn.'
-            ) from error
-        with h5py.File(path) as file:
-            parts: list[Any] = []
-            file.visititems(lambda _, part: parts.append(part) if isinstance(part, h5py.Dataset) else None)
-            check_size(path, n_bytes=sum(p.nbytes for p in parts), n_cells=sum(p.size or 0 for p in parts))
+        anndata = needing("anndata", path := source.path)
+        with needing("h5py", path).File(path) as file:
+            check_hdf5_size(path, file)
         with warnings.catch_warnings():
-            warnings.simplefilter(
-                "ignore"
-            )  # About old layouts, and repeated names, which are reported later.
+            warnings.simplefilter("ignore")  # About old layouts, and repeated names, which we report later.
             return anndata_table(path, anndata.read_h5ad(path), source.options.layer)
+
+
+def needing(module: str, path: str) -> Any:
+    """A library for HDF5 files."""
+    refuse_compressed(path)
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f'Reading {path} needs {module}: run `pip install ".[h5ad]"` in a clone of kofn.'
+        ) from error
+
+
+def check_hdf5_size(path: str, file: Any) -> None:
+    parts: list[Any] = []
+    file.visititems(lambda _, part: parts.append(part) if hasattr(part, "nbytes") else None)
+    check_size(path, n_bytes=sum(p.nbytes for p in parts), n_cells=sum(p.size or 0 for p in parts))
 
 
 def anndata_table(path: str, data: Any, layer: str | None) -> Table:
@@ -45,11 +52,21 @@ def anndata_table(path: str, data: Any, layer: str | None) -> Table:
     if data.raw is not None:
         matrices["raw"] = (data.raw.X, data.raw.var)
     matrices |= {name: (values, data.var) for name, values in data.layers.items() if name}
-    chosen = layer or "X"
-    if chosen not in matrices:
-        known = few(matrices, 10) or "none"
-        raise InputError(f"{path} has no matrix {chosen!r}. {option('layer')} can be: {known}.")
-    values, genes = matrices.pop(chosen)
-    note = f"Read the {'sparse' if sparse.issparse(values) else 'dense'} matrix {chosen}"
-    note += f"; {option('layer')} chooses among the others: {few(matrices, 10)}." if matrices else "."
-    return Table.from_matrix(values, data.obs_names, genes.index, sample_facts=data.obs, notes=[note])
+    chosen, note = chosen_layer(path, list(matrices), layer or "X")
+    values, genes = matrices[chosen]
+    facts = gene_facts(
+        {str(name): as_text(cells) for name, cells in genes.items() if cells.dtype.kind in "Oi"}
+    )
+    names = _names(genes, facts.get("symbol"))
+    return Table.from_matrix(
+        values, _names(data.obs), names, sample_facts=data.obs, feature_facts=facts, notes=[note]
+    )
+
+
+def _names(frame: pd.DataFrame, symbols: Any = None) -> Any:
+    """Converters from Seurat leave row numbers as the index, and the names in a column."""
+    if not all(map(str.isdecimal, frame.index.astype(str))):
+        return frame.index
+    is_counter = frame.index.astype(str).equals(pd.RangeIndex(len(frame)).astype(str))
+    named = [frame[name] for name in ("_index", "features") if name in frame]
+    return named[0] if named else symbols if is_counter and symbols is not None else frame.index

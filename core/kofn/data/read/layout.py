@@ -2,7 +2,7 @@
 
 import re
 import statistics
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -33,12 +33,19 @@ class Layout:
         first_rows: The records below the header that were looked at.
     """
 
-    def __init__(self, source: "Source", records: Iterator[tuple[int, str]], is_ragged: bool) -> None:
+    def __init__(
+        self,
+        source: "Source",
+        records: Iterator[tuple[int, str]],
+        is_ragged: bool,
+        names: Sequence[str] | None = None,
+    ) -> None:
         self.path, self.is_ragged, named = source.path, is_ragged, source.options.named
         if not (head := _head(records, named)):
             raise InputError(f"{self.path} is empty.")
+        head = head if names is None else [(0, UNIT.join(names)), *head]
         rows = [_cells(record) for _, record in head]
-        position = _header_position(rows, named)
+        position = _header_position(rows, named) if names is None else 0
         header, below = rows[position], rows[position + 1 :]
         is_one_short = below and all(len(row) == len(header) + 1 for row in below)
         if is_one_short and not is_ragged and any(row[-1] for row in below):
@@ -57,12 +64,13 @@ class Layout:
         self,
         source: "Source",
         separator: str = "",
-        columns: Callable[[str], object] | None = None,
+        columns: Collection[str] | None = None,
         text: Collection[str] = (),
     ) -> Cells:
         """The first rows, read. The others can be added."""
         places = range(self.margin, len(self.header))
-        wanted = [place for place in places if not columns or columns(self.header[place])]
+        needed = set(map(fold, columns or ()))
+        wanted = [place for place in places if columns is None or fold(self.header[place]) in needed]
         cells = Cells(source, self.header, wanted, separator, text)
         cells.add_records(list(self.fitted(self.first_rows)))
         return cells

@@ -19,8 +19,8 @@ from kofn.runtime.progress import track
 from kofn.runtime.wording import counted, few
 
 # What the tools call their output, whatever the sample.
-_TOOL_NAME = re.compile(r"(^|[._-])(quant|abundance|rsem)(\..*)?$|[._-]?ReadsPerGene\..*$")
-_DEEPEST = 3
+_TOOL_NAME = re.compile(r"(^|[._-])(quant|abundance|rsem|matrix)(\..*)?$|[._-]?ReadsPerGene\..*$")
+_DEEPEST = 4
 
 
 @dataclass
@@ -30,6 +30,7 @@ class OneSampleFiles:
     reader: str
     paths: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    _ids: list[str] = field(default_factory=list)
     _rows: list[np.ndarray] = field(default_factory=list)
     _first: Table | None = None
 
@@ -66,19 +67,22 @@ class OneSampleFiles:
                 )
             values = values[pd.Index(table.names).get_indexer(first.names)]
         self.paths.append(table.path)
+        self._ids.append("" if table.index is None else table.index[0])
         self._rows.append(values)
 
     def table(self) -> Table:
         assert self._first
-        several = f"{counted(len(self.paths), f'{self.reader} file')} such as {self.paths[0]}"
+        is_several = len(self.paths) > 1
+        listed = [f"Each is one sample: {few(self.paths, 2)}."] if is_several else []
         file_names = np.array([Path(path).name for path in self.paths], object)
+        are_named = all(self._ids) and len(set(self._ids)) == len(self._ids)
         return replace(
             self._first,
-            path=several if len(self.paths) > 1 else self.paths[0],
+            path=counted(len(self.paths), f"{self.reader} file") if is_several else self.paths[0],
             values=np.array(self._rows),
-            index=np.array(_sample_names(self.paths), object),
+            index=np.array(self._ids if are_named else sample_names(self.paths), object),
             sample_facts={"file": file_names} if len(set(file_names)) == len(file_names) > 1 else {},
-            notes=(*self._first.notes, *self.notes),
+            notes=(*listed, *self._first.notes, *self.notes),
         )
 
 
@@ -86,17 +90,22 @@ def _recognised(folder: str, options: ReadOptions) -> dict[str, list[str]]:
     """{reader: its files}, in the readers' order. Files of any other kind, such as logs, are passed over."""
     asked = [reader for reader in readers() if reader.reads_one_sample]
     found: dict[str, list[str]] = {reader.name: [] for reader in asked}
-    for depth in range(_DEEPEST):
-        for path in sorted(Path(folder).glob("/".join(["[!.]*"] * (depth + 1)))):
-            if not path.is_file():
-                continue
-            with suppress(InputError), Source(str(path), options) as source, explaining(str(path), "table"):
-                if reader := next((reader for reader in asked if recognises(reader, source)), None):
-                    found[reader.name].append(str(path))
+    for path in files_below(folder):
+        with suppress(InputError), Source(path, options) as source, explaining(path, "table"):
+            if reader := next((reader for reader in asked if recognises(reader, source)), None):
+                found[reader.name].append(path)
     return {reader: paths for reader, paths in found.items() if paths}
 
 
-def _sample_names(paths: list[str]) -> list[str]:
+def files_below(folder: str) -> list[str]:
+    """As deep as the tools nest them, and without hidden ones."""
+    patterns = ("/".join(["[!.]*"] * depth) for depth in range(1, _DEEPEST + 1))
+    return [
+        str(path) for pattern in patterns for path in sorted(Path(folder).glob(pattern)) if path.is_file()
+    ]
+
+
+def sample_names(paths: list[str]) -> list[str]:
     """The files' names without the endings that all share, or else the nearest folders that differ."""
     parts = [Path(os.path.abspath(path)).parts[::-1] for path in paths]
     pieces = [_TOOL_NAME.sub("", own[0]).split(".") for own in parts]

@@ -1,9 +1,9 @@
 """What a reader is given."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import chain, count
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Self
 
@@ -13,12 +13,15 @@ from kofn.data.read.delimited import find_header, read_delimited
 from kofn.data.read.text import COMPRESSIONS, Lines, read_lines
 from kofn.data.table import Table
 from kofn.errors import InputError
+from kofn.runtime.wording import few, option
+
+_HEAD_LINES = 10
 
 
 class Source:
     """A file or folder that is to be read. Use it in a `with` block; those given to a reader are in one.
 
-    A text file may be compressed or a pipe. Looking at `first_line` or `header` uses none of it up.
+    A text file may be compressed or a pipe. Looking at `head` or `header` uses none of it up.
 
     Args:
         path: As the user gave it.
@@ -61,9 +64,14 @@ class Source:
         return file_ending(self.path) if self.cells is None and not self.is_folder else ""
 
     @cached_property
+    def head(self) -> list[str]:
+        """The first few lines that are not blank."""
+        return list(islice((line for _, line in self._peek() if not line.isspace()), _HEAD_LINES))
+
+    @property
     def first_line(self) -> str:
         """The first that is not blank. It is empty where there is no text."""
-        return next((line for _, line in self._peek() if line.strip()), "")
+        return self.head[0] if self.head else ""
 
     @cached_property
     def header(self) -> list[str]:
@@ -89,20 +97,26 @@ class Source:
     def table(
         self,
         *,
-        columns: Callable[[str], object] | None = None,
+        columns: Collection[str] | None = None,
         text: Collection[str] = (),
+        header: Sequence[str] | None = None,
         is_ragged: bool = False,
     ) -> Table:
         """The cells under the header, whatever the separator, decimal mark and spelling of missing cells.
 
         Args:
-            columns: Tells by its name whether a column is needed. The others may be left unread.
-            text: Columns whose cells are needed as they were typed, even if they look like numbers.
+            columns: Those that are needed, if the file has them. The others may be left unread.
+            text: Those whose cells are needed as they were typed, even if they look like numbers.
+            header: The names of the columns, for a file that has none.
             is_ragged: Whether rows may leave off their last empty cells.
         """
         return self.cells or read_delimited(
-            self, self.lines(), columns=columns, text=text, is_ragged=is_ragged
+            self, self.lines(), columns=columns, text=text, header=header, is_ragged=is_ragged
         )
+
+    def chosen_layer(self, layers: Sequence[str]) -> tuple[str, str]:
+        """Which of a file's quantities to read, the one that `layer` names or the first, and a note."""
+        return chosen_layer(self.path, layers, self.options.layer)
 
     @cached_property
     def _folded_header(self) -> set[str]:
@@ -117,6 +131,19 @@ class Source:
                     return
                 self._seen.append(numbered)
             yield self._seen[place]
+
+
+def chosen_layer(path: str, layers: Sequence[str], wanted: str | None) -> tuple[str, str]:
+    found = [name for name in layers if wanted is None or fold(name) == fold(wanted)]
+    if not found:
+        raise InputError(
+            f"{path} has no matrix {wanted!r}. {option('layer')} can be: {few(layers, 10) or 'none'}."
+        )
+    chosen = wanted if wanted in found else found[0]
+    others = few((name for name in layers if name != chosen), 10)
+    return chosen, f"Read the matrix {chosen}" + (
+        f"; {option('layer')} chooses among the others: {others}." if others else "."
+    )
 
 
 def file_ending(path: str) -> str:
