@@ -29,6 +29,8 @@ def test_it_equals_a_scikit_learn_pipeline_on_the_same_folds(cohort):
     classifier = LogisticRegression(C=C, class_weight="balanced", tol=1e-10)
     pipeline = make_pipeline(kofn.SelectKofN(3), StandardScaler(), classifier)
     expected = cross_val_predict(pipeline, X, y, cv=PredefinedSplit(result.folds[0]), method="predict_proba")
+    expected *= y.value_counts().sort_index().to_numpy()
+    expected /= expected.sum(axis=1, keepdims=True)
     assert chances(result).to_numpy() == pytest.approx(expected, abs=1e-5)
     assert result.panel.features == kofn.SelectKofN(3).fit(X, y).selection_.names
 
@@ -68,7 +70,7 @@ def test_patients_kept_whole_remove_a_leak(rng):
     patients = np.arange(120) // 6
     X, y = rng.normal(size=(20, 40))[patients] + rng.normal(0, 0.05, (120, 40)), patients % 2
     leaky, whole = (
-        kofn.evaluate(X, y, groups=groups, classifier="svc", **QUICK) for groups in (None, patients)
+        kofn.evaluate(X, y, groups=groups, classifier="svc", **QUICK) for groups in (np.arange(120), patients)
     )
     assert whole.balanced_accuracy < 0.75 < 0.9 < leaky.balanced_accuracy
     assert whole.n_groups == 20

@@ -83,7 +83,7 @@ def test_select_reports_modalities_and_reserved_places(cli, rng, saved, tmp_path
 def test_noise_is_not_presented_as_a_finding(rng, tmp_path):
     result = kofn.evaluate(rng.normal(size=(40, 5)), np.arange(40) % 2, k=1, sweep=[], baselines="none")
     kofn.write_report(result, tmp_path / "r.html")
-    assert "do not show that the panel predicts" in " ".join(Page(tmp_path / "r.html").texts)
+    assert "no better than chance" in " ".join(Page(tmp_path / "r.html").texts)
 
 
 @pytest.mark.parametrize(

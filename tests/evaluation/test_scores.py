@@ -114,7 +114,7 @@ def test_the_regressor_is_ridge(cohort):
 def test_true_probabilities_lie_on_the_diagonal_whatever_the_mix(rng):
     truth = (rng.random(40_000) < 0.2).astype(int)
     chance = 1 / (1 + np.exp(-2 * rng.normal(2 * truth - 1)))
-    stated, found, _ = reliability(np.column_stack([1 - chance, chance]), truth)
+    stated, found, _ = reliability(np.column_stack([1 - chance, chance]), truth, np.array([0.5, 0.5]), [1])
     assert found == pytest.approx(stated, abs=0.03)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from kofn.cli.data_options import DataOptions
-from kofn.cli.output import AsJson, note, note_target, show
+from kofn.cli.output import AsJson, audited, note, note_target, show
 from kofn.cli.search_options import PanelOptions, RunOptions
 from kofn.runtime.files import check_output
 
@@ -26,7 +26,7 @@ def build(
     check_output(output, source.files)
     selector = panel.selector(run)
     with use_threads(run.jobs):
-        search = selector.search(source.load(panel.bins))
+        search = selector.search(audited(source.load(panel.bins), selector))
         note_target(search.target)
         problem = search.problem()
     save_problem(problem, output)

@@ -1,6 +1,6 @@
 """`kofn evaluate`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,6 +10,7 @@ from kofn.cli.data_options import DataOptions
 from kofn.cli.fit_options import FitOptions, Scheduler, check_suffix
 from kofn.cli.measurement import stated_kinds
 from kofn.cli.output import AsJson, note, note_target, show
+from kofn.cli.output import AsJson, audited, note, note_target, show
 from kofn.cli.search_options import PanelOptions, RunOptions
 from kofn.errors import InputError
 
@@ -69,12 +70,7 @@ class ExternalOptions:
         if not self.external:
             return None
         note("\nThe external cohort:")
-        try:
-            return source.load_external(
-                self.external, self.external_labels, stated_kinds(self.external_measurement)
-            )
-        except InputError as error:
-            raise InputError(str(error).replace("--labels", "--external-labels")) from error
+        return source.load_external(self.external, self.external_labels, stated_kinds(self.external_measurement))
 
 
 def evaluate(
@@ -103,17 +99,18 @@ def evaluate(
     protocol: dict[str, Any] = vars(how) | {"sweep": how.sizes()}
     with use_threads(run.jobs), use_scheduler(scheduler):
         evaluation = kofn.evaluate(
-            replace(source.load(panel.bins), files=tuple(source.files)),
+            audited(source.load(panel.bins), selector),
             selector=selector,
             external=second.load(source),
             align=second.align,
-            classifier=fit.classifier,
+            **fit.model,
+            **fit.aim,
             **protocol,
         )
     if predictions:
         write_validation(evaluation.validation, predictions)
         note(f"Wrote {predictions}.")
-    fit.write(evaluation.panel, evaluation)
+    fit.write(evaluation.panel, evaluation, evaluation.verdict)
     note_target(evaluation.selection.target)
     show(
         evaluation_text(evaluation),

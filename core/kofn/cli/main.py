@@ -1,5 +1,6 @@
 """The entry point."""
 
+import io
 import sys
 from collections.abc import Callable
 
@@ -46,6 +47,9 @@ for command in COMMANDS:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A console may lack a letter of some name.
+            stream.reconfigure(errors="backslashreplace")
     try:
         with show_progress(), options_spelt_by(as_flag):
             app(arguments, prog_name="kofn")

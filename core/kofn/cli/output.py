@@ -9,6 +9,8 @@ import typer
 from kofn.report.text import printable
 
 if TYPE_CHECKING:
+    from kofn.data.dataset import Dataset
+    from kofn.selection.selector import SelectKofN
     from kofn.targets.target import Target
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
@@ -16,6 +18,14 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JS
 
 def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
+
+
+def audited(dataset: "Dataset", selector: "SelectKofN") -> "Dataset":
+    """Say what the audit found before the long work starts."""
+    dataset = selector.audit(dataset)
+    for finding in dataset.findings or ():
+        note(finding.message)
+    return dataset
 
 
 def note_target(target: "Target | None") -> None:

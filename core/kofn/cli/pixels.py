@@ -81,7 +81,6 @@ def pixels(
         for remark in data.notes:
             note(remark)
         comparison = kofn.images.compare_methods(data, k, methods, **how.keywords(run))
-        show(pixels_text(comparison), pixels_json(comparison), as_json)
         if save and comparison.first.mask:
             kofn.images.save_mask(comparison.first.mask, save)
             note(f"Wrote {save}.")
@@ -91,3 +90,4 @@ def pixels(
 
             write_pixel_page(comparison, report, name=images.resolve().name, command=repeat_command())
             note(f"Wrote {report}.")
+    show(pixels_text(comparison), pixels_json(comparison), as_json)

@@ -79,8 +79,8 @@ def predict(
     )
     if output:  # Before anything is printed, since the reader of a pipe may leave early.
         write_predictions(predictions, output)
-    for line in predictions.notes:
+    for line in (*predictions.notes, *panel.stored.classifier.describe()):
         note(line)
     if output:
         note(f"Wrote {output}.")
-    show(predictions_text(predictions), predictions_json(predictions, panel), as_json)
+    show(predictions_text(predictions, panel), predictions_json(predictions, panel), as_json)

@@ -57,7 +57,7 @@ class RunOptions:
 @dataclass
 class PanelOptions:
     k: Annotated[int, Option("-k", help="How many features to choose.")] = 10
-    objective: Annotated[str, Option(help="See `kofn plugins`.")] = "entropy-cubo"
+    objective: Annotated[str | None, Option(help="See `kofn plugins`.", show_default="predictive")] = None
     include: Annotated[
         list[str] | None, Option(metavar="NAME", help="A feature that must be chosen; repeatable.")
     ] = None
@@ -67,17 +67,21 @@ class PanelOptions:
     references: Annotated[
         int, Option(metavar="N", help="Also pick N stable features, and measure the panel against them.")
     ] = 0
-    estimator: Annotated[str, Option(help="blend, or binned as in the papers.")] = "blend"
+    estimator: Annotated[
+        str | None, Option(help="blend, or binned as in the papers. Alone, it means entropy-cubo.")
+    ] = None
     bins: Annotated[int, Option(help="Quantile bins for each feature.")] = 5
     target_type: Annotated[str, Option(help="auto, classes or continuous.")] = "auto"
     strategy: Annotated[str, Option(help="For wide data: pool or groups.")] = "pool"
     pool_size: Annotated[
         int | None,
-        Option(help="The most features in one problem.", show_default="90, or what the solver takes"),
+        Option(
+            help="The most features in one problem.", show_default="what the objective and solver ask for"
+        ),
     ] = None
     scan_work: Annotated[
         float | None,
-        Option(help="The budget of the scan for interactions; 0 is none.", show_default="1e9 with blend"),
+        Option(help="The budget of the scan for interactions; 0 is none.", show_default="1e9; 0 with binned"),
     ] = None
 
     def selector(self, run: RunOptions) -> "SelectKofN":

@@ -1,10 +1,10 @@
 """`kofn select`."""
 
-from dataclasses import replace
+from dataclasses import asdict
 
 from kofn.cli.data_options import DataOptions
 from kofn.cli.fit_options import FitOptions, Scheduler
-from kofn.cli.output import AsJson, note_target, show
+from kofn.cli.output import AsJson, audited, note_target, show
 from kofn.cli.search_options import PanelOptions, RunOptions
 
 
@@ -17,21 +17,37 @@ def select(
     as_json: AsJson = False,
 ) -> None:
     """Choose a panel of k features from a table."""
-    from kofn.panel.fitting import fit_panel
+    import kofn
+    from kofn.evaluation.doubt import doubt_about
     from kofn.report.selection import selection_json, selection_text
-    from kofn.runtime.cluster import use_scheduler
-    from kofn.runtime.threads import use_threads
+    from kofn.report.text import wrapped
 
     fit.check(source.files)
-    selector = panel.selector(run)
-    with use_threads(run.jobs), use_scheduler(scheduler):
-        dataset = replace(source.load(panel.bins), files=tuple(source.files))
-        if fit.save or fit.report:
-            fitted = fit_panel(dataset, selector=selector, classifier=fit.classifier)
-            fit.write(fitted)
-            assert fitted.training is not None
-            selection = fitted.training.selection
-        else:
-            selection = selector.fit(dataset).selection_
+    selector, fitted, evaluation = panel.selector(run), None, None
+    with kofn.use_threads(run.jobs), kofn.use_scheduler(scheduler):
+        dataset = audited(source.load(panel.bins), selector)
+        if any(level is not None for level in fit.aim.values()):  # A cut-off takes held-out predictions.
+            evaluation = kofn.evaluate(
+                dataset, selector=selector, baselines="random", sweep=[], **fit.model, **fit.aim
+            )
+            fitted = evaluation.panel
+        elif fit.save or fit.report:
+            fitted = kofn.fit_panel(dataset, selector=selector, **fit.model)
+        selector = fitted.training.selector if fitted and fitted.training else selector.fit(dataset)
+        verdict = evaluation.verdict if evaluation else doubt_about(dataset, selector)
+    if fitted:
+        fit.write(fitted, evaluation, verdict)
+    selection = selector.selection_
     note_target(selection.target)
-    show(selection_text(selection), selection_json(selection) | {"n_samples": len(dataset.y)}, as_json)
+    if evaluation:
+        from kofn.report.evaluation import evaluation_json, evaluation_text
+
+        show(evaluation_text(evaluation), evaluation_json(evaluation), as_json)
+        return
+    text = selection_text(selection)
+    data = selection_json(selection) | {
+        "n_samples": len(dataset.y),
+        "verdict": verdict and asdict(verdict),
+        "findings": [finding.record() for finding in selector.findings_],
+    }
+    show(f"{wrapped(verdict.words)}\n\n{text}" if verdict else text, data, as_json)

@@ -7,7 +7,10 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import pandas as pd
 
+from kofn.data.finding import Finding
 from kofn.errors import InputError
+from kofn.runtime.notebook import summary_html
+from kofn.runtime.wording import counted
 
 if TYPE_CHECKING:
     from kofn.preprocess.normaliser import Normaliser
@@ -32,6 +35,7 @@ class Dataset:
         normaliser: Unfitted, where there are raw counts or batches. Fit it on training samples only.
         notes: The account of the import, as lines.
         files: Those that it was read from.
+        findings: Those of the audit; None until `SelectKofN.audit` has run.
     """
 
     X: pd.DataFrame
@@ -45,6 +49,7 @@ class Dataset:
     covariates: pd.DataFrame | None = None
     cohorts: pd.Series | None = None
     files: tuple[Path, ...] = ()
+    findings: tuple[Finding, ...] | None = None
 
     @property
     def modalities(self) -> tuple[str, ...]:
@@ -56,12 +61,21 @@ class Dataset:
         """Each feature's number of bins, or None if no modality has its own."""
         return tuple(self.feature_facts["bins"].tolist()) if "bins" in self.feature_facts else None
 
+    @property
+    def set_aside(self) -> list[str]:
+        """The features that the audit keeps out of every panel."""
+        return [name for finding in self.findings or () for name in finding.set_aside]
+
     def covariate_design(self) -> np.ndarray | None:
         """The covariates as numbers: 0/1 columns for all but one level of a category, and medians in gaps."""
         if self.covariates is None:
             return None
         design = pd.get_dummies(self.covariates, drop_first=True, dtype=float)
         return design.fillna(design.median()).to_numpy(float)
+
+    def _repr_html_(self) -> str:
+        title = f"A dataset of {counted(len(self.X), 'sample')} and {counted(self.X.shape[1], 'feature')}"
+        return summary_html(title, [*self.notes, *(finding.message for finding in self.findings or ())])
 
     def take(self, rows: np.ndarray) -> Self:
         """The samples at these positions."""

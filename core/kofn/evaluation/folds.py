@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 from kofn.errors import InputError
+from kofn.matrices.shuffles import permutation_within
 from kofn.runtime.wording import counted, few
 from kofn.targets.classes import Classes
 from kofn.targets.target import Target
@@ -129,6 +130,4 @@ def permutation(values: np.ndarray, groups: np.ndarray | None, generator: np.ran
     firsts = np.unique(groups, return_index=True)[1]
     if (values == values[firsts][groups]).all():
         return generator.permutation(firsts)[groups]
-    rows = np.empty(len(values), int)
-    rows[np.argsort(groups, kind="stable")] = np.lexsort((generator.random(len(values)), groups))
-    return rows
+    return permutation_within(groups, generator)

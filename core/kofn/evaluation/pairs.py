@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 
 from kofn.information.measures import entropy_of_counts
+from kofn.matrices.shuffles import permutation_within
 
 _SHUFFLES = 20
 
@@ -19,7 +20,7 @@ def pair_information(codes: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray
     by_class = np.argsort(classes, kind="stable")
     codes, classes = codes[by_class], classes[by_class]
     free = [generator.permutation(len(codes)) for _ in range(_SHUFFLES)]
-    within = [np.lexsort((generator.random(len(codes)), classes)) for _ in range(_SHUFFLES)]
+    within = [permutation_within(classes, generator) for _ in range(_SHUFFLES)]
     levels = int(codes.max()) + 1
 
     def beyond_chance(first: np.ndarray, second: np.ndarray, shuffles: list[np.ndarray]) -> float:

@@ -1,18 +1,24 @@
 """What an evaluation found."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 import pandas as pd
 
+from kofn.data.finding import Finding
 from kofn.evaluation.baselines import KOFN, SWEPT
-from kofn.evaluation.scores import Estimate, Scorer, Scores
+from kofn.evaluation.diagnostics import Aim, Diagnostics, diagnostics_of
+from kofn.evaluation.metrics.classes import ClassScorer
+from kofn.evaluation.scores import METRICS, Estimate, Scorer, Scores
 from kofn.evaluation.stability import Stability
 from kofn.evaluation.trials import OTHER_CLASSIFIER, Outputs, Plan
+from kofn.evaluation.verdict import Verdict, verdict_of
 from kofn.panel.panel import Panel
 from kofn.panel.predictions import Predictions as Predictions
+from kofn.panel.predictors.classifier import Classifier
 from kofn.panel.predictors.predictor import Predictor
+from kofn.runtime.notebook import summary_html
 from kofn.runtime.wording import option
 from kofn.selection.outcome import Selection
 from kofn.targets.target import Target
@@ -29,6 +35,8 @@ class Validation:
         predictions: Those of kofn's panel, for each repeat.
         truth: The samples' labels.
         chance: What guessing scores, for each metric.
+        predictor: The panel's, with the mix of classes for which `predictions` hold.
+        diagnostics: The panel as a test for its positive class, if it has one.
         account: How an external cohort was read.
     """
 
@@ -39,6 +47,8 @@ class Validation:
     truth: pd.Series = field(repr=False)
     target: Target = field(repr=False)
     chance: dict[str, float]
+    predictor: Predictor = field(repr=False)
+    diagnostics: Diagnostics | None
     notes: tuple[str, ...]
     account: tuple[str, ...] = field(default=(), repr=False)
 
@@ -74,6 +84,7 @@ class Evaluation:
         selection: How that panel was chosen.
         folds: Repeats x samples: the fold in which each sample was held out.
         n_groups: The number of sites or patients that were kept whole, if any.
+        aim: What the panel's cut-off was set for, if anything.
     """
 
     panel: Panel
@@ -85,6 +96,30 @@ class Evaluation:
     null: PermutationNull | None
     folds: np.ndarray = field(repr=False)
     n_groups: int | None
+    aim: Aim | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        """Whether the panel beat chance, and random panels if those were among the baselines."""
+        where = "in the external cohort" if self.external else "in cross-validation"
+        return verdict_of(self.validation, where, self.validation.baselines.get("random"))
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """What the audit found, and did about it."""
+        assert self.panel.training is not None
+        return self.panel.training.selector.findings_
+
+    def _repr_html_(self) -> str:
+        scores = {METRICS[name]: asdict(score) for name, score in self.validation.scores.metrics.items()}
+        return summary_html(
+            self.verdict.words,
+            [
+                *(finding.message for finding in self.findings),
+                f"The panel: {', '.join(self.panel.features)}.",
+            ],
+            pd.DataFrame(scores).T[["value", "low", "high"]],
+        )
 
     @property
     def validation(self) -> Validation:
@@ -127,7 +162,9 @@ def validation_of(
         if classifiers[other].headline.low > classifiers[plan.kind].headline.high:
             better = f"The panel does far better with {predictor.titles[other]}"
             notes = [*notes, f"{better}; {option('classifier', other)} uses that."]
-    own = scorer.draws(runs[KOFN, k])
+    own, diagnostics = scorer.draws(runs[KOFN, k]), None
+    if isinstance(scorer, ClassScorer) and isinstance(predictor, Classifier):
+        diagnostics = diagnostics_of(runs[KOFN, k], scorer, predictor.decision)
     return Validation(
         scores=classifiers[plan.kind],
         classifiers=classifiers,
@@ -136,6 +173,8 @@ def validation_of(
         truth=scorer.target.as_series(index),
         target=scorer.target,
         chance=scorer.chance,
+        predictor=predictor,
+        diagnostics=diagnostics,
         notes=tuple(notes),
     )
 

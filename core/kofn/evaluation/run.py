@@ -13,6 +13,7 @@ from kofn.data.measurements import with_measurements
 from kofn.data.memory import as_dataset
 from kofn.errors import InputError
 from kofn.evaluation.baselines import KOFN, checked_baselines
+from kofn.evaluation.diagnostics import Aim
 from kofn.evaluation.external import match_cohort, restricted, validate_on
 from kofn.evaluation.folds import make_folds, permutation
 from kofn.evaluation.metrics import scorer_for
@@ -26,6 +27,7 @@ from kofn.panel.predictors.predictor import ModelKind
 from kofn.runtime.checks import checked_seed, whole_number
 from kofn.runtime.threads import use_threads
 from kofn.selection.selector import SelectKofN
+from kofn.targets.classes import Label
 from kofn.targets.reading import as_target
 from kofn.targets.target import Target
 
@@ -48,6 +50,10 @@ def evaluate(
     sweep: Sequence[int] | None = None,
     permutations: int = 0,
     align: bool = True,
+    positive: Label | None = None,
+    specificity: float | None = None,
+    sensitivity: float | None = None,
+    prevalence: float | None = None,
     **options: Any,
 ) -> Evaluation:
     """Cross-validate the choice of a panel, with every fitted step inside the folds.
@@ -66,6 +72,11 @@ def evaluate(
         sweep: The panel sizes to try besides k. None is a few around it, with the core's solvers.
         permutations: How often to repeat the cross-validation with shuffled labels.
         align: Whether to carry the external cohort onto the first one's scale, without its labels.
+        positive: The class that the panel is a test for. Needed by the next three, unless it is plain.
+        specificity: Set the panel's cut-off for this, from the held-out predictions.
+        sensitivity: The same, for this.
+        prevalence: The positive class's share of the population for which probabilities, PPV and NPV are
+            to hold. By default, its share of these samples.
         **options: `k` and the other options of `SelectKofN`.
 
     Returns:
@@ -89,6 +100,10 @@ def evaluate(
     whole_number("permutations", permutations, 0)
     whole_number("k", selector.k, 1)
     target = as_target(dataset.y, len(dataset.X), selector.target_type)
+    aim = Aim.of(specificity, sensitivity)
+    if aim:
+        aim.check(target, positive)
+    dataset = selector.audit(dataset)
     units, seed = group_numbers(dataset.groups), checked_seed(selector.random_state)
     dealt = make_folds(target, units, folds, repeats, seed)
     cohort = (
@@ -107,14 +122,15 @@ def evaluate(
         if cohort and len(cohort.shared) < dataset.X.shape[1]:
             scope = f"Chosen among the {len(cohort.shared):,} features that both cohorts measure."
             selector.selection_ = selection = replace(selection, notes=(*selection.notes, scope))
-        panel = panel_from(dataset, selector, kind)
+        panel = panel_from(dataset, selector, kind, positive, prevalence)
+        tasks = [Fold(number, held_out) for number, held_out in enumerate(dealt.held_out())]
+        trials = run_folds(dataset, target, plan, tasks, "Folds")
+        runs, scored = pooled(trials, dealt), dealt.scored
+        if aim:
+            panel = aim.with_cut_off(panel, runs[KOFN, selector.k], target.values[scored])
         outside = validate_on(cohort, dataset, target, panel, plan) if cohort else None
-        trials = run_folds(
-            dataset, target, plan, [Fold(*fold) for fold in enumerate(dealt.held_out())], "Folds"
-        )
         shuffled = _null_scores(dataset, target, plan, folds, permutations)
 
-    runs, scored = pooled(trials, dealt), dealt.scored
     scorer = scorer_for(target.take(scored), None if units is None else units[scored], dealt.count, seed)
     notes = [*dealt.notes]
     if len(target) > _MOST_SAMPLES_FOR_BOTH and not other_kind:
@@ -122,8 +138,7 @@ def evaluate(
     validation = validation_of(runs, scorer, panel.stored.classifier, dataset.X.index[scored], plan, notes)
     as_good = sum(score >= validation.scores.headline.value - 1e-12 for score in shuffled)
     preprocessed = selector.preprocess(dataset)
-    excluded = dataset.X.columns[locate(dataset.X.columns, selector.exclude, "exclude")]
-    n_usable = len(preprocessed.columns.difference(excluded))
+    n_usable = len(preprocessed.columns.difference(selector.excluded(dataset)))
     return Evaluation(
         panel=panel,
         selection=selection,
@@ -134,6 +149,7 @@ def evaluate(
         null=PermutationNull(shuffled, (1 + as_good) / (1 + len(shuffled))) if shuffled else None,
         folds=dealt.numbers,
         n_groups=None if units is None else int(units.max()) + 1,
+        aim=aim,
     )
 
 

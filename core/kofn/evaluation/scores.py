@@ -9,6 +9,14 @@ from scipy.special import stdtrit
 
 from kofn.targets.target import Target
 
+METRICS = {
+    "balanced_accuracy": "balanced accuracy",
+    "weighted_f1": "weighted F1",
+    "auc": "AUC",
+    "r2": "R²",
+    "c_index": "Harrell's C",
+}
+
 _DRAWS = 400
 _MOST_WEIGHTS = 10_000_000
 
@@ -50,6 +58,11 @@ class Scores:
     confusion: list[list[float]] = field(default_factory=list)
     lead: dict[str, Estimate] = field(default_factory=dict)
     risk_groups: dict[str, RiskGroup] = field(default_factory=dict)
+
+    @property
+    def compared(self) -> list[str]:
+        """The metrics on which panels are judged. Weighted F1 rises by favouring the largest class."""
+        return [name for name in self.metrics if name != "weighted_f1"]
 
     @property
     def headline(self) -> Estimate:

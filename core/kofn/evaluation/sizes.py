@@ -20,7 +20,7 @@ def sweep_sizes(dataset: Dataset, selector: SelectKofN, wanted: Sequence[int] | 
     """k and the `wanted` sizes, in order. None is a few up to 2k, where another size costs little."""
     names = dataset.X.columns
     k, least = selector.k, max(1, len(locate(names, selector.include, "include")))
-    usable = len(names) - len(locate(names, selector.exclude, "exclude"))
+    usable = len(names) - len(selector.excluded(dataset))
     if wanted is not None:
         given = np.atleast_1d(np.array(wanted, object))
         sizes = [whole_number("Each k in the sweep", size, least, usable) for size in given]

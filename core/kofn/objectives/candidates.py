@@ -49,6 +49,12 @@ class FeatureTable:
     def binned(self) -> BinnedInformation:
         return BinnedInformation(self.codes, None if self.target is None else self.target.codes)
 
+    def known_causes(self) -> np.ndarray:
+        """Samples x columns of what is in the model in any case: each cohort's mean, and covariates."""
+        cohorts = np.zeros(self.columns.n_samples, int) if self.cohorts is None else self.cohorts
+        means = np.eye(cohorts.max() + 1)[cohorts]
+        return means if self.covariates is None else np.hstack([means, self.covariates])
+
     def codes_of(self, indices: Sequence[int]) -> Codes:
         is_whole_table = list(indices) == list(range(self.columns.n_features))
         return self.codes if is_whole_table else self.codes.take(indices)

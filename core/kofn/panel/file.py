@@ -34,6 +34,7 @@ class FeatureRecord(Part):
     included: bool
     reserved: bool
     interchangeable: tuple[str, ...]
+    importance: float | None = None
 
 
 class SelectionRecord(Part):
@@ -43,6 +44,14 @@ class SelectionRecord(Part):
     energy: float | None
     proof: str
     notes: list[str]
+
+
+class FindingRecord(Part):
+    """As `Finding`."""
+
+    check: str
+    message: str
+    set_aside: tuple[str, ...]
 
 
 class Input(Part):
@@ -66,12 +75,16 @@ class PanelFile(Document):
     classifier: StoredPredictor
     settings: dict[str, JsonValue]
     input: Input
+    findings: list[FindingRecord] = Field(default_factory=list)
 
     @classmethod
     def upgraded(cls, fields: dict[str, Any]) -> dict[str, Any]:
-        """Version 1 did not name the kind of its target."""
+        """Version 1 did not name the kind of its target, and took all classes for equally common."""
         if isinstance(model := fields.get("classifier"), dict):
-            model["target"] = "classes" if model.get("classes") else "continuous"
+            classes = model.get("classes")
+            model["target"] = "classes" if classes else "continuous"
+            if classes and isinstance(classes, list):
+                model["decision"] = {"mix": [1 / len(classes)] * len(classes)}
         return fields | {"version": 2}
 
     @model_validator(mode="after")

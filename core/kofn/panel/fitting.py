@@ -12,6 +12,7 @@ from kofn.data.memory import as_dataset
 from kofn.errors import InputError
 from kofn.panel.controls import Controls
 from kofn.panel.file import FeatureRecord, PanelFile, Preprocessing, SelectionRecord
+from kofn.panel.file import FindingRecord
 from kofn.panel.mixture import Mixture
 from kofn.panel.model import Model
 from kofn.panel.panel import Panel
@@ -20,8 +21,8 @@ from kofn.panel.predictors.predictor import ModelKind
 from kofn.panel.profile import Profile
 from kofn.panel.provenance import input_of, settings_of
 from kofn.runtime.checks import checked_seed
-from kofn.selection.outcome import Selection
 from kofn.selection.selector import SelectKofN
+from kofn.targets.classes import Label
 from kofn.targets.reading import as_target
 from kofn.targets.target import Target
 
@@ -32,19 +33,25 @@ class Training:
 
     Attributes:
         values: Samples x the panel's features, after preprocessing.
-        modalities: Each feature's modality, for all the features that were read.
-        notes: The account of the import.
+        dataset: As it was audited.
+        selector: Fitted to that.
     """
 
     values: pd.DataFrame
     target: Target
-    selection: Selection
-    modalities: dict[str, str]
-    notes: tuple[str, ...]
+    dataset: Dataset
+    selector: SelectKofN
 
 
 def fit_panel(
-    X: Any, y: Any = None, *, selector: SelectKofN | None = None, classifier: str = "logistic", **options: Any
+    X: Any,
+    y: Any = None,
+    *,
+    selector: SelectKofN | None = None,
+    classifier: str = "logistic",
+    positive: Label | None = None,
+    prevalence: float | None = None,
+    **options: Any,
 ) -> Panel:
     """Select a panel on all the samples, and fit a model to it.
 
@@ -53,6 +60,9 @@ def fit_panel(
         y: The labels, unless `X` is a Dataset.
         selector: It is cloned, and stays as it is. By default `SelectKofN()`.
         classifier: "logistic" or "svc".
+        positive: The class that the panel is a test for.
+        prevalence: Its share of the population for which probabilities are to hold. By default, they
+            hold for the mix of classes in `y`.
         **options: `k` and the other options of `SelectKofN`.
 
     Returns:
@@ -70,7 +80,8 @@ def fit_panel(
     dataset, own = as_dataset(X, y), own_selector(selector, options)
     target = as_target(dataset.y, len(dataset.X), own.target_type)
     kind = PREDICTORS[type(target)].checked_kind(classifier, len(target))
-    return panel_from(dataset, own.fit(dataset), kind)
+    dataset = own.audit(dataset)
+    return panel_from(dataset, own.fit(dataset), kind, positive, prevalence)
 
 
 def own_selector(selector: SelectKofN | None, options: dict[str, Any]) -> SelectKofN:
@@ -81,7 +92,9 @@ def own_selector(selector: SelectKofN | None, options: dict[str, Any]) -> Select
     return own.set_params(random_state=checked_seed(own.random_state))
 
 
-def panel_from(dataset: Dataset, selector: SelectKofN, kind: ModelKind) -> Panel:
+def panel_from(
+    dataset: Dataset, selector: SelectKofN, kind: ModelKind, positive: Label | None, prevalence: float | None
+) -> Panel:
     """`selector` was fitted to `dataset`."""
     selection, normaliser = selector.selection_, selector.normaliser_
     target, preprocessed = selection.target, selector.preprocess(dataset)
@@ -109,12 +122,12 @@ def panel_from(dataset: Dataset, selector: SelectKofN, kind: ModelKind) -> Panel
             mixture=Mixture.fit(numbers, target),
             controls=controls,
         ),
-        classifier=cast(StoredPredictor, predictor),
+        classifier=cast(StoredPredictor, predictor.for_population(positive, prevalence)),
         settings=settings_of(selector),
         input=input_of(dataset, target),
+        findings=[FindingRecord(**finding.record()) for finding in selector.findings_],
     )
-    modalities = dataset.feature_facts["modality"].to_dict()
-    return Panel(stored, Training(values, target, selection, modalities, dataset.notes))
+    return Panel(stored, Training(values, target, dataset, selector))
 
 
 def _measured_alike(dataset: Dataset, features: list[str]) -> pd.Index:

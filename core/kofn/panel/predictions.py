@@ -12,7 +12,7 @@ class Predictions:
 
     Attributes:
         predicted: The class or value; missing where the sample was not scored.
-        probabilities: Samples x classes, as if all classes were equally common.
+        probabilities: Samples x classes, for the training samples' mix of classes or a stated prevalence.
         remarks: Why a sample was not scored, or how many of its features were filled in.
     """
 

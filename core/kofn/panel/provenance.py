@@ -30,7 +30,7 @@ def input_of(dataset: Dataset, target: Target) -> Input:
 
 def settings_of(selector: SelectKofN) -> dict[str, Any]:
     """The options that decide the panel."""
-    options = selector.get_params(deep=False)
+    options = selector.get_params(deep=False) | selector.resolved_parts()
     options["seed"] = options.pop("random_state")
     del options["n_jobs"]
     return _plain(options)

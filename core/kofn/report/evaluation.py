@@ -1,27 +1,20 @@
 """An evaluation as text and as JSON. The page shows the same tables and sentences."""
 
-import textwrap
 from dataclasses import asdict
 from typing import Any
 
 from kofn.evaluation.baselines import KOFN
+from kofn.evaluation.diagnostics import Diagnostics
 from kofn.evaluation.results import Evaluation, Validation
-from kofn.evaluation.scores import Estimate, Scores
+from kofn.evaluation.scores import METRICS, Estimate, Scores
 from kofn.evaluation.stability import StandIn
 from kofn.panel.predictors import PREDICTORS
 from kofn.report.model import model_json, model_tables
 from kofn.report.selection import selection_json, selection_text
 from kofn.report.survival import risk_group_tables
-from kofn.report.text import TextTable, captioned, listed, table
+from kofn.report.text import TextTable, captioned, joined, listed, table, wrapped
 from kofn.runtime.wording import counted
 
-METRICS = {
-    "balanced_accuracy": "balanced accuracy",
-    "weighted_f1": "weighted F1",
-    "auc": "AUC",
-    "r2": "R²",
-    "c_index": "Harrell's C",
-}
 METHODS = {
     "all-features": "all features",
     "random": "random panels",
@@ -35,7 +28,6 @@ METHODS = {
     "lasso-cox": "lasso Cox",
     KOFN: "kofn",
 }
-_TEXT_WIDTH = 100
 
 
 def method_title(name: str) -> str:
@@ -71,27 +63,39 @@ def recall_table(validation: Validation) -> TextTable:
     return ["class", "samples", "recall"], rows, "<>>"
 
 
-def lead_over(baseline: Scores) -> Estimate:
-    return next(iter(baseline.lead.values()))
-
-
 def ranked_baselines(validation: Validation) -> dict[str, Scores]:
     return dict(sorted(validation.baselines.items(), key=lambda pair: -pair[1].headline.value))
 
 
 def baseline_table(validation: Validation) -> TextTable:
-    first, *others = validation.scores.metrics
-    rows = [
-        [
-            method_title(name),
-            with_interval(scores.headline),
-            with_interval(lead_over(scores), "+") if scores.lead else "",
-            *(f"{scores.metrics[metric].value:.3f}" for metric in others),
-        ]
-        for name, scores in {KOFN: validation.scores, **ranked_baselines(validation)}.items()
-    ]
-    header = ["features from", METRICS[first], "kofn's lead", *(METRICS[metric] for metric in others)]
+    header, metrics = ["features from"], validation.scores.compared
+    for metric in metrics:
+        header += [METRICS[metric], "kofn's lead"]
+    rows = []
+    for name, scores in {KOFN: validation.scores, **ranked_baselines(validation)}.items():
+        rows.append([method_title(name)])
+        for metric in metrics:
+            lead = with_interval(scores.lead[metric], "+") if scores.lead else ""
+            rows[-1] += [f"{scores.metrics[metric].value:z.3f}", lead]
     return header, rows, "<" + ">" * len(header[1:])
+
+
+def diagnostics_table(found: Diagnostics) -> TextTable:
+    rates = {
+        "sensitivity": found.sensitivity,
+        "specificity": found.specificity,
+        "PPV": found.ppv,
+        "NPV": found.npv,
+    }
+    return ["", "estimate"], [[name, with_interval(rate)] for name, rate in rates.items()], "<>"
+
+
+def describe_diagnostics(found: Diagnostics) -> str:
+    call = "that is its class" if found.cut_off is None else f"its probability is {found.cut_off:.3g} or more"
+    return (
+        f"As a test for {found.positive}, a sample is positive if {call}. Probabilities, PPV and NPV hold "
+        f"at a prevalence of {found.prevalence:.1%}."
+    )
 
 
 def sweep_table(evaluation: Evaluation) -> TextTable:
@@ -127,14 +131,24 @@ def describe_folds(evaluation: Evaluation) -> str:
 
 def describe_baselines(validation: Validation) -> str:
     """Which differences are beyond chance. It never claims a lead that the interval does not bear out."""
-    leads = {method_title(name): lead_over(scores) for name, scores in ranked_baselines(validation).items()}
-    verdicts = {
-        "is ahead of": [name for name, lead in leads.items() if lead.low > 0],
-        "is behind": [name for name, lead in leads.items() if lead.high < 0],
-        "cannot be told apart from": [name for name, lead in leads.items() if lead.low <= 0 <= lead.high],
-    }
-    said = [f"{verdict} {_joined(names)}" for verdict, names in verdicts.items() if names]
-    return f"On these samples kofn's panel {'; it '.join(said)}." if said else ""
+    if not validation.baselines:
+        return ""
+    sentences = []
+    for metric in validation.scores.compared:
+        leads = {
+            method_title(name): scores.lead[metric] for name, scores in ranked_baselines(validation).items()
+        }
+        verdicts = {
+            "is ahead of": [name for name, lead in leads.items() if lead.low > 0],
+            "is behind": [name for name, lead in leads.items() if lead.high < 0],
+        }
+        said = [f"{verdict} {joined(names)}" for verdict, names in verdicts.items() if names]
+        if not said:
+            said = ["cannot be told apart from any of them"]
+        elif sum(map(len, verdicts.values())) < len(leads):
+            said.append("cannot be told apart from the others")
+        sentences.append(f"On {METRICS[metric]}, kofn's panel {'; it '.join(said)}.")
+    return " ".join(sentences)
 
 
 def describe_sweep(evaluation: Evaluation) -> str:
@@ -169,16 +183,17 @@ def describe_null(evaluation: Evaluation) -> str:
 
 def evaluation_text(evaluation: Evaluation) -> str:
     blocks = [
+        wrapped(evaluation.verdict.words),
         f"The panel, chosen on all {counted(evaluation.panel.stored.input.n_samples, 'sample')}:",
         selection_text(evaluation.selection),
         *map(captioned, model_tables(evaluation.panel)),
         table(*stability_table(evaluation)),
-        _wrapped(describe_stability(evaluation)),
+        wrapped(describe_stability(evaluation)),
     ]
     if len(evaluation.sweep.curves[KOFN]) > 1:
-        blocks += [table(*sweep_table(evaluation)), _wrapped(describe_sweep(evaluation))]
+        blocks += [table(*sweep_table(evaluation)), wrapped(describe_sweep(evaluation))]
     title = f"{describe_folds(evaluation)}. Each fold chose its own panel."
-    blocks += [*_validation_text(title, evaluation.cross_validation), _wrapped(describe_null(evaluation))]
+    blocks += [*_validation_text(title, evaluation.cross_validation), wrapped(describe_null(evaluation))]
     if external := evaluation.external:
         blocks += _validation_text(
             f"The external cohort of {counted(len(external.truth), 'sample')}.", external
@@ -190,6 +205,9 @@ def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:
     validation, sweep = evaluation.validation, evaluation.sweep
     return {
         **{name: estimate.value for name, estimate in validation.scores.metrics.items()},
+        **_diagnostics_json(validation.diagnostics, values_only=True),
+        "verdict": asdict(evaluation.verdict),
+        "findings": [finding.record() for finding in evaluation.findings],
         "scored_on": "external" if evaluation.external else "cross_validation",
         **selection_json(evaluation.selection),
         **model_json(evaluation.panel),
@@ -207,13 +225,15 @@ def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:
 
 
 def _validation_text(title: str, validation: Validation) -> list[str]:
-    blocks = [_wrapped(f"{title} Intervals are 95%."), table(*classifier_table(validation))]
+    blocks = [wrapped(f"{title} Intervals are 95%."), table(*classifier_table(validation))]
     if validation.scores.recall:
         blocks.append(table(*recall_table(validation)))
     blocks += map(captioned, risk_group_tables(validation))
+    if found := validation.diagnostics:
+        blocks += [wrapped(describe_diagnostics(found)), table(*diagnostics_table(found))]
     if validation.baselines:
-        blocks += [table(*baseline_table(validation)), _wrapped(describe_baselines(validation))]
-    return [*blocks, "\n".join(map(_wrapped, validation.notes))]
+        blocks += [table(*baseline_table(validation)), wrapped(describe_baselines(validation))]
+    return [*blocks, "\n".join(map(wrapped, validation.notes))]
 
 
 def _validation_json(validation: Validation) -> dict[str, Any]:
@@ -221,6 +241,7 @@ def _validation_json(validation: Validation) -> dict[str, Any]:
         "n_samples": len(validation.truth),
         "classes": list(map(str, validation.predictions[0].probabilities.columns)),
         **_scores_json(validation.scores),
+        **_diagnostics_json(validation.diagnostics),
         "classifiers": {kind: _scores_json(scores) for kind, scores in validation.classifiers.items()},
         "baselines": {name: _scores_json(scores) for name, scores in validation.baselines.items()},
         "notes": validation.notes,
@@ -232,9 +253,11 @@ def _scores_json(scores: Scores) -> dict[str, Any]:
     return fields.pop("metrics") | {name: value for name, value in fields.items() if value}
 
 
-def _joined(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-def _wrapped(text: str) -> str:
-    return textwrap.fill(text, _TEXT_WIDTH, break_long_words=False, break_on_hyphens=False)
+def _diagnostics_json(found: Diagnostics | None, values_only: bool = False) -> dict[str, Any]:
+    if found is None:
+        return {}
+    fields = asdict(found)
+    roc = dict(zip(("false_positive_rate", "true_positive_rate"), fields.pop("roc").tolist(), strict=True))
+    if values_only:
+        return {name: value["value"] if isinstance(value, dict) else value for name, value in fields.items()}
+    return fields | {"roc": roc}

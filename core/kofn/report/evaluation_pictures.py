@@ -8,8 +8,10 @@ from matplotlib.ticker import NullLocator, PercentFormatter
 from scipy import stats
 
 from kofn.evaluation.baselines import ALL_FEATURES, KOFN
+from kofn.evaluation.diagnostics import Diagnostics
 from kofn.evaluation.metrics.classes import reliability
 from kofn.evaluation.results import Evaluation, Validation
+from kofn.panel.predictors.classifier import Classifier
 from kofn.report.evaluation import METHODS, headline_name, method_title, ranked_baselines
 from kofn.report.html import COLOURS, embedded, new_figure
 from kofn.report.panel_pictures import MOST_FEATURES_DRAWN, label, name_cells
@@ -108,9 +110,12 @@ def confusion_picture(validation: Validation) -> str:
 def calibration_picture(validation: Validation) -> str:
     classes = validation.predictions[0].probabilities.columns
     truth = np.tile(classes.get_indexer(validation.truth), len(validation.predictions))
-    stated, found, sizes = reliability(
-        np.vstack([run.probabilities for run in validation.predictions]), truth
-    )
+    assert isinstance(validation.predictor, Classifier)
+    decision, judged = validation.predictor.decision, list(range(len(classes)))
+    if len(classes) == 2:
+        judged = [1 if decision.positive is None else decision.positive]
+    probabilities = np.vstack([run.probabilities for run in validation.predictions])
+    stated, found, sizes = reliability(probabilities, truth, np.array(decision.mix), judged)
     sizes = sizes / len(validation.predictions)
     low, high = stats.beta.ppf([[0.025], [0.975]], found * sizes + 0.5, (1 - found) * sizes + 0.5)
     with new_figure(4.2, 3.6) as figure:
@@ -118,8 +123,18 @@ def calibration_picture(validation: Validation) -> str:
         axes.plot([0, 1], [0, 1], color=_GREY, linewidth=0.8, linestyle="--")
         axes.vlines(stated, np.minimum(low, found), np.maximum(high, found), _OWN, linewidth=1, alpha=0.5)
         axes.plot(stated, found, "o-", color=_OWN)
-        subject = label(classes[1]) if len(classes) == 2 else "a class"
+        subject = label(classes[judged[0]]) if len(judged) == 1 else "a class"
         axes.set(xlabel=f"stated probability of {subject}", ylabel="share that were", aspect=1)
+        return embedded(figure)
+
+
+def roc_picture(found: Diagnostics) -> str:
+    with new_figure(4.2, 3.6) as figure:
+        axes = figure.subplots()
+        axes.plot([0, 1], [0, 1], color=_GREY, linewidth=0.8, linestyle="--")
+        axes.plot(*found.roc, color=_OWN, clip_on=False)
+        axes.plot(1 - found.specificity.value, found.sensitivity.value, "o", color=COLOURS[1], clip_on=False)
+        axes.set(xlabel="1 - specificity", ylabel=f"sensitivity for {label(found.positive)}", aspect=1)
         return embedded(figure)
 
 
@@ -163,7 +178,7 @@ def _class_figures(validation: Validation) -> list[Figure]:
             calibration_picture(validation),
             "Calibration",
             "Calibration, with 95% intervals: on the dashed line, a stated probability can be taken at its "
-            "word. Every class counts as equally common.",
+            "word. The classes count as in the mix for which the probabilities hold.",
         ),
     ]
 

@@ -7,26 +7,29 @@ import pandas as pd
 
 from kofn.panel.panel import Panel
 from kofn.panel.predictions import Predictions
+from kofn.panel.predictors.classifier import Classifier
 from kofn.report.spreadsheet import write_csv
-from kofn.report.text import table
+from kofn.report.text import table, without_empty_columns
 
 if TYPE_CHECKING:
     from kofn.evaluation.results import Validation
 
 
-def predictions_text(predictions: Predictions) -> str:
-    has_classes = bool(predictions.probabilities.shape[1])
+def predictions_text(predictions: Predictions, panel: Panel) -> str:
+    """With the probability of the positive class if there is one, or else of the class that was called."""
+    classifier, positive = panel.stored.classifier, None
+    if isinstance(classifier, Classifier) and classifier.decision.positive is not None:
+        positive = str(classifier.classes[classifier.decision.positive])
     rows = []
     for sample, predicted, probabilities, remark in _rows(predictions):
-        called = "" if predicted is None else str(predicted) if has_classes else f"{predicted:.6g}"
-        rows.append(
-            [str(sample), called, f"{max(probabilities.values()):.3f}" if probabilities else "", remark]
-        )
-    header = ["sample", predictions.title, "probability" * has_classes, "remark" * any(predictions.remarks)]
+        called = "" if predicted is None else str(predicted) if panel.classes else f"{predicted:.6g}"
+        probability = f"{probabilities[positive or called]:.3f}" if probabilities else ""
+        rows.append([str(sample), called, probability, remark])
+    header = ["sample", predictions.title, "probability" if positive is None else f"p({positive})", "remark"]
     for row, details in zip(rows, _details(predictions), strict=True):
         row[2:2] = [f"{cell:.3f}" if isinstance(cell, float) else cell or "" for cell in details.values()]
     header[2:2] = [name.replace("_", " ") for name in predictions.details]
-    return table(header, rows, "<<" + ">" * len(header[3:]) + "<")
+    return table(*without_empty_columns(header, rows, "<<" + ">" * len(header[3:]) + "<"))
 
 
 def predictions_json(predictions: Predictions, panel: Panel) -> dict[str, Any]:
@@ -39,6 +42,7 @@ def predictions_json(predictions: Predictions, panel: Panel) -> dict[str, Any]:
         "n_samples": len(predictions.predicted),
         "features": panel.features,
         "classes": panel.classes,
+        "meaning": panel.stored.classifier.describe(),
         "notes": predictions.notes,
     }
 

@@ -3,28 +3,37 @@
 from dataclasses import asdict
 from typing import Any
 
-from kofn.report.text import listed, table
+from kofn.report.text import listed, table, without_empty_columns, wrapped
 from kofn.selection.outcome import Selection
 from kofn.targets.continuous import Continuous
 
+IMPORTANCE = (
+    "Importance is the share of the outcome's variance that the panel stops explaining without the feature: "
+    "near 0 for noise, and for a feature that the others can replace."
+)
+
 
 def selection_text(selection: Selection) -> str:
-    rows = [
-        [
-            feature.name + " (included)" * feature.included + " (reserved)" * feature.reserved,
-            "" if feature.relevance is None else f"{feature.relevance:.3f}",
-            f"{feature.share:.1%}",
-            listed(feature.interchangeable),
-        ]
-        for feature in selection.features
-    ]
-    has_copies = any(feature.interchangeable for feature in selection.features)
-    header = ["feature", "relevance (bits)", "share of objective", "interchangeable with" * has_copies]
+    rows = []
+    for feature in sorted(selection.features, key=lambda feature: -(feature.importance or 0)):
+        tags = [f"({tag})" for tag in ("included", "reserved") if getattr(feature, tag)]
+        rows.append(
+            [
+                " ".join([feature.name, *tags]),
+                "" if feature.importance is None else f"{feature.importance:z.3f}",
+                "" if feature.relevance is None else f"{feature.relevance:.3f}",
+                listed(feature.interchangeable),
+            ]
+        )
+    header = ["feature", "importance", "relevance (bits)", "interchangeable with"]
     energy = "" if selection.energy is None else f"Energy {selection.energy:.6g}. "
-    lines = [table(header, rows, "<>><"), "", energy + selection.proof, *selection.notes]
+    lines = [table(*without_empty_columns(header, rows, "<>><")), ""]
+    if selection.target is not None:
+        lines.append(IMPORTANCE)
+    lines += [energy + selection.proof, *selection.notes]
     if selection.n_constant:
         lines.append(f"Features that never vary: {selection.n_constant:,}.")
-    return "\n".join(lines)
+    return "\n".join([lines[0], *map(wrapped, lines[1:])])
 
 
 def selection_json(selection: Selection) -> dict[str, Any]:
@@ -41,6 +50,7 @@ def selection_json(selection: Selection) -> dict[str, Any]:
         "n_constant": selection.n_constant,
         "classes": {} if selection.target is None else selection.target.counts,
         "continuous_target": isinstance(selection.target, Continuous),
+        "interactions": selection.interactions,
         "notes": list(selection.notes),
         "details": selection.details,
     }

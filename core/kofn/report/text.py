@@ -9,6 +9,8 @@ from rich.cells import cell_len
 # The header, the rows, and "<" or ">" for each column.
 TextTable = tuple[list[str], list[list[str]], str]
 
+_TEXT_WIDTH = 100
+
 
 class Captioned(NamedTuple):
     title: str
@@ -42,3 +44,21 @@ def listed(names: Sequence[str], most: int = 5) -> str:
     """The first few of `names`, and how many more there are."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def joined(names: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def wrapped(text: str) -> str:
+    return textwrap.fill(text, _TEXT_WIDTH, break_long_words=False, break_on_hyphens=False)
+
+
+def without_empty_columns(header: list[str], rows: list[list[str]], align: str) -> TextTable:
+    kept = [place for place in range(len(header)) if any(row[place] for row in rows)]
+    return (
+        [header[i] for i in kept],
+        [[row[i] for i in kept] for row in rows],
+        "".join(align[i] for i in kept),
+    )

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from kofn.model.hamiltonian import Hamiltonian
 from kofn.model.problem import Status
+from kofn.runtime.notebook import summary_html
 from kofn.targets.target import Target
 
 
@@ -63,6 +65,12 @@ class Selection:
     details: dict[str, Any]
     notes: tuple[str, ...] = ()
     interactions: tuple[tuple[str, ...], ...] = ()
+
+    def _repr_html_(self) -> str:
+        rows = [(feature.importance, feature.relevance) for feature in self.features]
+        frame = pd.DataFrame(rows, self.names, ["importance", "relevance (bits)"], float)
+        title = f"A panel of {len(rows)} of {self.n_features:,} features"
+        return summary_html(title, [self.proof, *self.notes], frame)
 
     @property
     def names(self) -> list[str]:

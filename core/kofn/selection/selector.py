@@ -12,7 +12,9 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from kofn.audit.run import audited
 from kofn.data.dataset import Dataset, group_numbers
+from kofn.data.finding import Finding
 from kofn.data.join.features import locate
 from kofn.data.join.samples import aligned
 from kofn.data.measurements import normaliser_with_references
@@ -29,6 +31,7 @@ from kofn.plugins.registry import make_part
 from kofn.preprocess.marking import refuse_raw_counts
 from kofn.runtime.checks import whole_number
 from kofn.runtime.threads import use_threads
+from kofn.selection.importance import importances
 from kofn.selection.outcome import Selection
 from kofn.selection.search import PanelSearch, Strategy
 from kofn.targets.continuous import Continuous
@@ -64,6 +67,7 @@ class SelectKofN(SelectorMixin, BaseEstimator):
     Attributes:
         selection_: The `kofn.Selection`: each feature's relevance, share and copies, and what was proved.
         normaliser_: The fitted preprocessing of a Dataset that has any, or None.
+        findings_: What the audit of a Dataset found. Arrays and frames are not audited.
 
     Example:
         >>> from sklearn.datasets import load_wine
@@ -143,7 +147,9 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         """
         with use_threads(self.n_jobs):
             search = self.search(X, y)
-            self.selection_ = self._numbered_as_given(search.run(), search.table.columns.names)
+            self.selection_ = self._numbered_as_given(
+                _with_importance(search.run(), search), search.table.columns.names
+            )
         target = search.table.target
         is_guessed = self.target_type == "auto" and not isinstance(X, Dataset)
         if is_guessed and isinstance(target, Continuous):
@@ -152,18 +158,40 @@ class SelectKofN(SelectorMixin, BaseEstimator):
             )
         return self
 
+    def audit(self, dataset: Dataset) -> Dataset:
+        """Check `dataset` for leaks, as `fit` does, and return it with its `findings` and their remedies.
+
+        Raises:
+            InputError: A finding has no safe remedy. The message names the options that settle it.
+        """
+        if dataset.findings is not None:
+            return dataset
+        names = dataset.X.columns
+        target = as_target(dataset.y, len(dataset.X), self.target_type)
+        return audited(
+            dataset, target, locate(names, self.include, "include"), locate(names, self.exclude, "exclude")
+        )
+
+    def excluded(self, dataset: Dataset) -> pd.Index:
+        """The features of an audited dataset that cannot be chosen."""
+        names = dataset.X.columns
+        set_aside = pd.Index(dataset.set_aside).difference(names[locate(names, self.include, "include")])
+        return names[locate(names, self.exclude, "exclude")].union(set_aside)
+
     def search(self, X: Any, y: Any = None) -> PanelSearch:
         """Fit the preprocessing, and return the search that `fit` runs. Tools use it to try several sizes."""
         self.normaliser_ = None
         if whole_number("references", self.references, 0) and not isinstance(X, Dataset):
             X, y = as_dataset(X, y), None
+        self.findings_: tuple[Finding, ...] = ()
         if not isinstance(X, Dataset):
             return self._search(self._validated(X), aligned(X, y, "y"), self.include, self.exclude, self.bins)
         if y is not None:
             raise InputError("A Dataset brings its own labels; leave out y.")
-        dataset, read = X, self._validated(X.X).columns
+        dataset, read = self.audit(X), self._validated(X.X).columns
+        self.findings_ = dataset.findings or ()
         include = read[locate(read, self.include, "include")]
-        exclude = read[locate(read, self.exclude, "exclude")]
+        exclude = self.excluded(dataset)
         bins = dataset.bins if dataset.bins is not None and np.ndim(self.bins) == 0 else self.bins
         values, normaliser = dataset.X, dataset.normaliser
         if self.references:
@@ -263,3 +291,17 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         tags.input_tags.sparse = tags.input_tags.allow_nan = tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _with_importance(selection: Selection, search: PanelSearch) -> Selection:
+    if search.target is None:
+        return selection
+    columns = {feature.name: feature.index for feature in selection.features}
+    whole = [
+        [columns[name] for name in names] for names in selection.interactions if columns.keys() >= set(names)
+    ]
+    losses = importances(
+        search.table, search.target, [feature.index for feature in selection.features], whole
+    )
+    features = zip(selection.features, losses.tolist(), strict=True)
+    return replace(selection, features=tuple(replace(feature, importance=loss) for feature, loss in features))

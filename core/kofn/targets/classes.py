@@ -63,9 +63,7 @@ class Classes(Target):
     def in_cohort(self, y: pd.Series) -> tuple[np.ndarray, Self, list[str]]:
         if y.isna().any():
             raise InputError(f"{y.isna().sum():,} external samples have no label. Drop them.")
-        loose = {_folded(label): place for place, label in enumerate(self.labels)}
-        exact = {label: place for place, label in enumerate(self.labels)}
-        places = np.array([exact.get(label, loose.get(_folded(label), -1)) for label in y])
+        places = y.map({label: place_of(label, self.labels) for label in y.unique()}).to_numpy(int)
         scored, notes = np.flatnonzero(places >= 0), []
         if len(np.unique(places[scored])) < 2:
             raise InputError(
@@ -85,6 +83,13 @@ class Classes(Target):
 
     def describe(self) -> str:
         return f"The target has {self.n_codes} classes."
+
+
+def place_of(label: Label, labels: list[Label]) -> int:
+    """Its place among `labels` as it is written, or else in another letter case; -1 if it has none."""
+    if label in labels:
+        return labels.index(label)
+    return next((place for place, known in enumerate(labels) if _folded(known) == _folded(label)), -1)
 
 
 def _folded(label: object) -> str:

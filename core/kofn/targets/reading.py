@@ -18,7 +18,6 @@ KINDS: dict[str, Callable[[pd.Series], Target]] = {
 }
 
 _ALWAYS_CLASSES = 10
-_MOST_NUMBERED_CLASSES = 50
 
 
 def as_target(y: Any, n_samples: int, target_type: str = "auto") -> Target:
@@ -80,7 +79,5 @@ def _guess_type(distinct: np.ndarray, n_samples: int, is_numeric: bool) -> str:
             f"{str(distinct[0])!r}, so it looks like sample ids. Choose the column that holds the label, "
             f"or give {option('target_type', meant)} if this is it."
         )
-    if is_run and distinct.min() in (0, 1):
-        return "classes"
-    is_measurement = count > _MOST_NUMBERED_CLASSES or 5 * count > n_samples
-    return "continuous" if is_numeric and is_measurement else "classes"
+    # Classes are numbered from 0 or 1 with none left out. Ages and scores are not, as a rule.
+    return "continuous" if is_numeric and not (is_run and distinct.min() in (0, 1)) else "classes"

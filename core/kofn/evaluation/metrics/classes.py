@@ -32,17 +32,22 @@ class ClassScorer(Scorer):
         }
         confusion = np.zeros((len(labels), len(labels)))
         for run in runs:
-            np.add.at(confusion, (self.target.values, self._called(run)), 1)
+            np.add.at(confusion, (self.target.values, run.argmax(axis=1)), 1)
         return replace(
             super().scores(runs, against), recall=recall, confusion=(confusion / len(runs)).tolist()
         )
+
+    def rate(self, hits: np.ndarray, among: np.ndarray) -> Estimate:
+        """The mean of `hits`, each from 0 to 1, over the samples in the mask `among`."""
+        weights = self._weights[:, among]
+        return self._proportion((weights * hits[among]).sum(axis=1) / weights.sum(axis=1), among.sum())
 
     def _metric(self, name: str, run: np.ndarray) -> np.ndarray:
         if name == "auc":
             tested = self._present[1:] if run.shape[1] == 2 else self._present
             return np.mean([self._auc(run[:, place], self.target.values == place) for place in tested], 0)
         if name == "weighted_f1":
-            called = self._by_class(self._called(run))[:, self._present]
+            called = self._by_class(run.argmax(axis=1))[:, self._present]
             return np.average(2 * self._hits(run) / (self._totals + called), axis=1, weights=self._totals)
         return (self._hits(run) / self._totals).mean(axis=1)
 
@@ -59,9 +64,6 @@ class ClassScorer(Scorer):
     def _totals(self) -> np.ndarray:
         return self._by_class(self.target.values)[:, self._present]
 
-    def _called(self, run: np.ndarray) -> np.ndarray:
-        return run.argmax(axis=1)
-
     def _by_class(self, classes: np.ndarray, counted: np.ndarray | float = 1.0) -> np.ndarray:
         n = len(classes)
         members = (np.ones(n) * counted, (np.arange(n), classes))
@@ -69,7 +71,7 @@ class ClassScorer(Scorer):
 
     def _hits(self, run: np.ndarray) -> np.ndarray:
         truth = self.target.values
-        return self._by_class(truth, self._called(run) == truth)[:, self._present]
+        return self._by_class(truth, run.argmax(axis=1) == truth)[:, self._present]
 
     def _auc(self, scores: np.ndarray, members: np.ndarray) -> np.ndarray:
         others = np.flatnonzero(~members)[np.argsort(scores[~members], kind="stable")]
@@ -79,12 +81,13 @@ class ClassScorer(Scorer):
         return np.average(beaten, axis=1, weights=self._weights[:, members])
 
 
-def reliability(probabilities: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each fifth of the range that has any: the mean stated probability, how often it came true, and the
-    effective number of statements. Each class weighs the same, as the probabilities assume."""
-    judged = np.arange(probabilities.shape[1] == 2, probabilities.shape[1])
+def reliability(
+    probabilities: np.ndarray, truth: np.ndarray, mix: np.ndarray, judged: list[int]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Of the `judged` classes, by fifth of the range: the mean stated probability, how often it came true,
+    and the effective number of statements. The classes weigh as in `mix`, which the probabilities assume."""
     stated, happened = probabilities[:, judged].ravel(), (truth[:, None] == judged).ravel()
-    weights = (1 / np.bincount(truth)[truth]).repeat(len(judged))
+    weights = (mix[truth] / np.bincount(truth)[truth]).repeat(len(judged))
     bins = np.unique(
         (stated * _RELIABILITY_BINS).astype(int).clip(max=_RELIABILITY_BINS - 1), return_inverse=True
     )[1]

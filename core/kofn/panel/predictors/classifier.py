@@ -4,10 +4,12 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from kofn.panel.decision import Decision
 from kofn.panel.predictors.logistic import NEVER, fit_logistic
 from kofn.panel.predictors.predictor import ModelKind, Predictor, on_support, rbf_kernel
+from kofn.runtime.wording import option
 from kofn.targets.classes import Classes, Label
 
 # A sample on an SVC's margin gets 0.88.
@@ -15,17 +17,32 @@ _SVC_SHARPNESS = 2.0
 
 
 class Classifier(Predictor):
-    """Its outputs are the probability of each class."""
+    """Its outputs are the probability of each class, were all equally common."""
 
     titles: ClassVar[dict[str, str]] = {"logistic": "logistic regression", "svc": "SVC"}
 
     target: Literal["classes"] = "classes"
     classes: list[Label] = Field(min_length=2)
+    decision: Decision
+
+    @model_validator(mode="after")
+    def _decision_fits(self) -> Self:
+        mix, positive = self.decision.mix, self.decision.positive
+        if len(mix) != len(self.classes) or min(mix) < 0 or not np.isclose(sum(mix), 1):
+            raise ValueError("mix must hold a share for each class")
+        if (positive or 0) >= len(mix) or (positive is None and self.decision.threshold is not None):
+            raise ValueError("positive must be the place of a class, and a threshold needs one")
+        return self
 
     @classmethod
     def fit(cls, kind: ModelKind, inputs: Any, target: Classes) -> Self:
         fitted = (_fit_svc if kind == "svc" else _fit_linear)(inputs, target.design.T.astype(bool))
-        return cls(kind=kind, classes=target.labels, **fitted)
+        return cls(kind=kind, classes=target.labels, decision=Decision.of(target), **fitted)
+
+    def for_population(self, positive: Label | None = None, prevalence: float | None = None) -> Self:
+        return self.model_copy(
+            update={"decision": self.decision.for_population(self.classes, positive, prevalence)}
+        )
 
     def predict(self, inputs: Any) -> np.ndarray:
         margins = self.margins(inputs) * (_SVC_SHARPNESS if self.kind == "svc" else 1)
@@ -34,14 +51,27 @@ class Classifier(Predictor):
         odds = np.exp(margins - margins.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
 
+    def describe(self) -> list[str]:
+        decision, shares = self.decision, zip(self.classes, self.decision.mix, strict=True)
+        mix = ", ".join(f"{label} {share:.1%}" for label, share in shares)
+        call = "Calls weigh all classes alike, so a rare class can be called without being the most probable."
+        if decision.positive is not None and decision.cut_off is not None:
+            call = (
+                f"{self.classes[decision.positive]} is called from a probability of {decision.cut_off:.3g}."
+            )
+        return [
+            f"Probabilities hold for this mix of classes: {mix}. {option('prevalence')} states another.",
+            call,
+        ]
+
     def as_target(self, outputs: np.ndarray) -> Classes:
         return Classes(outputs.argmax(axis=1), self.classes)
 
     def _read(self, outputs: np.ndarray, index: pd.Index) -> tuple[pd.Series, pd.DataFrame]:
         is_scored = ~np.isnan(outputs[:, 0])
-        called = pd.Series(np.array(self.classes, object)[self.as_target(outputs).values], index, object)
+        called = pd.Series(np.array(self.classes, object)[self.decision.calls(outputs)], index, object)
         predicted = called.infer_objects() if is_scored.all() else called.where(is_scored, None)
-        return predicted, pd.DataFrame(outputs, index, self.classes)
+        return predicted, pd.DataFrame(self.decision.probabilities(outputs), index, self.classes)
 
 
 def _fit_linear(inputs: Any, memberships: np.ndarray) -> dict[str, Any]:

@@ -66,6 +66,16 @@ class Predictor(Part):
             )
         return kind
 
+    def for_population(self, positive: Label | None = None, prevalence: float | None = None) -> Self:
+        """With this positive class, and probabilities that hold at its `prevalence`."""
+        if positive is not None or prevalence is not None:
+            raise InputError(f"{option('positive')} and {option('prevalence')} are for a target of classes.")
+        return self
+
+    def describe(self) -> list[str]:
+        """What a reader must know to understand its predictions."""
+        return []
+
     @property
     def title(self) -> str:
         return self.titles[self.kind]
@@ -76,7 +86,10 @@ class Predictor(Part):
         """From `predict`'s outputs, with NaN for samples that were not scored."""
         predicted, probabilities = self._read(outputs, index)
         return Predictions(
-            predicted.rename("predicted"), probabilities, pd.Series(remarks, index), tuple(notes)
+            predicted.rename("predicted"),
+            probabilities,
+            pd.Series(remarks, index),
+            tuple(notes),
         )
 
     def with_effects(self, encoding: Any, values: np.ndarray, target: Any, groups: np.ndarray | None) -> Self:

@@ -1,0 +1,1 @@
+"""Checks on a Dataset, between reading and selection, for whatever would make a score a lie."""

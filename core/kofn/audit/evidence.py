@@ -1,0 +1,89 @@
+"""What the checks look at, each part computed once."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from kofn.data.dataset import Dataset, group_numbers
+from kofn.matrices.columns import Columns
+from kofn.targets.target import Target
+
+_ROWS_PROBED = 200
+# With this many columns of codes, they are what was measured: mutations, genotypes or low counts.
+_CODED_ASSAY = 20
+
+
+@dataclass
+class Evidence:
+    """The dataset, and for each feature whether the user or an earlier check has decided about it."""
+
+    dataset: Dataset
+    target: Target
+    is_included: np.ndarray
+    is_excluded: np.ndarray
+    is_set_aside: np.ndarray
+
+    @property
+    def is_open(self) -> np.ndarray:
+        return ~(self.is_included | self.is_excluded | self.is_set_aside)
+
+    @functools.cached_property
+    def columns(self) -> Columns:
+        return Columns(self.dataset.X)
+
+    @functools.cached_property
+    def is_numeric(self) -> np.ndarray:
+        return np.array([kind.kind in "biuf" for kind in self.dataset.X.dtypes])
+
+    @functools.cached_property
+    def probed_rows(self) -> np.ndarray:
+        n = len(self.target)
+        return np.linspace(0, n - 1, min(n, _ROWS_PROBED)).astype(int)
+
+    @functools.cached_property
+    def probe(self) -> pd.DataFrame:
+        """Some rows of the dense numeric columns, by position. A sparse matrix has no stray column in it."""
+        X = self.dataset.X
+        places = np.flatnonzero(self.is_numeric & [not isinstance(kind, pd.SparseDtype) for kind in X.dtypes])
+        part = X.iloc[self.probed_rows] if len(places) == X.shape[1] else X.iloc[self.probed_rows, places]
+        return pd.DataFrame(part.to_numpy(float, na_value=np.nan), columns=places)
+
+    @functools.cached_property
+    def whole(self) -> pd.DataFrame:
+        """For each column whose probe has only whole numbers: its number of `levels`, and its `modality`."""
+        values = np.nan_to_num(self.probe.to_numpy())
+        is_whole = (values == np.rint(values)).all(axis=0)
+        levels = 1 + (np.diff(np.sort(values[:, is_whole], axis=0), axis=0) > 0).sum(axis=0)
+        places = self.probe.columns[is_whole]
+        modalities = self.dataset.feature_facts["modality"].to_numpy()[places]
+        return pd.DataFrame({"levels": levels, "modality": modalities}, places)
+
+    @functools.cached_property
+    def coded(self) -> pd.DataFrame:
+        """The columns of `whole` whose values repeat. `is_stray`: there are too few to be the assay."""
+        coded = self.whole[self.whole.levels.between(2, len(self.probed_rows) / 2)]
+        return coded.assign(is_stray=coded.groupby("modality").levels.transform("size") < _CODED_ASSAY)
+
+    @functools.cached_property
+    def known_causes(self) -> np.ndarray:
+        """Samples x columns of what is accounted for: a constant, batches, cohorts and covariates."""
+        dataset, blocks = self.dataset, [np.ones((len(self.target), 1))]
+        for origins in (dataset.batches, dataset.cohorts):
+            if origins is not None:
+                blocks.append(pd.get_dummies(group_numbers(origins)).to_numpy(float))
+        if (covariates := dataset.covariate_design()) is not None:
+            blocks.append(covariates)
+        return np.hstack(blocks)
+
+    def read(self, column: int) -> np.ndarray:
+        return self.columns.read([column], fill=False)[0]
+
+    def name(self, column: int) -> str:
+        return self.columns.names[column]
+
+
+def residuals(values: np.ndarray, design: np.ndarray) -> np.ndarray:
+    """What least squares on `design` leaves of each column of `values`."""
+    return values - design @ np.linalg.lstsq(design, values)[0]

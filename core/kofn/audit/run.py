@@ -1,0 +1,64 @@
+"""Runs the checks, and applies their remedies."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from threadpoolctl import threadpool_limits
+
+from kofn.audit.counters import find_counters
+from kofn.audit.evidence import Evidence
+from kofn.audit.origins import find_origins
+from kofn.audit.outcomes import find_outcomes
+from kofn.audit.relatives import find_relatives
+from kofn.audit.restated_labels import find_restated_labels
+from kofn.data.dataset import Dataset, group_numbers
+from kofn.data.finding import Finding
+from kofn.errors import InputError
+from kofn.targets.target import Target
+
+Check = Callable[[Evidence], Iterable[Finding]]
+
+# Each sees the remedies of those before it.
+FEATURE_CHECKS: list[Check] = [find_outcomes, find_counters, find_restated_labels]
+SAMPLE_CHECKS: list[Check] = [find_origins, find_relatives]
+
+
+def audited(dataset: Dataset, target: Target, included: Sequence[int], excluded: Sequence[int]) -> Dataset:
+    """`dataset` with its findings, and their remedies applied. The first question is raised."""
+    positions = np.arange(dataset.X.shape[1])
+    evidence = Evidence(
+        dataset,
+        target,
+        np.isin(positions, included),
+        np.isin(positions, excluded),
+        np.zeros(len(positions), bool),
+    )
+    # A group for each sample is the user's word that they are independent.
+    are_independent = dataset.groups is not None and dataset.groups.is_unique
+    findings = []
+    with threadpool_limits(1, "blas"):  # Its sums depend on the thread count.
+        for check in FEATURE_CHECKS if are_independent else FEATURE_CHECKS + SAMPLE_CHECKS:
+            for finding in check(evidence):
+                if finding.is_question:
+                    raise InputError(finding.message)
+                evidence.is_set_aside |= dataset.X.columns.isin(finding.set_aside)
+                if finding.groups is not None:
+                    evidence.dataset = _regrouped(evidence.dataset, finding.groups)
+                findings.append(replace(finding, groups=None))
+    return replace(evidence.dataset, findings=tuple(findings))
+
+
+def _regrouped(dataset: Dataset, numbers: np.ndarray) -> Dataset:
+    """With groups that keep both its own and these whole."""
+    if (own := group_numbers(dataset.groups)) is not None:
+        links = sparse.coo_array(
+            (np.ones(len(own)), (own, own.max() + 1 + numbers)), shape=(own.max() + numbers.max() + 2,) * 2
+        )
+        numbers = connected_components(links, directed=False)[1][own]
+    return replace(
+        dataset, groups=pd.Series(pd.factorize(numbers)[0], dataset.X.index, name="related samples")
+    )

@@ -1,0 +1,68 @@
+"""A verdict on a selection that nobody asked to evaluate. It cross-validates only where there is doubt."""
+
+import numpy as np
+from scipy import special
+from threadpoolctl import threadpool_limits
+
+from kofn.audit.evidence import residuals
+from kofn.data.dataset import Dataset
+from kofn.errors import KofnError
+from kofn.evaluation.verdict import Verdict
+from kofn.matrices.correlation import normal_scores, standardised
+from kofn.objectives.candidates import FeatureTable
+from kofn.selection.importance import LeaveOneOut
+from kofn.selection.outcome import Selection
+from kofn.selection.selector import SelectKofN
+
+_FALSE_ALARM_RATE = 1e-4
+_RANDOM_PANELS = 5
+# A panel is flattered by the samples that chose it, so random ones need only come this near.
+_NEAR = 0.75
+
+
+def doubt_about(dataset: Dataset, selector: SelectKofN) -> Verdict | None:
+    """The verdict on the panel that `selector` chose from `dataset`, if it is a bad one."""
+    search = selector.with_params().search(dataset)
+    table, selection = search.table, selector.selection_
+    if table.target is None or len(search.included) == selector.k:
+        return None
+    panel = search.X.columns.get_indexer(selection.names).tolist()
+    with threadpool_limits(1, "blas"):
+        if _beats_chance(table, panel, selection) and _beats_random(table, panel, search.free, selection):
+            return None
+    from kofn.evaluation.run import evaluate
+
+    # Another solver may be slow or paid for.
+    quick = selector.with_params(solver="auto", solver_options=None, sparsifier=None, sparsifier_options=None)
+    classifier = "svc" if selection.interactions else "logistic"
+    try:
+        verdict = evaluate(
+            dataset, selector=quick, baselines="random", sweep=[], classifier=classifier
+        ).verdict
+    except KofnError as error:
+        return Verdict("chance", f"This panel may be no better than chance, and cannot be tested. {error}")
+    return None if verdict.outcome == "predicts" else verdict
+
+
+def _beats_chance(table: FeatureTable, panel: list[int], selection: Selection) -> bool:
+    """Whether some feature, or an interaction, passes a test that allows for every feature that was tried."""
+    assert table.target is not None
+    if selection.interactions:
+        return True
+    known = table.known_causes()
+    features = standardised(residuals(normal_scores(table.columns.read(panel)).T, known).T)
+    correlations = features @ standardised(residuals(table.target.design, known).T).T
+    units = len(table.target) if table.groups is None else table.groups.max() + 1
+    looks = table.usable.sum() * correlations.shape[1]
+    spread = 1 / np.sqrt(max(1, units - 2 - known.shape[1]))
+    return bool(np.abs(correlations).max() > np.tanh(-special.ndtri(_FALSE_ALARM_RATE / looks) * spread))
+
+
+def _beats_random(table: FeatureTable, panel: list[int], free: np.ndarray, selection: Selection) -> bool:
+    assert table.target is not None
+    if selection.interactions or len(free) <= len(panel):
+        return True
+    generator = np.random.default_rng(0)
+    drawn = [generator.choice(free, len(panel), replace=False).tolist() for _ in range(_RANDOM_PANELS)]
+    own, *others = (LeaveOneOut(table, table.target, columns).explained() for columns in (panel, *drawn))
+    return bool(np.mean(others) < _NEAR * own)

@@ -1,0 +1,51 @@
+"""The methods paragraph of a report, filled in from the run."""
+
+from kofn.evaluation.results import Evaluation
+from kofn.panel.panel import Panel
+from kofn.report.evaluation import describe_folds, method_title
+from kofn.report.text import joined
+from kofn.runtime.wording import counted
+
+
+def methods_paragraph(panel: Panel, evaluation: Evaluation | None) -> str:
+    stored, read = panel.stored, panel.stored.input
+    assert panel.training is not None
+    missing = int(panel.training.values.isna().any(axis=1).sum())
+    sentences = [
+        f"We analysed {counted(read.n_samples, 'sample')} and "
+        f"{counted(read.n_features, 'candidate feature')}, with {read.target} as the outcome, using kofn "
+        f"{stored.kofn_version} (seed {stored.settings['seed']}).",
+        f"A panel of {counted(len(panel.features), 'feature')} was chosen by minimising the "
+        f"{stored.settings['objective']} objective with the {stored.settings['solver']} solver.",
+        f"The model was {stored.classifier.title} on standardised values, with no tuned hyperparameter.",
+        f"{counted(missing, 'sample')} lacked a value for a feature of the panel, which the training median "
+        "replaced."
+        if missing
+        else "No value of the panel's features was missing.",
+    ]
+    if set_aside := [name for finding in stored.findings for name in finding.set_aside]:
+        sentences.append(f"{joined(set_aside)} could leak the outcome, and could not be chosen.")
+    if evaluation is None:
+        return " ".join([*sentences, "Performance was not estimated."])
+    sentences.append(
+        f"Performance was estimated by {describe_folds(evaluation)}; preprocessing, feature selection and "
+        "model fitting were repeated inside each training set."
+    )
+    if external := evaluation.external:
+        sentences.append(
+            f"The panel was then tested on an external cohort of {len(external.truth):,} samples."
+        )
+    if evaluation.aim:
+        sentences.append(
+            f"The cut-off was set for a {evaluation.aim.metric} of {evaluation.aim.level:g} on the "
+            "cross-validated predictions."
+        )
+    if baselines := [method_title(name) for name in evaluation.validation.baselines]:
+        sentences.append(
+            f"The comparators, on the same samples and with the same model, were {joined(baselines)}."
+        )
+    sentences.append(
+        "95% intervals come from a Bayesian bootstrap of the held-out predictions, widened for the overlap "
+        "of the training sets."
+    )
+    return " ".join(sentences)

@@ -1,0 +1,96 @@
+"""What a panel loses without each of its features.
+
+A ridge model of the target's design has an exact leave-one-out error, with or without any of its columns, so
+nothing is refitted. It has a square for each measured feature, a column for each category and a product for
+each interaction, so that whatever a feature was chosen for counts.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import orth
+from threadpoolctl import threadpool_limits
+
+from kofn.matrices.correlation import normal_scores, standardised
+from kofn.objectives.candidates import FeatureTable
+from kofn.selection.interactions import halves
+from kofn.targets.target import Target
+
+_RIDGE = 1.0
+_MOST_SAMPLES = 5000
+_MOST_CATEGORIES = 30
+# With fewer samples than this for each feature, squares would add only noise.
+_SAMPLES_FOR_A_SQUARE = 8
+
+
+def importances(
+    table: FeatureTable, target: Target, panel: Sequence[int], interactions: Sequence[Sequence[int]]
+) -> np.ndarray:
+    """For each column of `panel`, the share of the target's variance that goes unexplained without it."""
+    with threadpool_limits(1, "blas"):
+        fit = LeaveOneOut(table, target, panel, interactions)
+        return np.array([fit.explained() - fit.explained(without=column) for column in panel])
+
+
+class LeaveOneOut:
+    """The ridge model on these columns. What covariates and cohorts explain is taken out first."""
+
+    def __init__(
+        self,
+        table: FeatureTable,
+        target: Target,
+        panel: Sequence[int],
+        interactions: Sequence[Sequence[int]] = (),
+    ) -> None:
+        rows = np.arange(len(target))
+        if len(rows) > _MOST_SAMPLES:
+            rows = np.sort(np.random.default_rng(0).choice(rows, _MOST_SAMPLES, replace=False))
+        terms, self._owners = _terms(table, panel, interactions, rows)
+        known = orth(table.known_causes()[rows])
+        outcomes = standardised(target.design[rows].T).T
+        outcomes -= known @ (known.T @ outcomes)
+        inputs = np.sqrt(len(rows)) * standardised(terms).T
+        inputs -= known @ (known.T @ inputs)
+        self._inverse = np.linalg.inv(inputs.T @ inputs + _RIDGE * np.eye(len(terms)))
+        self._influence = inputs @ self._inverse
+        self._weights = self._influence.T @ outcomes
+        self._residuals = outcomes - inputs @ self._weights
+        self._leverage = (self._influence * inputs).sum(axis=1) + (known**2).sum(axis=1)
+        self._total = _error(outcomes, (known**2).sum(axis=1))
+
+    def explained(self, without: int | None = None) -> float:
+        """The leave-one-out R²."""
+        residuals, leverage = self._residuals, self._leverage
+        if without is not None:
+            own = [term for term, owners in enumerate(self._owners) if without in owners]
+            undone = self._influence[:, own] @ np.linalg.inv(self._inverse[np.ix_(own, own)])
+            residuals = residuals + undone @ self._weights[own]
+            leverage = leverage - (undone * self._influence[:, own]).sum(axis=1)
+        return 1 - _error(residuals, leverage) / self._total if self._total else 0.0
+
+
+def _error(residuals: np.ndarray, leverage: np.ndarray) -> float:
+    return float(((residuals / (1 - leverage).clip(min=1e-6)[:, None]) ** 2).sum())
+
+
+def _terms(
+    table: FeatureTable, panel: Sequence[int], interactions: Sequence[Sequence[int]], rows: np.ndarray
+) -> tuple[np.ndarray, list[Sequence[int]]]:
+    """Terms x samples, and the columns that each term needs."""
+    terms: list[np.ndarray] = []
+    owners: list[Sequence[int]] = []
+    for column in panel:
+        values = table.columns.read([column])[0, rows]
+        if column in table.columns.categories:
+            own = [values == level for level in np.unique(values)[:_MOST_CATEGORIES]]
+        else:
+            # Clipping keeps one outlier from deciding the error, and leaves a gap between classes as it is.
+            own = [np.clip(np.sqrt(len(rows)) * standardised(values[None])[0], -3, 3)]
+            if len(rows) >= _SAMPLES_FOR_A_SQUARE * len(panel) and len(np.unique(values)) > 2:
+                own.append(np.abs(normal_scores(values[None])[0]))
+        terms += own
+        owners += [[column]] * len(own)
+    for columns in interactions:
+        terms.append(halves(table.columns, columns)[:, rows].sum(axis=0) % 2)
+        owners.append(columns)
+    return np.array(terms, float), owners
