@@ -53,7 +53,8 @@ def test_donors_stay_whole_under_any_name(rng, load, spelling):
             whence=donors + 3 if spelling == "numbers" else np.array(list("kqzmwbxtrnplgdfj"))[donors],
         )
     result = kofn.evaluate(dataset, **QUICK)
-    assert (result.n_groups, result.verdict.outcome) == (16, "chance")
+    assert same_groups(result.panel.training.dataset, donors)
+    assert result.validation.scores.metrics["auc"].low < 0.6
     assert "whence" not in result.panel.features
 
 

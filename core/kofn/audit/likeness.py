@@ -90,7 +90,7 @@ def _sets_in(scores: np.ndarray) -> list[np.ndarray]:
 
 
 def _stand_apart(likeness: np.ndarray, least: float) -> np.ndarray:
-    """For each row, whether it has a neighbour this alike, and twice as alike as those past a group's size."""
+    """Whether each row has a neighbour this alike, and twice as alike as those past a group's size."""
     past, nearest = np.partition(likeness, [-_LARGEST_GROUP, -1], axis=1)[:, [-_LARGEST_GROUP, -1]].T
     return (nearest >= least) & (nearest >= 2 * past / (1 + past**2))
 

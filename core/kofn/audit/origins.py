@@ -17,6 +17,7 @@ from scipy.linalg import orth
 
 from kofn.audit.evidence import Evidence, residuals
 from kofn.audit.likeness import features_compared
+from kofn.audit.outcomes import is_outcome
 from kofn.audit.restated_labels import are_bands
 from kofn.data.dataset import group_numbers
 from kofn.data.finding import Finding
@@ -31,11 +32,12 @@ FALSE_ALARM_RATE = 0.001
 
 _LEAST_EXPLAINED = 0.08
 _FEWEST_REPEATS = 8
+_MOST_BLUR = 0.2
 _SHUFFLES = 20
 _NESTED = 0.999
 _ENOUGH_LEVELS = 3.5  # For each class: four of about one size.
 _SEVERAL_LEVELS = 1.7
-_MOST_MARKERS = 50
+_FEWEST_MARKERS, _MOST_MARKERS = 3, 50
 _READ_WIDTH = 256
 # Values cannot tell two sites of one class each from the label in other words, so there the words decide.
 _ORIGIN_NAME = re.compile(
@@ -95,7 +97,7 @@ def _origin(
     levels = pd.factorize(cells)[0]
     is_known, count = levels >= 0, levels.max() + 1
     n = is_known.sum()
-    if count < 2 or n - count < _FEWEST_REPEATS or 2 * n < len(levels) or _are_measured(cells):
+    if count < 2 or n - count < max(_FEWEST_REPEATS, n / 5) or 2 * n < len(levels) or _are_measured(cells):
         return None
     known = contrasts[is_known] - contrasts[is_known].mean(axis=0)
     known = orth(known, rcond=1e-6) if np.abs(known).max() > 1e-9 else known[:, :0]
@@ -118,7 +120,8 @@ def _origin(
 def _columns(evidence: Evidence) -> Iterator[tuple[str, pd.Series, Source]]:
     dataset = evidence.dataset
     for name, cells in dataset.sample_facts.items():
-        yield str(name), cells, "fact"
+        if not is_outcome(str(name)):
+            yield str(name), cells, "fact"
     for column in evidence.coded.index[evidence.coded.is_stray]:
         if not (evidence.is_excluded[column] or evidence.is_included[column]):
             yield evidence.name(column), pd.Series(evidence.read(column)), "feature"
@@ -143,7 +146,9 @@ def _are_alike(evidence: Evidence, levels: np.ndarray) -> bool:
     values = residuals(values, np.hstack([evidence.known_causes, evidence.target.design]))
     generator = np.random.default_rng(0)
     shuffled = [permutation_within(evidence.target.strata, generator) for _ in range(_SHUFFLES)]
-    own, *others = ((_level_means(values, levels[rows]) ** 2).sum() for rows in (slice(None), *shuffled))
+    own, *others = (
+        (_level_means(values, levels[rows]) ** 2).sum() for rows in (np.arange(len(levels)), *shuffled)
+    )
     return bool(own > np.mean(others) + 3 * np.std(others))
 
 
@@ -186,12 +191,17 @@ def _slopes(evidence: Evidence, origins: list[_Origin]) -> list[np.ndarray]:
     usable = np.flatnonzero(evidence.is_numeric & evidence.is_open)
 
     def of_block(start: int) -> np.ndarray:
-        return standardised(evidence.columns.read(usable[start : start + _READ_WIDTH])) @ directions.T
+        return _without_outliers(evidence.columns.read(usable[start : start + _READ_WIDTH])) @ directions.T
 
     slopes = np.zeros((len(evidence.is_open), len(directions)))
     if len(usable):
         slopes[usable] = np.vstack(parallel_map(of_block, range(0, len(usable), _READ_WIDTH), "Auditing"))
     return np.split(slopes, np.cumsum(widths)[:-1], axis=1)
+
+
+def _without_outliers(rows: np.ndarray) -> np.ndarray:
+    reach = 3 / np.sqrt(rows.shape[1])
+    return standardised(standardised(rows).clip(-reach, reach))
 
 
 def _carries_the_signal(evidence: Evidence, origin: _Origin, slopes: np.ndarray) -> bool:
@@ -205,9 +215,9 @@ def _carries_the_signal(evidence: Evidence, origin: _Origin, slopes: np.ndarray)
     # A loose rate, to see an origin that moves many features a little.
     sure = np.tanh(-special.ndtri(10 * FALSE_ALARM_RATE / slopes.size) / np.sqrt(n - 3))
     markers = np.argsort(-strongest, kind="stable")[: min(_MOST_MARKERS, np.count_nonzero(strongest > sure))]
-    if not len(markers):
+    if len(markers) < (1 if origin.looks_technical else _FEWEST_MARKERS):
         return False
-    values = standardised(evidence.columns.read(markers)).T
+    values = _without_outliers(evidence.columns.read(markers)).T
     # The markers' best guess at the label between the levels, and how that guess fares within them.
     guess = values @ np.where(np.abs(slopes[markers]) > sure, slopes[markers], 0)
     is_guessed = guess.any(axis=0)
@@ -215,10 +225,11 @@ def _carries_the_signal(evidence: Evidence, origin: _Origin, slopes: np.ndarray)
     expected = ((guess * between).sum(axis=0) / (between**2).sum(axis=0)) @ (within**2).sum(axis=0)
     noise = (guess - _level_means(guess, origin.levels)).var(axis=0) * n / (n - origin.levels.max() - 1)
     kept, error = (guess * within).sum() / expected, np.sqrt(noise @ (within**2).sum(axis=0)) / expected
-    if origin.looks_technical:
+    if _ORIGIN_NAME.search(origin.name.casefold()):
         return bool(kept < 0.5)
-    # A subtype goes with the label too, but leaves some of its signal.
-    return bool(kept < min(0.25, 2.5 * error))
+    # A subtype goes with the label too. But it leaves some signal, or shades into the next as no batch does.
+    is_crisp = noise.sum() < _MOST_BLUR * guess.var(axis=0).sum()
+    return bool(is_crisp and kept < min(0.25, 2.5 * error))
 
 
 def _grouped(origin: _Origin) -> Finding:

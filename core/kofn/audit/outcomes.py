@@ -25,6 +25,10 @@ _TIME = re.compile(r"(.*?)[_. ]?(months|days|years|time)", re.IGNORECASE)
 _STATUS = re.compile(r"(.*?)[_. ]?(status|event)", re.IGNORECASE)
 
 
+def is_outcome(name: str) -> bool:
+    return bool(_STANDARD.fullmatch(name.rpartition(":")[2]))
+
+
 def find_outcomes(evidence: Evidence) -> Iterator[Finding]:
     dataset = evidence.dataset
     names = [*evidence.columns.names, *dataset.sample_facts.columns, str(dataset.y.name)]
@@ -40,7 +44,7 @@ def find_outcomes(evidence: Evidence) -> Iterator[Finding]:
     found = [
         name
         for name, is_open in zip(evidence.columns.names, evidence.is_open, strict=True)
-        if is_open and (_STANDARD.fullmatch(name.rpartition(":")[2]) or name in paired)
+        if is_open and (is_outcome(name) or name in paired)
     ]
     if found:
         yield Finding(

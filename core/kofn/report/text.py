@@ -36,7 +36,7 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]], align: str) -> s
 
 
 def captioned(block: Captioned) -> str:
-    caption = textwrap.fill(f"{block.title}. {block.caption}", 100, break_on_hyphens=False)
+    caption = wrapped(f"{block.title}. {block.caption}")
     return f"{table(*block.table)}\n\n{caption}"
 
 
