@@ -9,7 +9,6 @@ from typer import Option
 from kofn.cli.data_options import DataOptions
 from kofn.cli.fit_options import FitOptions, Scheduler, check_suffix
 from kofn.cli.measurement import stated_kinds
-from kofn.cli.output import AsJson, note, note_target, show
 from kofn.cli.output import AsJson, audited, note, note_target, show
 from kofn.cli.search_options import PanelOptions, RunOptions
 from kofn.errors import InputError
@@ -70,7 +69,9 @@ class ExternalOptions:
         if not self.external:
             return None
         note("\nThe external cohort:")
-        return source.load_external(self.external, self.external_labels, stated_kinds(self.external_measurement))
+        return source.load_external(
+            self.external, self.external_labels, stated_kinds(self.external_measurement)
+        )
 
 
 def evaluate(

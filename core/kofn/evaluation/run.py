@@ -8,7 +8,6 @@ import numpy as np
 
 from kofn.data.assays import Measurement
 from kofn.data.dataset import Dataset, group_numbers
-from kofn.data.join.features import locate
 from kofn.data.measurements import with_measurements
 from kofn.data.memory import as_dataset
 from kofn.errors import InputError

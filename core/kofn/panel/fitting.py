@@ -11,8 +11,7 @@ from kofn.data.dataset import Dataset, group_numbers
 from kofn.data.memory import as_dataset
 from kofn.errors import InputError
 from kofn.panel.controls import Controls
-from kofn.panel.file import FeatureRecord, PanelFile, Preprocessing, SelectionRecord
-from kofn.panel.file import FindingRecord
+from kofn.panel.file import FeatureRecord, FindingRecord, PanelFile, Preprocessing, SelectionRecord
 from kofn.panel.mixture import Mixture
 from kofn.panel.model import Model
 from kofn.panel.panel import Panel
