@@ -126,7 +126,7 @@ def _as_times(cells: pd.Series, decimal: str | None) -> pd.Series:
     if (wrong := ~np.isfinite(times)).any():
         raise InputError(
             f"With {option('event')}, {option('target')} names the time as a number, such as months since "
-            f"diagnosis; {cells.name!r} is {few(cells[wrong], 1)} for the sample {few(cells.index[wrong], 1)}."
+            f"diagnosis; {cells.name!r} is {few(cells[wrong], 1)} for {few(cells.index[wrong], 1)}."
         )
     return times
 
