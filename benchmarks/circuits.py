@@ -103,8 +103,8 @@ def wide() -> None:
         backend = backend_of("qiskit-hrqaoa", device=device)
         (values, errors), _, cpu = timed(functools.partial(backend.correlations, circuit, terms, 0))
         print(
-            f"100 qubits on {device}, {len(terms)} terms, 32,768 shots: {cpu:.1f} s of CPU; less the noiseless "
-            f"formula: mean {abs(values - exact).mean():.4f}, root mean square in standard errors "
+            f"100 qubits on {device}, {len(terms)} terms, 32,768 shots: {cpu:.1f} s of CPU; less the "
+            f"noiseless formula: mean {abs(values - exact).mean():.4f}, root mean square in standard errors "
             f"{np.sqrt(np.mean(((values - exact) / errors) ** 2)):.2f}",
             flush=True,
         )

@@ -182,3 +182,20 @@ def test_real_repeats_are_found_without_their_ids():
     groups = audit(as_dataset(table, y)).groups
     assert (groups.groupby(women).nunique() == 1).mean() > 0.9
     assert groups.nunique() >= 50
+
+
+def test_symbols_are_shown_and_a_name_that_cannot_be_found_again_is_not_saved(cli, rng, tmp_path):
+    y = np.arange(40) % 2
+    genes = pd.DataFrame(
+        rng.normal(size=(4, 40)) + np.outer([5, 0, 3, 0], y), columns=[f"s{i}" for i in range(40)]
+    )
+    pd.DataFrame({"sample": genes.columns, "dx": y}).to_csv(tmp_path / "y.csv", index=False)
+    arguments = [tmp_path / "x.csv", "--labels", tmp_path / "y.csv", "--target", "dx", "-k", 1, "--json"]
+    genes.set_axis(["A", "A", "B", "C"]).to_csv(tmp_path / "x.csv", index_label="gene")
+    assert cli("select", *arguments, "--save", tmp_path / "p.json").json["features"] == ["B"]
+    ids = pd.MultiIndex.from_arrays(
+        [[f"ENSG0000000000{i}" for i in range(4)], ["TP53", "MYC", "ESR1", "PGR"]]
+    )
+    genes.set_axis(ids).to_csv(tmp_path / "x.csv", index_label=["gene_id", "gene_name"])
+    (row,) = cli("select", *arguments, "--include", "MYC").json["panel"]
+    assert (row["name"], row["symbol"]) == ("ENSG00000000001", "MYC")

@@ -33,7 +33,10 @@ def select(
             fitted = evaluation.panel
         elif fit.save or fit.report:
             fitted = kofn.fit_panel(dataset, selector=selector, **fit.model)
-        selector = fitted.training.selector if fitted and fitted.training else selector.fit(dataset)
+        if fitted and fitted.training:
+            dataset, selector = fitted.training.dataset, fitted.training.selector
+        else:
+            selector.fit(dataset)
         verdict = evaluation.verdict if evaluation else doubt_about(dataset, selector)
     if fitted:
         fit.write(fitted, evaluation, verdict)

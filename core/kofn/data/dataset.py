@@ -1,5 +1,6 @@
 """Labelled samples, with what is known about each sample and each feature."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -65,6 +66,11 @@ class Dataset:
     def set_aside(self) -> list[str]:
         """The features that the audit keeps out of every panel."""
         return [name for finding in self.findings or () for name in finding.set_aside]
+
+    def symbol_of(self, feature: str) -> str | None:
+        """The feature's gene symbol, where the files give one that its name does not show."""
+        symbol = self.feature_facts["symbol"].get(feature) if "symbol" in self.feature_facts else None
+        return symbol if isinstance(symbol, str) and symbol not in re.split(r"[:|() ]", feature) else None
 
     def covariate_design(self) -> np.ndarray | None:
         """The covariates as numbers: 0/1 columns for all but one level of a category, and medians in gaps."""

@@ -20,7 +20,7 @@ from kofn.evaluation.results import Evaluation, PermutationNull, sweep_of, valid
 from kofn.evaluation.sizes import sweep_sizes
 from kofn.evaluation.stability import measure_stability
 from kofn.evaluation.trials import Fold, Plan, pooled, run_folds
-from kofn.panel.fitting import own_selector, panel_from
+from kofn.panel.fitting import audited_for_panel, own_selector, panel_from
 from kofn.panel.predictors import PREDICTORS
 from kofn.panel.predictors.predictor import ModelKind
 from kofn.runtime.checks import checked_seed, whole_number
@@ -102,7 +102,7 @@ def evaluate(
     aim = Aim.of(specificity, sensitivity)
     if aim:
         aim.check(target, positive)
-    dataset = selector.audit(dataset)
+    dataset = audited_for_panel(dataset, selector)
     units, seed = group_numbers(dataset.groups), checked_seed(selector.random_state)
     dealt = make_folds(target, units, folds, repeats, seed)
     cohort = (

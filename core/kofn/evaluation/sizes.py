@@ -19,7 +19,7 @@ _SHORT_PROOF = {"solver_options": {"work": 5e8}}
 def sweep_sizes(dataset: Dataset, selector: SelectKofN, wanted: Sequence[int] | None) -> tuple[int, ...]:
     """k and the `wanted` sizes, in order. None is a few up to 2k, where another size costs little."""
     names = dataset.X.columns
-    k, least = selector.k, max(1, len(locate(names, selector.include, "include")))
+    k, least = selector.k, max(1, len(locate(dataset.feature_facts, selector.include, "include")))
     usable = len(names) - len(selector.excluded(dataset))
     if wanted is not None:
         given = np.atleast_1d(np.array(wanted, object))

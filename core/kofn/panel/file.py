@@ -35,6 +35,7 @@ class FeatureRecord(Part):
     reserved: bool
     interchangeable: tuple[str, ...]
     importance: float | None = None
+    symbol: str | None = None
 
 
 class SelectionRecord(Part):

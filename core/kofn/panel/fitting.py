@@ -1,6 +1,6 @@
 """From a fitted selector to a panel that can be saved."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from typing import Any, cast
 
@@ -8,6 +8,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from kofn.data.dataset import Dataset, group_numbers
+from kofn.data.finding import Finding
 from kofn.data.memory import as_dataset
 from kofn.errors import InputError
 from kofn.panel.controls import Controls
@@ -20,6 +21,7 @@ from kofn.panel.predictors.predictor import ModelKind
 from kofn.panel.profile import Profile
 from kofn.panel.provenance import input_of, settings_of
 from kofn.runtime.checks import checked_seed
+from kofn.runtime.wording import few
 from kofn.selection.selector import SelectKofN
 from kofn.targets.classes import Label
 from kofn.targets.reading import as_target
@@ -79,7 +81,7 @@ def fit_panel(
     dataset, own = as_dataset(X, y), own_selector(selector, options)
     target = as_target(dataset.y, len(dataset.X), own.target_type)
     kind = PREDICTORS[type(target)].checked_kind(classifier, len(target))
-    dataset = own.audit(dataset)
+    dataset = audited_for_panel(dataset, own)
     return panel_from(dataset, own.fit(dataset), kind, positive, prevalence)
 
 
@@ -89,6 +91,19 @@ def own_selector(selector: SelectKofN | None, options: dict[str, Any]) -> Select
         raise InputError(f"selector must be a kofn.SelectKofN; got {selector!r}. Others can be baselines.")
     own = (selector or SelectKofN()).with_params(**options)
     return own.set_params(random_state=checked_seed(own.random_state))
+
+
+def audited_for_panel(dataset: Dataset, selector: SelectKofN) -> Dataset:
+    """With one more finding: a feature that no other file could name again stays out of a panel."""
+    dataset = selector.audit(dataset)
+    facts = dataset.feature_facts
+    lost = facts.index[facts["ambiguous"]].difference(dataset.set_aside) if "ambiguous" in facts else []
+    if not len(lost):
+        return dataset
+    message = (
+        f"Set aside {few(lost)}: with a repeated or missing name, new samples could not be matched to it."
+    )
+    return replace(dataset, findings=(*(dataset.findings or ()), Finding("identity", message, tuple(lost))))
 
 
 def panel_from(

@@ -3,7 +3,7 @@
 from kofn.evaluation.results import Evaluation
 from kofn.panel.panel import Panel
 from kofn.report.evaluation import describe_folds, method_title
-from kofn.report.text import joined
+from kofn.report.text import joined, listed
 from kofn.runtime.wording import counted
 
 
@@ -24,7 +24,7 @@ def methods_paragraph(panel: Panel, evaluation: Evaluation | None) -> str:
         else "No value of the panel's features was missing.",
     ]
     if set_aside := [name for finding in stored.findings for name in finding.set_aside]:
-        sentences.append(f"{joined(set_aside)} could leak the outcome, and could not be chosen.")
+        sentences.append(f"An audit of the table ruled out {listed(set_aside)}.")
     if evaluation is None:
         return " ".join([*sentences, "Performance was not estimated."])
     sentences.append(

@@ -20,14 +20,15 @@ def selection_text(selection: Selection) -> str:
         rows.append(
             [
                 " ".join([feature.name, *tags]),
+                feature.symbol or "",
                 "" if feature.importance is None else f"{feature.importance:z.3f}",
                 "" if feature.relevance is None else f"{feature.relevance:.3f}",
                 listed(feature.interchangeable),
             ]
         )
-    header = ["feature", "importance", "relevance (bits)", "interchangeable with"]
+    header = ["feature", "symbol", "importance", "relevance (bits)", "interchangeable with"]
     energy = "" if selection.energy is None else f"Energy {selection.energy:.6g}. "
-    lines = [table(*without_empty_columns(header, rows, "<>><")), ""]
+    lines = [table(*without_empty_columns(header, rows, "<<>><")), ""]
     if selection.target is not None:
         lines.append(IMPORTANCE)
     lines += [energy + selection.proof, *selection.notes]

@@ -18,6 +18,7 @@ class ChosenFeature:
 
     Attributes:
         index: Its column.
+        symbol: Its gene symbol, where the files give one beside its name.
         relevance: Its own information about the label in bits, on the bins. None without labels.
         share: Its part of the objective. Each term is split equally among its features, and the shares'
             magnitudes add up to 1. A negative share costs more than it brings.
@@ -35,6 +36,7 @@ class ChosenFeature:
     interchangeable: tuple[str, ...]
     reserved: bool = False
     importance: float | None = None
+    symbol: str | None = None
 
 
 @dataclass(frozen=True)

@@ -150,6 +150,8 @@ class SelectKofN(SelectorMixin, BaseEstimator):
             self.selection_ = self._numbered_as_given(
                 _with_importance(search.run(), search), search.table.columns.names
             )
+        if isinstance(X, Dataset):
+            self.selection_ = _with_symbols(self.selection_, X)
         target = search.table.target
         is_guessed = self.target_type == "auto" and not isinstance(X, Dataset)
         if is_guessed and isinstance(target, Continuous):
@@ -166,17 +168,21 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         """
         if dataset.findings is not None:
             return dataset
-        names = dataset.X.columns
         target = as_target(dataset.y, len(dataset.X), self.target_type)
         return audited(
-            dataset, target, locate(names, self.include, "include"), locate(names, self.exclude, "exclude")
+            dataset,
+            target,
+            locate(dataset.feature_facts, self.include, "include"),
+            locate(dataset.feature_facts, self.exclude, "exclude"),
         )
 
     def excluded(self, dataset: Dataset) -> pd.Index:
         """The features of an audited dataset that cannot be chosen."""
         names = dataset.X.columns
-        set_aside = pd.Index(dataset.set_aside).difference(names[locate(names, self.include, "include")])
-        return names[locate(names, self.exclude, "exclude")].union(set_aside)
+        set_aside = pd.Index(dataset.set_aside).difference(
+            names[locate(dataset.feature_facts, self.include, "include")]
+        )
+        return names[locate(dataset.feature_facts, self.exclude, "exclude")].union(set_aside)
 
     def search(self, X: Any, y: Any = None) -> PanelSearch:
         """Fit the preprocessing, and return the search that `fit` runs. Tools use it to try several sizes."""
@@ -190,7 +196,7 @@ class SelectKofN(SelectorMixin, BaseEstimator):
             raise InputError("A Dataset brings its own labels; leave out y.")
         dataset, read = self.audit(X), self._validated(X.X).columns
         self.findings_ = dataset.findings or ()
-        include = read[locate(read, self.include, "include")]
+        include = read[locate(dataset.feature_facts, self.include, "include")]
         exclude = self.excluded(dataset)
         bins = dataset.bins if dataset.bins is not None and np.ndim(self.bins) == 0 else self.bins
         values, normaliser = dataset.X, dataset.normaliser
@@ -305,3 +311,8 @@ def _with_importance(selection: Selection, search: PanelSearch) -> Selection:
     )
     features = zip(selection.features, losses.tolist(), strict=True)
     return replace(selection, features=tuple(replace(feature, importance=loss) for feature, loss in features))
+
+
+def _with_symbols(selection: Selection, dataset: Dataset) -> Selection:
+    features = (replace(feature, symbol=dataset.symbol_of(feature.name)) for feature in selection.features)
+    return replace(selection, features=tuple(features))
