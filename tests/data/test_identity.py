@@ -119,7 +119,7 @@ def write_genes(X, path, symbols, order=slice(None), **ids):
 
 def test_an_id_tells_repeated_symbols_apart_in_any_order(X, y, cli):
     X = X.assign(MYC=X.MYC + 20 * (y == "ill"))
-    genes = {"symbols": ["A", "DUP", "B", "DUP", "C"], "Entrez_Gene_Id": [1, 2, 3, 4, 5]}
+    genes = {"symbols": ["A", "DUP", "B", "DUP", "C"], "Entrez_Gene_Id": [None, 2, 3, 4, 5]}
     write_genes(X, "rna.csv", **genes)
     write_genes(X, "new.csv", order=slice(None, None, -1), **genes)
     cli("select", "rna.csv", "--labels", "labels.csv", "--target", "label", "-k", 1, "--save", "panel.json")

@@ -167,3 +167,9 @@ def test_irregular_lines_far_down_read_as_they_do_near_the_top(rng, monkeypatch,
         load(text.replace(f"s250{separator}{values[250, 0]}", f"s250{separator}12%"))
     with pytest.raises(kofn.InputError, match="line 463.*cut short"):
         load(text + "s400")
+
+
+def test_a_well_without_a_ct_is_missing_but_a_class_of_that_name_stays(table):
+    table = table.replace({"label": {"ill": "Undetermined"}})
+    dataset = load(table.to_csv(na_rep="Undetermined"))
+    assert (dataset.X.isna().sum().sum(), set(dataset.y)) == (1, {"Undetermined", "well"})

@@ -11,7 +11,7 @@ from kofn.data.names import GENE_HEADERS, fold, is_missing, kept_apart
 
 ENSEMBL_GENE = re.compile(r"ENS[A-Z]*G\d{6,}(\.\d+)?(_PAR_Y)?")
 _VERSION = re.compile(r"\b(ENS[A-Z]+\d{6,}|[NX][MRP]_\d+)\.\d+", re.IGNORECASE)
-_NO_GENE = ("", "0", "-", "---", "?", "na")
+_NO_GENE = ("", "0", "0.0", "-", "---", "?", "na")
 _LOOKED_AT = 200
 
 
@@ -26,6 +26,8 @@ def gene_facts(columns: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     for header, cells in sorted(columns.items(), key=lambda column: fold(column[0]) not in GENE_HEADERS):
         cells = np.where(is_missing(cells) | pd.Index(cells).isin(_NO_GENE), "", cells)
         if fact := _fact_held(fold(header), cells[cells != ""][:_LOOKED_AT].tolist()):
+            if fact == "entrez":  # pandas writes whole numbers with a point once one is missing.
+                cells = np.array([cell.removesuffix(".0") for cell in cells], object)
             facts.setdefault(fact, cells)
     return facts
 

@@ -33,7 +33,8 @@ class Key:
     def may_number_rows(self) -> bool:
         """Whole numbers under no header that promises ids. Sorting or filtering leaves such row numbers."""
         is_promised = id_rank(self.name) is not None and not ROW_NUMBERS.fullmatch(fold(self.name))
-        return self.column is not None and not is_promised and all(map(str.isdecimal, self.ids[:100]))
+        are_whole = [name.removesuffix(".0").isdecimal() for name in self.ids[:100]]
+        return self.column is not None and not is_promised and 2 * sum(are_whole) > len(are_whole)
 
     @cached_property
     def is_distinct(self) -> bool:

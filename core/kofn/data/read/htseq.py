@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from kofn.data.genes import ENSEMBL_GENE, gene_facts
-from kofn.data.names import fold, is_heading
+from kofn.data.names import fold, is_heading, is_missing
 from kofn.data.read.layout import has_numbers
 from kofn.data.read.source import Source
 from kofn.data.table import Table, has_fractions
@@ -27,7 +27,7 @@ class Htseq(Reader):
         is_header = is_heading(first[0]) or fold(first[0]) in source.options.named
         if len(first) == 3:  # HTSeq can put the symbol between the two.
             return bool(ENSEMBL_GENE.fullmatch(first[0]) and _WITH_SYMBOL.fullmatch(source.first_line))
-        return not is_header and (has_numbers(first[1:]) or first[1] == "NA")
+        return not is_header and (has_numbers(first[1:]) or bool(is_missing(first[1:]).any()))
 
     def read(self, source: Source) -> Table:
         has_symbols = len(source.header) == 3

@@ -30,7 +30,7 @@ class Illumina(Reader):
     def read(self, source: Source) -> Table:
         table = source.table(columns=[name for name in source.header if not _DETECTION.search(name)])
         others = [c for c, name in enumerate(table.names) if not _DETECTION.search(name)]
-        about = [c for c in others if not c or c in table.text_columns or _is_about_probes(table.names[c])]
+        about = [c for c in others if c in table.text_columns or _is_about_probes(table.names[c])] or [0]
         betas, signals, methylated, unmethylated = (
             {mark.sub("", table.names[c]): c for c in others if mark.search(table.names[c])}
             for mark in (_BETA, _SIGNAL, _METHYLATED, _UNMETHYLATED)
@@ -50,7 +50,9 @@ class Illumina(Reader):
             columns = list(signals.values()) or [column for column in others if column not in about]
             samples, values = list(signals) or [table.names[c] for c in columns], table.matrix(columns)
             measurement = unless_logged("intensities", values)
-        probes = next((column for column in about if table.folded[column] in ("probe id", "id ref")), 0)
+        probes = next(
+            (column for column in about if table.folded[column] in ("probe id", "id ref")), about[0]
+        )
         return Table.from_matrix(
             values.T,
             samples,

@@ -43,9 +43,10 @@ class Layout:
         self.path, self.is_ragged, named = source.path, is_ragged, source.options.named
         if not (head := _head(records, named)):
             raise InputError(f"{self.path} is empty.")
-        head = head if names is None else [(0, UNIT.join(names)), *head]
         rows = [_cells(record) for _, record in head]
-        position = _header_position(rows, named) if names is None else 0
+        position = _header_position(rows, named)
+        if names is not None:  # What would pass for the header is then the first row.
+            head, rows, position = [(0, ""), *head[position:]], [list(names), *rows[position:]], 0
         header, below = rows[position], rows[position + 1 :]
         is_one_short = below and all(len(row) == len(header) + 1 for row in below)
         if is_one_short and not is_ragged and any(row[-1] for row in below):

@@ -25,16 +25,16 @@ _GENE, _SAMPLE = "Hugo_Symbol", "Tumor_Sample_Barcode"
 _EFFECTS = ("Variant_Classification", "Consequence", "Mutation_Type")
 _NOT_LOADED = {"Mutation_Status": ("none", "loh", "wildtype"), "Validation_Status": ("redacted",)}
 _COLUMNS = [_GENE, _SAMPLE, "Entrez_Gene_Id", *_EFFECTS, *_NOT_LOADED]
-# The classes that are left out by default, with the Sequence Ontology's terms for each, as VEP writes them.
+# The classes that are left out by default, with VEP's and ANNOVAR's terms for each.
 _FILTERED = {
-    "silent": r"synonymous_variant|(stop|start)_retained_variant|incomplete_terminal_codon_variant|nmd_.*",
-    "intron": r"(conserved_)?intron_variant|intragenic_variant|transcript_amplification",
-    "3'utr": r"3_prime_utr_.*",
-    "5'utr": r"5_prime_utr_.*",
-    "3'flank": r"downstream_gene_variant",
-    "5'flank": r"upstream_gene_variant",
-    "igr": r"(conserved_)?intergenic_.*|regulatory_region.*|tf_binding_site_variant",
-    "rna": r"(non_coding|nc)_.*|mature_mirna_variant",
+    "silent": r"synonymous.*|(stop|start)_retained_variant|incomplete_terminal_codon_variant|nmd_.*",
+    "intron": r"(conserved_)?intron(ic|_variant)|intragenic_variant",
+    "3'utr": r"3_prime_utr_.*|utr3",
+    "5'utr": r"5_prime_utr_.*|utr5",
+    "3'flank": r"downstream.*",
+    "5'flank": r"upstream.*",
+    "igr": r"(conserved_)?intergenic.*|regulatory_region.*|tf_binding_site_variant",
+    "rna": r"(non_coding|nc|ncrna)_.*|mature_mirna_variant",
 }
 
 
@@ -73,7 +73,7 @@ class Maf(Reader):
         values[every.get_indexer(samples[counts]), columns] = 1
         panels = panels.reindex(every, fill_value=meta.get("gene_panel", ""))
         notes = [
-            f"Made 0/1 gene indicators from {counts.sum():,} mutations, leaving out "
+            f"Made 0/1 indicators from {counts.sum():,} mutations ({_kinds(table, counts)}), leaving out "
             f"{(is_listed & ~counts).sum():,} that are silent, non-coding, withdrawn or in no gene.",
             f"{counted(len(every) - len(set(samples[is_listed])), 'sample')} had none, but were sequenced."
             if sequenced
@@ -104,17 +104,25 @@ def _are_mutations(table: Table, genes: np.ndarray, own_filter: str | None) -> n
         if (cells := table.field(name)) is not None:
             codes, statuses = pd.factorize(cells)
             counts &= ~pd.Index(statuses).str.lower().isin(refused)[codes]
-    if (
-        effects := next((cells for name in _EFFECTS if (cells := table.field(name)) is not None), None)
-    ) is None:
-        return counts
-    codes, distinct = pd.factorize(effects)
+    codes, distinct = pd.factorize(_effects(table))
     classes = [set(_classes(effect)) for effect in distinct]
     filtered = set(_FILTERED if own_filter is None else _classes(own_filter)) - {""}
     is_kept = np.array([not own <= filtered for own in classes])[codes]
     if own_filter is None:  # TERT's promoter.
         is_kept |= (genes == "TERT") & np.array(["5'flank" in own for own in classes])[codes]
     return counts & is_kept
+
+
+def _effects(table: Table) -> np.ndarray:
+    stated = (cells for name in _EFFECTS if (cells := table.field(name)) is not None)
+    return next(stated, np.full(len(table.rows), "", object))
+
+
+def _kinds(table: Table, counts: np.ndarray) -> str:
+    """Any class that is not known to be harmless counts, so the account shows which did."""
+    return few(
+        (kind or "of no stated class" for kind in pd.Series(_effects(table)[counts]).value_counts().index), 6
+    )
 
 
 def _classes(effects: str) -> Iterable[str]:

@@ -8,6 +8,8 @@ from kofn.data.names import MISSING
 from kofn.errors import InputError
 from kofn.runtime.wording import option
 
+# What qPCR instruments write for a well without a Ct. As a label, each is a class like any other.
+_NO_SIGNAL = ("Undetermined", "Undet.", "No Ct", "No Cq")
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _FRACTION = r"(?i)^[+-]?\d*[{}]\d+(e[+-]?\d+)?$"
 _THOUSANDS = r"^[+-]?[1-9]\d?\d?[{}]\d\d\d$"
@@ -17,7 +19,7 @@ def parse_numbers(cells: pa.Array, decimal: str | None) -> tuple[np.ndarray, np.
     """Each cell's number or NaN; whether it is a word; and whether it is TRUE or FALSE, which are 1 and 0."""
     encoded = pc.dictionary_encode(cells)
     text = pc.replace_substring(pc.utf8_lower(encoded.dictionary), "\N{MINUS SIGN}", "-")
-    is_missing = np.asarray(pc.is_in(text, pc.utf8_lower(pa.array(MISSING))))
+    is_missing = np.asarray(pc.is_in(text, pc.utf8_lower(pa.array([*MISSING, *_NO_SIGNAL]))))
     if decimal == ",":  # Among decimal commas, a cell that has a point is no number.
         text = pc.replace_substring(pc.replace_substring(text, ".", "?"), ",", ".")
     numbers = pc.if_else(pc.match_substring_regex(text, _NUMBER), text, pa.scalar(None, pa.string()))

@@ -18,7 +18,7 @@ from kofn.errors import InputError
 from kofn.matrices.frames import stored
 from kofn.model.reader import Reader
 
-_ID_HEADERS = ("#SampleID", "#Sample ID")
+_ID_HEADERS = ("#sampleid", "#sample id", "#sample_id", "#sample-id")
 _TAXONOMY = ("taxonomy", "consensus lineage", "consensuslineage", "taxon")
 
 
@@ -71,14 +71,14 @@ class QiimeMetadata(Reader):
     name = "qiime-metadata"
 
     def recognises(self, source: Source) -> bool:
-        lines = [line.lstrip('"') for line in source.head]
+        lines = [line.lstrip('"').lower() for line in source.head]
         is_named = source.is_sample_sheet and any(line.startswith(_ID_HEADERS) for line in lines)
         return is_named or any(line.startswith("#q2:") for line in lines)
 
     def read(self, source: Source) -> Table:
         lines = []
         for number, line in source.lines():
-            is_kept = line.lstrip('"').startswith((*_ID_HEADERS, "#q2:types"))
+            is_kept = line.lstrip('"').lower().startswith((*_ID_HEADERS, "#q2:types"))
             if is_kept or not line.lstrip('"').startswith("#"):
                 lines.append((number, line.replace("#", "", 1) if is_kept else line))
         sheet = Source(source.path, source.options, is_sample_sheet=True)
