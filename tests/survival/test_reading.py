@@ -227,3 +227,11 @@ def test_commas_in_times_are_decimals_unless_they_could_be_thousands(load, study
     with pytest.raises(kofn.InputError, match="decimals or thousands"):
         load(columns, target="OS_DAYS")
     assert [each.time for each in load(columns, target="OS_DAYS", decimal=".").y] == (30 * y.time).tolist()
+
+
+def test_the_status_and_the_time_under_other_names_are_never_chosen(make_study, tmp_path):
+    X, y = make_study()
+    leaks = {"lost": 2 - y.event, "weeks": 4.3 * y.time, "until": np.where(y.event, 30 * y.time, np.nan)}
+    X.assign(t=y.time, s=y.event, **leaks).to_csv(tmp_path / "study.csv")
+    dataset = kofn.SelectKofN(1).audit(kofn.load_dataset(tmp_path / "study.csv", target="t", event="s"))
+    assert {name for finding in dataset.findings for name in finding.set_aside} == set(leaks)

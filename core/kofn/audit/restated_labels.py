@@ -19,7 +19,8 @@ _MOSTLY = 0.5
 def find_restated_labels(evidence: Evidence) -> Iterator[Finding]:
     if len(evidence.target) < _FEWEST_SAMPLES:
         return
-    for column in dict.fromkeys([*_recodings(evidence), *_in_other_units(evidence)]):
+    recoded = [column for labels in evidence.target.facets for column in _recodings(evidence, labels)]
+    for column in dict.fromkeys([*recoded, *_in_other_units(evidence)]):
         if evidence.is_open[column]:
             name = evidence.name(column)
             yield Finding(
@@ -29,9 +30,9 @@ def find_restated_labels(evidence: Evidence) -> Iterator[Finding]:
             )
 
 
-def _recodings(evidence: Evidence) -> Iterator[int]:
+def _recodings(evidence: Evidence, labels: np.ndarray) -> Iterator[int]:
     """A code that follows from the label is no marker, unless codes are what the assay measures."""
-    labels, coded = evidence.target.values, evidence.coded
+    coded = evidence.coded
     sizes = evidence.dataset.feature_facts["modality"].value_counts()
     is_assay = coded.groupby("modality").levels.transform("size") > _MOSTLY * coded.modality.map(sizes)
     stem = str(evidence.dataset.y.name).casefold()
@@ -80,7 +81,8 @@ def _in_other_units(evidence: Evidence) -> Iterator[int]:
         return
     steps = np.nan_to_num(np.diff(evidence.probe.to_numpy()[np.argsort(probed, kind="stable")], axis=0))
     is_one_way = np.minimum((steps > 0).mean(axis=0), (steps < 0).mean(axis=0)) < 0.25
-    own = centred_ranks(evidence.target.values[None].astype(float))
     for column in evidence.probe.columns[is_one_way & ((steps != 0).sum(axis=0) >= _FEWEST_SAMPLES)]:
-        if rank_correlations(centred_ranks(evidence.read(column)[None]), own)[0] >= _SAME_ORDER:
+        pairs = np.array([evidence.read(column), evidence.target.values])
+        own, labels = pairs[:, None, ~np.isnan(pairs[0])]  # A time of death is empty for the living.
+        if rank_correlations(centred_ranks(own), centred_ranks(labels))[0] >= _SAME_ORDER:
             yield column

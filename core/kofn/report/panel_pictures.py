@@ -47,7 +47,7 @@ def samples_picture(training: Training) -> str:
         Columns(training.values[names]).read(slice(None), fill=False), axis=1, nan_policy="omit"
     )
     ranks = 100 * (ranks - 0.5) / (ranks == ranks).sum(axis=1, keepdims=True).clip(min=1)
-    order = np.argsort(target.values, kind="stable")[:: math.ceil(len(target.values) / _MOST_SAMPLES_DRAWN)]
+    order = np.lexsort(target.facets)[:: math.ceil(len(target.values) / _MOST_SAMPLES_DRAWN)]
     if len(classes) > _MOST_CELLS_WRITTEN:  # Equal widths leave room for every class's name.
         members = [np.flatnonzero(target.values == place) for place in range(len(classes))]
         places = np.linspace(0, 1, math.ceil(_MOST_SAMPLES_DRAWN / len(members)), endpoint=False)
@@ -67,21 +67,21 @@ def samples_picture(training: Training) -> str:
             )
         else:
             ticks = np.linspace(0, len(order) - 1, 5).astype(int)
-            axes.set_xticks(ticks, [f"{value:.3g}" for value in target.values[order][ticks]])
+            axes.set_xticks(ticks, map(target.outcome_in_words, order[ticks]))
         figure.colorbar(image, label="percentile", aspect=2 * len(names) + 4, pad=0.02).outline.set_visible(
             False
         )
         return embedded(figure)
 
 
-def pair_pictures(training: Training) -> tuple[str, str]:
-    """The redundancy and the synergy of each pair of features."""
+def pair_pictures(training: Training) -> tuple[str, str | None]:
+    """The redundancy and the synergy of each pair of features. Bins of censored times give no synergy."""
     names = training.values.columns[:MOST_FEATURES_DRAWN]
     shared, synergy = pair_information(discretize(training.values[names]), training.target.strata)
     reach = max(0.1, np.nanmax(abs(synergy)))
     return (
         _triangle(shared, names, "Oranges", 0, max(0.1, np.nanmax(shared))),
-        _triangle(synergy, names, "BrBG", -reach, reach),
+        None if training.target.is_censored else _triangle(synergy, names, "BrBG", -reach, reach),
     )
 
 

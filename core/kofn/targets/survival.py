@@ -100,6 +100,13 @@ class Survival(Target):
     def outcomes(self) -> np.ndarray:
         return np.array(list(zip(self.event, self.time, strict=True)), [("event", bool), ("time", float)])
 
+    @property
+    def facets(self) -> list[np.ndarray]:
+        return [self.time, (~self.event).astype(int)]
+
+    def outcome_in_words(self, row: int) -> str:
+        return f"{'event' if self.event[row] else 'censored'} at {self.time[row]:.4g}"
+
     def as_series(self, index: pd.Index) -> pd.Series:
         return follow_ups(self.time, self.event, index)
 

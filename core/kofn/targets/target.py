@@ -63,6 +63,14 @@ class Target(ABC):
     def describe(self) -> str:
         """How the target was read, in a sentence."""
 
+    @property
+    def facets(self) -> list[np.ndarray]:
+        """The numbers that make up each sample's outcome, the last being the first to sort by."""
+        return [self.values]
+
+    def outcome_in_words(self, row: int) -> str:
+        return f"{self.values[row]:.3g}"
+
     def as_series(self, index: pd.Index) -> pd.Series:
         """Each sample's outcome as `Dataset.y` holds it."""
         return pd.Series(self.outcomes, index)

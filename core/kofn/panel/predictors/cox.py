@@ -112,6 +112,12 @@ class Cox(Predictor):
             )
         return self.model_copy(update={"times": wanted})
 
+    def describe(self) -> list[str]:
+        return [
+            "A risk score is the log of a sample's hazard over the average training sample's. The model "
+            "takes hazards to be proportional, and has a ridge penalty and Efron's handling of tied times."
+        ]
+
     def hazard_at(self, times: np.ndarray) -> np.ndarray:
         return np.append(0, self.baseline_hazard)[np.searchsorted(self.event_times, times, "right")]
 
