@@ -27,7 +27,7 @@ class SampleOptions(FileOptions):
         fitted = panel.stored.preprocessing
         samples = load_samples(
             paths,
-            features=getattr(panel, "feature_facts", panel.columns),
+            features=panel.feature_facts,
             batch=fitted.batch_column,
             categorical=list(fitted.encoding.categories),
             **vars(self),

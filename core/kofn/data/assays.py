@@ -1,5 +1,6 @@
 """Which kind of measurement each feature is: as the user or the file states it, or as the values show."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,6 +19,7 @@ Measurement = str | Mapping[str, str] | None
 
 # Logged intensities and Ct values lie above this, and logged RNA mostly below.
 _LOWEST_LOG_INTENSITY = 12
+_WORDS = re.compile(r"[a-z_ ]{3,}|[^\d ]* \D*")
 
 
 class Modality:
@@ -31,11 +33,8 @@ class Modality:
         X = dataset.X
         self.dataset, self.name, self.features = dataset, name, features
         self.rows = detection.sampled(X if len(features) == X.shape[1] else X[features])
-        bare = features.str.removeprefix(f"{name}:")
-        is_word = np.asarray(bare.str.fullmatch(r"[a-z_ ]{3,}|\D* \D*"))
-        is_named_apart = np.array([bool(COVARIATE.search(each)) for each in bare])
-        self.is_eligible = ~is_named_apart
-        self._is_odd_word = is_word & (is_word.mean() < 0.05)  # As "platelets" is among gene ids.
+        self._bare = [feature.removeprefix(f"{name}:") for feature in features.tolist()]
+        self.is_eligible = np.array([not COVARIATE.search(each) for each in self._bare])
 
     @property
     def eligible_rows(self) -> np.ndarray:
@@ -46,7 +45,9 @@ class Modality:
         if kind == "as-is":
             return np.ones(len(self.features), bool)
         if kind == "counts":
-            return self.is_eligible & ~self._is_odd_word & detection.could_be_genes(self.rows)
+            is_word = np.array([bool(_WORDS.fullmatch(each)) for each in self._bare])
+            is_odd = is_word & (is_word.mean() < 0.05)  # As "platelets" is among gene ids.
+            return self.is_eligible & ~is_odd & detection.could_be_genes(self.rows)
         is_negative = (self.rows < 0).any(axis=0) & (kind in UNLOGGED)
         return self.is_eligible & ~detection.are_codes(self.rows) & ~is_negative
 

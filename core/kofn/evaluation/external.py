@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kofn.data.dataset import Dataset, group_numbers
-from kofn.data.join.features import locate, matched_names
+from kofn.data.join.features import locate
+from kofn.data.join.renaming import named_like
+from kofn.data.measurements import with_measurements
 from kofn.errors import InputError
 from kofn.evaluation.baselines import ALL_FEATURES
 from kofn.evaluation.metrics import scorer_for
@@ -42,13 +44,14 @@ class Cohort:
 
 
 def match_cohort(first: Dataset, target: Target, second: Dataset, align: bool) -> Cohort:
-    second, notes = _without_training_samples(first, second)
+    second, renamed = _named_like(first, second)
+    second, repeated = _without_training_samples(first, second)
+    notes = [*renamed, *repeated]
     if align and len(second.X) < FEWEST_REFERENCE_SAMPLES:
         raise InputError(
             f"Aligning the external cohort takes {FEWEST_REFERENCE_SAMPLES} samples, and it has "
             f"{len(second.X)}. If it is on the first cohort's scale already, give {option('align', False)}."
         )
-    second = _renamed(second, matched_names(first.X.columns.tolist(), second.X.columns.tolist()))
     X, gaps = second.X, np.asarray(second.X.isna().sum())
     kinds = first.feature_facts.reindex(index=X.columns, columns=["measurement"])["measurement"]
     is_measured = np.where(kinds.isin(WITH_DETECTION_LIMIT), gaps < len(X), 2 * gaps <= len(X))
@@ -66,15 +69,15 @@ def match_cohort(first: Dataset, target: Target, second: Dataset, align: bool) -
     return Cohort(second, shared, scored, known, align, (*notes, *unshared))
 
 
-def _renamed(dataset: Dataset, names: dict[str, str]) -> Dataset:
-    if not names:
-        return dataset
-    return replace(
-        dataset,
-        X=dataset.X.rename(columns=names),
-        feature_facts=dataset.feature_facts.rename(index=names),
-        normaliser=dataset.normaliser and dataset.normaliser.renamed(names),
-    )
+def _named_like(first: Dataset, second: Dataset) -> tuple[Dataset, list[str]]:
+    X, facts, notes = named_like(first.feature_facts, second.X, second.feature_facts)
+    if X is second.X:
+        return second, notes
+    named = replace(second, X=X, feature_facts=facts)
+    if second.normaliser is not None:  # It knows the columns by their old names.
+        normaliser = with_measurements(named, min_coverage=0, is_second_cohort=True).normaliser
+        named = replace(named, normaliser=normaliser)
+    return named, notes
 
 
 def _without_training_samples(first: Dataset, second: Dataset) -> tuple[Dataset, list[str]]:
@@ -101,12 +104,12 @@ def _without_training_samples(first: Dataset, second: Dataset) -> tuple[Dataset,
 def restricted(selector: SelectKofN, first: Dataset, cohort: Cohort) -> SelectKofN:
     """`selector` with the features that the second cohort lacks excluded."""
     names = first.X.columns
-    included = names[locate(names, selector.include, "include")]
+    included = names[locate(first.feature_facts, selector.include, "include")]
     if len(lost := included.difference(cohort.shared)):
         raise InputError(f"include names {few(lost)}, which the external cohort does not measure.")
     if len(cohort.shared) < selector.k:
         raise InputError(f"Cannot choose k = {selector.k} of the {len(cohort.shared)} shared features.")
-    excluded = {*locate(names, selector.exclude, "exclude"), *np.flatnonzero(~names.isin(cohort.shared))}
+    excluded = {*locate(first.feature_facts, selector.exclude, "exclude"), *np.flatnonzero(~names.isin(cohort.shared))}
     return selector.with_params(exclude=sorted(map(int, excluded)))
 
 

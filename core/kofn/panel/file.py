@@ -24,6 +24,15 @@ class Preprocessing(Part):
     mixture: Mixture
     controls: Controls | None = None
 
+    @property
+    def columns(self) -> list[str]:
+        parts = self.normaliser.parts if self.normaliser else []
+        return list(dict.fromkeys([*self.encoding.features, *(n for part in parts for n in part.reference)]))
+
+    @property
+    def columns_with_controls(self) -> list[str]:
+        return list(dict.fromkeys([*self.columns, *(self.controls.features if self.controls else ())]))
+
 
 class FeatureRecord(Part):
     """As `ChosenFeature`."""
@@ -71,6 +80,8 @@ class PanelFile(Document):
     version: int = 2
     kofn_version: str
     features: list[str] = Field(min_length=1)
+    # {a fact such as "symbol": its value for each of `columns_with_controls`}. Version 1 had none.
+    identities: dict[str, list[str | None]] | None = None
     selection: SelectionRecord
     preprocessing: Preprocessing
     classifier: StoredPredictor
@@ -106,5 +117,8 @@ class PanelFile(Document):
             controls.require_shapes(
                 **dict.fromkeys(["centre", "scale", "low", "high"], (len(controls.features),))
             )
+        n_columns = len(self.preprocessing.columns_with_controls)
+        if any(len(values) != n_columns for values in (self.identities or {}).values()):
+            raise ValueError("identities must have an entry for each column")
         model.require_width(width)
         return self

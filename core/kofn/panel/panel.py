@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kofn.data.assays import Measurement
-from kofn.data.join.features import matched_names
+from kofn.data.join.renaming import named_like
 from kofn.data.memory import as_frame
 from kofn.errors import InputError
 from kofn.panel.alignment import FEWEST_REFERENCE_SAMPLES
@@ -74,9 +74,14 @@ class Panel:
     @property
     def columns(self) -> list[str]:
         """All that `predict` needs: the features, and those that measure a sample's depth or level."""
-        state = self.stored.preprocessing.normaliser
-        others = [name for part in (state.parts if state else ()) for name in part.reference]
-        return list(dict.fromkeys([*self.features, *others]))
+        return self.stored.preprocessing.columns
+
+    @property
+    def feature_facts(self) -> pd.DataFrame:
+        """The ids and symbols by which `columns` and the controls are found in another file."""
+        fitted = self.stored.preprocessing
+        facts = pd.DataFrame(self.stored.identities or {}, fitted.columns_with_controls, dtype=object)
+        return facts.assign(by_order=True) if self.stored.identities is None else facts
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_document(self.stored, path)
@@ -93,7 +98,7 @@ class Panel:
         """Score each sample of `X`, whose columns go by name. No sample's result depends on the others.
 
         Args:
-            X: Samples x features, in the units of the training file; or one sample as a Series.
+            X: Samples x features, in the units of the training file; one sample as a Series; or a Dataset.
             calibrate: An unlabelled reference cohort on the scale of `X`, where that is not the panel's.
             batches: Each sample's batch, for a panel that corrects batches.
             times: For survival: when to give the chance of it, in the unit of the training data.
@@ -172,14 +177,16 @@ class Panel:
         return predictor.predictions(outputs, index, remarks.tolist(), notes)
 
     def _named(self, X: Any, who: str) -> pd.DataFrame:
+        facts = getattr(X, "feature_facts", None)
+        X = X if facts is None else X.X
         is_named, width = isinstance(X, pd.Series | pd.DataFrame), self.stored.input.n_features
         X = as_frame(X.to_frame().T.infer_objects() if isinstance(X, pd.Series) else X)
         if not is_named and X.shape[1] != width:
             raise InputError(f"{who} have {X.shape[1]:,} unnamed columns; the training table had {width:,}.")
         if not len(X):
             raise InputError(f"{who} are an empty table.")
+        X = named_like(self.feature_facts, X, facts)[0]
         controls = self.stored.preprocessing.controls.features if self.stored.preprocessing.controls else []
-        X = X.rename(columns=matched_names([*self.columns, *controls], X.columns.tolist()))
         needed = [*self.features, *self.references]
         if absent := [name for name in needed if name not in X.columns]:
             raise InputError(

@@ -147,11 +147,14 @@ def _reference_values(part: Library | LogScale, X: pd.DataFrame, share: float) -
 def _pooled(ratios: np.ndarray, average: str, otherwise: float) -> np.ndarray:
     """Each row's median or mean, without its gaps; `otherwise` for a row of gaps."""
     ratios = np.array(ratios, order="C")  # A row's sum then rounds alike in any company.
-    is_gap = np.isnan(ratios)
-    ratios[is_gap.all(axis=1)] = otherwise
+    counts = np.count_nonzero(ratios == ratios, axis=1)
     if average == "mean":
-        return np.nanmean(ratios, axis=1)
-    return np.nanmedian(ratios, axis=1) if is_gap.any() else np.median(ratios, axis=1, overwrite_input=True)
+        pooled = np.nansum(ratios, axis=1) / np.maximum(counts, 1)
+    else:
+        ratios.sort(axis=1)  # Gaps go last. This is several times as fast as np.nanmedian.
+        rows = np.arange(len(ratios))
+        pooled = (ratios[rows, (counts - 1) // 2] + ratios[rows, counts // 2]) / 2
+    return np.where(counts > 0, pooled, otherwise)
 
 
 def _log_of_scaled(values: Any, factors: np.ndarray) -> Any:

@@ -22,6 +22,7 @@ _MOST_TYPICAL_READS = 100_000
 HIGHEST_LOG = 64
 _LOWEST_USUAL_CT = 20
 
+_CELLS_LOOKED_AT = 100_000
 _ROWS_LOOKED_AT = 200
 _COLUMNS_LOOKED_AT = 2000
 
@@ -43,6 +44,7 @@ def could_be_counts(X: Any) -> bool:
     cells = stored(to_matrix(X))
     if (cells < 0).any() or np.isinf(cells).any():
         return False
+    cells = cells[:: 1 + cells.size // _CELLS_LOOKED_AT] if cells.ndim == 1 else _some_cells(cells)
     small = cells[(cells > 0) & (cells < 100)]  # Large measurements are often rounded to whole numbers.
     fractions = (small if len(small) >= SMALL else cells[cells > 0]) % 1
     n_whole, n_halves = np.sum(fractions == 0), np.sum(fractions == 0.5)
@@ -59,7 +61,8 @@ def sampled(X: pd.DataFrame) -> np.ndarray:
     rows = sample_rows(len(X))
     is_sparse = isinstance(X.dtypes.iloc[0], pd.SparseDtype)
     values = to_matrix(X)[rows] if is_sparse else to_matrix(X.iloc[rows])
-    return np.nan_to_num(dense(values), nan=np.nan, posinf=-1, neginf=-1)
+    values = dense(values)
+    return np.where(np.isinf(values), -1, values)
 
 
 def judge(rows: np.ndarray) -> Verdict:
@@ -138,6 +141,11 @@ def rise_together(rows: np.ndarray) -> bool:
     varying = rows[:, np.ptp(rows, axis=0) > 0]
     own, others = np.log(np.where(varying > 0, varying, np.nan)), np.log1p(totals - varying)
     return bool(np.median(_mean(_standardised(own) * _standardised(others))) > 0.3)
+
+
+def _some_cells(values: np.ndarray) -> np.ndarray:
+    rows = values[sample_rows(len(values))]
+    return rows[:, :: 1 + rows.size // _CELLS_LOOKED_AT]
 
 
 def _some_columns(rows: np.ndarray) -> np.ndarray:

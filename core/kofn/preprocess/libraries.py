@@ -19,6 +19,7 @@ SizeFactors = Literal["auto", "deseq2", "total"]
 
 MIN_SHARE = 0.05
 _FEWEST_REFERENCE_GENES = 20
+_SUSPECTS = 50
 
 
 def fit_library(
@@ -46,9 +47,7 @@ def fit_library(
         reference=genes[is_reference].tolist(),
         log_means=None if means is None else means[is_reference].tolist(),
         depth=typical,
-        least_depth=_least_depth(
-            expressed, depths(expressed, means, typical), screen_coverage(counts, min_coverage)[1]
-        ),
+        least_depth=_least_depth(expressed, means, typical, screen_coverage(counts, min_coverage)[1]),
         is_whole=could_be_counts(expressed[:, is_reference]),
     )
 
@@ -105,12 +104,14 @@ def suits_deseq2(counts: Any) -> bool:
     return bool(np.count_nonzero(seen == n_samples) >= max(_FEWEST_REFERENCE_GENES, 0.05 * n_common))
 
 
-def _least_depth(counts: Any, depth: np.ndarray, min_coverage: int) -> float:
+def _least_depth(counts: Any, log_means: np.ndarray | None, typical: float, min_coverage: int) -> float:
     """The depth at which a typical library would fail the coverage screen, and never above a training one's.
 
     Where there is no screen, it would cover half of the genes, and is far below any training library.
     """
-    shares = np.sort(total(counts, axis=0))[::-1] / depth.sum()
+    sums = np.sort(total(counts, axis=0))[::-1]
+    shares = sums / max(sums.sum(), 1)
     last_covered = shares[min(min_coverage or len(shares) // 2, len(shares) - 1)]
-    thinnest = depth.min() * (0.99 if min_coverage else 0.1)
+    suspects = np.argsort(total(counts > COVERED_ABOVE, axis=1), kind="stable")[:_SUSPECTS]
+    thinnest = depths(counts[suspects], log_means, typical).min() * (0.99 if min_coverage else 0.1)
     return float(min(thinnest, COVERED_ABOVE / last_covered) if last_covered > 0 else thinnest)

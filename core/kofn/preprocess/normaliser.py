@@ -116,16 +116,6 @@ class Normaliser(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
             notes.append(f"The panel is measured against the reference features {few(references, 20)}.")
         return notes
 
-    def renamed(self, names: Mapping[str, str]) -> Self:
-        """An unfitted normaliser for the same table with these {old: new} column names."""
-
-        def new(columns: Sequence[str]) -> tuple[str, ...]:
-            return tuple(names.get(name, name) for name in columns)
-
-        counts = self.counts and {modality: new(genes) for modality, genes in self.counts.items()}
-        assays = [replace(a, features=new(a.features), unmeasured=new(a.unmeasured)) for a in self.assays]
-        return type(self)(**self.get_params() | {"counts": counts, "assays": assays})
-
     def state(self, features: Iterable[str] | None = None) -> NormaliserState:
         """What was fitted. Given a panel's `features`, only what is needed to transform those."""
         check_is_fitted(self)
