@@ -272,3 +272,14 @@ def test_a_library_that_training_would_drop_is_not_scored(rng, saved):
     assert found.predicted.tolist() == [None, None, "ill", None]
     assert found.remarks[0] == "not scored: too few reads"
     assert fitted.predict(thinned[:1]).predicted.isna().all()
+
+
+def test_predict_gives_probabilities_for_a_stated_prevalence(cli, cohort, saved, tmp_path):
+    X, y = cohort()
+    fitted = kofn.fit_panel(X, y, k=1, positive="ill", prevalence=0.5)
+    fitted.save(tmp_path / "p.json")
+    even, rare = (fitted.predict(X[:3], prevalence=share).probabilities for share in (None, 0.1))
+    np.testing.assert_allclose(rare.ill / rare.well, even.ill / even.well / 9)
+    found = cli("predict", tmp_path / "p.json", saved("new.csv", X[:3]), "--prevalence", 0.1, "--json").json
+    assert [row["probabilities"]["ill"] for row in found["predictions"]] == pytest.approx(rare.ill.tolist())
+    assert "ill 10.0%" in found["meaning"][0]

@@ -1,6 +1,7 @@
 """A spreadsheet engine that is no part of kofn works through each formula."""
 
 import re
+from pathlib import Path
 
 import ironcalc
 import numpy as np
@@ -80,6 +81,15 @@ def test_a_spreadsheet_reproduces_each_model_with_batches_and_categories(logs, l
     assert {cell.data_type for cell in openpyxl.load_workbook("formula.xlsx")["sample"]["A"]} == {"s"}
 
 
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_spreadsheet_keeps_the_cut_off_and_the_prevalence(logs, n_classes):
+    X, y = logs(width=8)
+    y = y if n_classes == 2 else y.where(X.g3 < X.g3.quantile(0.7), "other")
+    options = {"folds": 2, "sweep": [], "baselines": "none", "positive": "ill", "prevalence": 0.05}
+    panel = kofn.evaluate(X, y, k=3, sensitivity=0.97, **options).panel
+    check(panel, X[:25])
+
+
 def test_a_spreadsheet_reproduces_a_risk_and_its_survival(logs, rng):
     X = logs(width=8)[0]
     follow_up = np.rec.fromarrays(
@@ -111,5 +121,8 @@ def test_select_writes_the_workbook(cli, logs):
     X.join(y).to_csv("t.csv")
     arguments = ["select", "t.csv", "--target", "label", "-k", 2, "--formula"]
     assert "ends in .xlsx" in cli(*arguments, "f.csv").err
-    features = cli(*arguments, "f.xlsx", "--save", "p.json", "--json").json["features"]
-    assert [cell.value for cell in openpyxl.load_workbook("f.xlsx")["sample"]["A"][1:3]] == features
+    assert "p_2 " in cli(*arguments, "f.xlsx", "--report", "r.html").out
+    assert "EXP(score" in Path("r.html").read_text()
+    result = cli(*arguments, "f.xlsx", "--references", 1, "--json").json
+    features = result["features"] + result["references"]
+    assert [cell.value for cell in openpyxl.load_workbook("f.xlsx")["sample"]["A"][1:4]] == features

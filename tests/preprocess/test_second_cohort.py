@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import kofn
@@ -52,3 +53,24 @@ def test_a_second_cohort_is_preprocessed_as_the_first_where_that_suits_it(logs, 
     scores = [external(first, None, (values, truth)) for values in (np.exp2(second), second - 8)]
     assert "left as it is" in " ".join(scores[0].external.notes)
     assert scores[1].balanced_accuracy == pytest.approx(scores[0].balanced_accuracy, abs=0.03)
+
+
+def test_training_samples_are_found_under_other_ids_and_on_another_scale(logs):
+    (X, y), (fresh, truth) = logs(), logs(seed=1)
+    again = (X.rename(index="new {}".format), y.rename(index="new {}".format))
+    with pytest.raises(kofn.InputError, match="only samples that the first cohort has"):
+        external(X, y, (2 * again[0] + 1, again[1]))
+    mixed = pd.concat([again[0][:10], fresh]), pd.concat([again[1][:10], truth])
+    assert external(X, y, (2 * mixed[0] + 1, mixed[1])).external.truth.index.equals(fresh.index)
+
+
+def test_genes_are_found_under_another_version_of_their_ids(logs, load):
+    def named(X, version):
+        return (2**X).round().rename(columns=lambda name: f"ENSG{int(name[1:]):011}.{version}")
+
+    (X, y), (second, truth) = logs(), logs(seed=1)
+    first, other = load(named(X, 1), y), load(named(second, 2), truth)
+    result = external(first, None, other, include=[0, 1, 2])
+    assert result.balanced_accuracy > 0.8
+    result.panel.save("panel.json")
+    assert (kofn.load_panel("panel.json").predict(other).predicted == truth).mean() > 0.8

@@ -1,13 +1,13 @@
 """`kofn predict`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from kofn.cli.data_options import FileOptions
-from kofn.cli.fit_options import check_suffix
+from kofn.cli.fit_options import Prevalence, check_suffix
 from kofn.cli.measurement import Measurement, stated_kinds
 from kofn.cli.output import AsJson, note, show
 from kofn.runtime.files import check_output
@@ -52,6 +52,7 @@ def predict(
         Option(metavar="T,T", help="For survival: when to give the chance of it, as in 12,60."),
     ] = None,
     measurement: Measurement = None,
+    prevalence: Prevalence = None,
     output: Annotated[Path | None, Option("--output", "--out", metavar="FILE", help="Write a CSV.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -65,6 +66,8 @@ def predict(
         check_output(output, [panel_file, reading.slides, *(reading.annotation or ()), *tables])
         check_suffix(output, "csv")
     panel = load_panel(panel_file)
+    classifier = panel.stored.classifier.for_population(prevalence=prevalence)
+    panel = replace(panel, stored=panel.stored.model_copy(update={"classifier": classifier}))
     samples, reference = reading.load(data, panel), None
     if calibrate:
         note("\nThe reference cohort:")

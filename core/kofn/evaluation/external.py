@@ -3,7 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
+from kofn.audit.relatives import seen_in_training
 from kofn.data.dataset import Dataset, group_numbers
 from kofn.data.join.features import locate
 from kofn.data.join.renaming import named_like
@@ -81,24 +83,37 @@ def _named_like(first: Dataset, second: Dataset) -> tuple[Dataset, list[str]]:
 
 
 def _without_training_samples(first: Dataset, second: Dataset) -> tuple[Dataset, list[str]]:
-    """Ids alone do not show them, since two studies may both number their samples from 1."""
-    ids = second.X.index.intersection(first.X.index)
     numeric = (set(X.select_dtypes("number").columns) for X in (first.X, second.X))
-    names = sorted(set.intersection(*numeric))
-    if not len(ids) or not names or first.X.index.has_duplicates or second.X.index.has_duplicates:
+    if not (names := sorted(set.intersection(*numeric))):
         return second, []
+    is_seen = seen_in_training(*(_rising(cohort, names) for cohort in (first, second)))
+    is_seen |= second.X.index.isin(_same_ids_and_values(first.X, second.X, names))
+    if not is_seen.any():
+        return second, []
+    fault = f"the first cohort has too, by their values: {few(second.X.index[is_seen])}"
+    if is_seen.all():
+        raise InputError(f"The external cohort has only samples that {fault}. Give an independent cohort.")
+    note = f"Left out {counted(is_seen.sum(), 'external sample')} that {fault}."
+    return second.take(np.flatnonzero(~is_seen)), [note]
+
+
+def _rising(cohort: Dataset, names: list[str]) -> pd.DataFrame:
+    """These columns, turned round if they are Ct values."""
+    kinds = cohort.feature_facts.reindex(index=names, columns=["measurement"])["measurement"]
+    return -cohort.X[names] if (kinds == "ct").mean() > 0.5 else cohort.X[names]
+
+
+def _same_ids_and_values(first: pd.DataFrame, second: pd.DataFrame, names: list[str]) -> pd.Index:
+    """Ids alone do not show a repeat, since two studies may both number their samples from 1."""
+    ids = second.index.intersection(first.index)
+    if not len(ids) or first.index.has_duplicates or second.index.has_duplicates:
+        return ids[:0]
     names = names[:: 1 + len(names) // _FEATURES_COMPARED]
-    ours, theirs = (X[names].loc[ids].to_numpy(float) for X in (first.X, second.X))
+    ours, theirs = (X[names].loc[ids].to_numpy(float) for X in (first, second))
     is_same = np.isclose(ours, theirs, rtol=1e-3, atol=0, equal_nan=True).all(axis=1)
     # A few mutations, or a row of zeros, can be alike by chance.
     is_telling = (np.diff(np.sort(ours, axis=1), axis=1) > 0).sum(axis=1) >= _TELLING_VALUES
-    if not len(seen := ids[is_same & (is_telling | is_same.all())]):
-        return second, []
-    fault = f"the first cohort has too, with the same ids and values: {few(seen)}"
-    if len(seen) == len(second.X):
-        raise InputError(f"The external cohort has only samples that {fault}. Give an independent cohort.")
-    rest = second.take(np.flatnonzero(~second.X.index.isin(seen)))
-    return rest, [f"Left out {counted(len(seen), 'external sample')} that {fault}."]
+    return ids[is_same & (is_telling | is_same.all())]
 
 
 def restricted(selector: SelectKofN, first: Dataset, cohort: Cohort) -> SelectKofN:

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from kofn.data.dataset import Dataset, group_numbers
 from kofn.data.finding import Finding
+from kofn.data.join.features import IDENTITY_FACTS
 from kofn.data.memory import as_dataset
 from kofn.errors import InputError
 from kofn.panel.controls import Controls
@@ -119,23 +120,25 @@ def panel_from(
     numbers = model.encoding.numbers(values)
     predictor = model.predictor.with_effects(model.encoding, numbers, target, group_numbers(dataset.groups))
     controls = Controls.fit(preprocessed, _measured_alike(dataset, selection.names), target)
-    stored = PanelFile(
-        kofn_version=version("kofn"),
-        features=selection.names,
-        selection=SelectionRecord(
-            features=[FeatureRecord(**asdict(feature)) for feature in selection.features],
-            energy=selection.energy,
-            proof=selection.proof,
-            notes=list(selection.notes),
-        ),
-        preprocessing=Preprocessing(
+    preprocessing = Preprocessing(
             normaliser=normaliser.state([*selection.names, *controls.features]) if normaliser else None,
             batch_column=None if dataset.batches is None else str(dataset.batches.name),
             encoding=model.encoding,
             profile=Profile.fit(numbers, target, model.encoding.fill),
             mixture=Mixture.fit(numbers, target),
             controls=controls,
+        )
+    stored = PanelFile(
+        kofn_version=version("kofn"),
+        features=selection.names,
+        identities=_identities(dataset, preprocessing.columns_with_controls),
+        selection=SelectionRecord(
+            features=[FeatureRecord(**asdict(feature)) for feature in selection.features],
+            energy=selection.energy,
+            proof=selection.proof,
+            notes=list(selection.notes),
         ),
+        preprocessing=preprocessing,
         classifier=cast(StoredPredictor, predictor.for_population(positive, prevalence)),
         settings=settings_of(selector),
         input=input_of(dataset, target),
@@ -149,3 +152,8 @@ def _measured_alike(dataset: Dataset, features: list[str]) -> pd.Index:
     facts = dataset.feature_facts.filter(["modality", "measurement"]).astype(str)
     assays = pd.MultiIndex.from_frame(facts)
     return facts.index[assays.isin(assays[facts.index.isin(features)])].difference(features)
+
+
+def _identities(dataset: Dataset, columns: list[str]) -> dict[str, list[str | None]]:
+    facts = dataset.feature_facts.filter(IDENTITY_FACTS).loc[columns].dropna(axis=1, how="all")
+    return {fact: [None if pd.isna(cell) else str(cell) for cell in cells] for fact, cells in facts.items()}

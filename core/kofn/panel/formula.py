@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kofn.panel.file import PanelFile
-from kofn.panel.predictors.classifier import _SVC_SHARPNESS
+from kofn.panel.predictors.classifier import _SVC_SHARPNESS, Classifier
 from kofn.panel.predictors.cox import RISK_GROUPS, Cox
 from kofn.panel.predictors.predictor import Predictor
 from kofn.preprocess.kinds import LAST_CYCLE, UNLOGGED, WITH_DETECTION_LIMIT, Kind
@@ -89,25 +89,33 @@ def formula_of(panel: PanelFile) -> Formula:
     return formula
 
 
-def _classes(formula: Formula, model: Predictor, margins: list[str]) -> None:
-    """With two classes, the one score is the log odds of the second."""
+def _classes(formula: Formula, model: Classifier, margins: list[str]) -> None:
+    """The scores take all classes for equally common, and the probabilities hold for the stored mix."""
     scores = [f"{_number(_SVC_SHARPNESS)} * ({each})" if model.kind == "svc" else each for each in margins]
-    if len(model.classes) == 2:
-        score = formula.add("score", scores[0], f"the log odds of {model.classes[1]}")
-        chances = [f"1 / (1 + EXP({score}))", f"1 / (1 + EXP(-{score}))"]
+    decision, labels = model.decision, [_text(label) for label in model.classes]
+    if len(labels) == 2:
+        score = formula.add("score", scores[0], f"the log likelihood ratio for {model.classes[1]}")
+        log_odds = f"{score}{_signed(math.log(decision.mix[1] / decision.mix[0]))}"
+        chances = [f"1 / (1 + EXP({log_odds}))", f"1 / (1 + EXP(-({log_odds})))"]
+        call = f"IF({score} > 0, {labels[1]}, {labels[0]})"
     else:
         added = [
             formula.add(f"score_{place}", score, f"for {label}")
             for place, (label, score) in enumerate(zip(model.classes, scores, strict=True), 1)
         ]
-        total = formula.add("total", " + ".join(f"EXP({score})" for score in added))
-        chances = [f"EXP({score}) / {total}" for score in added]
+        odds = [f"{_number(share)} * EXP({score})" for share, score in zip(decision.mix, added, strict=True)]
+        total = formula.add("total", " + ".join(odds))
+        chances = [f"{each} / {total}" for each in odds]
+        rivals = [s for i, s in enumerate(added) if decision.threshold is None or i != decision.positive]
+        call = f"CHOOSE(MATCH(MAX({', '.join(rivals)}), {added[0]}:{added[-1]}, 0), {', '.join(labels)})"
     formula.results["predicted"] = "predicted"
     for place, (label, chance) in enumerate(zip(model.classes, chances, strict=True), 1):
         formula.add(f"p_{place}", chance, f"the probability of {label}")
         formula.results[f"p({label})"] = f"p_{place}"
-    span = f"{{p_1}}:{{p_{len(chances)}}}"
-    formula.add("predicted", f"CHOOSE(MATCH(MAX({span}), {span}, 0), {', '.join(map(_text, model.classes))})")
+    if decision.threshold is not None and (positive := decision.positive) is not None:
+        otherwise = labels[1 - positive] if len(labels) == 2 else call
+        call = f"IF({{p_{positive + 1}}} >= {_number(decision.cut_off or 0)}, {labels[positive]}, {otherwise})"
+    formula.add("predicted", call)
 
 
 def _value(formula: Formula, model: Predictor, margins: list[str]) -> None:

@@ -94,6 +94,7 @@ class Panel:
         batches: Any = None,
         measurement: Measurement = None,
         times: Any = None,
+        prevalence: float | None = None,
     ) -> Predictions:
         """Score each sample of `X`, whose columns go by name. No sample's result depends on the others.
 
@@ -101,6 +102,7 @@ class Panel:
             X: Samples x features, in the units of the training file; one sample as a Series; or a Dataset.
             calibrate: An unlabelled reference cohort on the scale of `X`, where that is not the panel's.
             batches: Each sample's batch, for a panel that corrects batches.
+            prevalence: The share of positives for which probabilities are to hold, if not the panel's own.
             times: For survival: when to give the chance of it, in the unit of the training data.
             measurement: The kind of `X` and `calibrate`, such as "ct", as for `load_dataset`.
 
@@ -118,6 +120,7 @@ class Panel:
         """
         X = self._named(X, "The samples")
         predictor = self.stored.classifier if times is None else self.stored.classifier.at_times(times)
+        predictor = predictor.for_population(prevalence=prevalence)
         reference = None if calibrate is None else self._named(calibrate, "The reference samples")
         if reference is not None and not is_on_own_scale(self.stored, reference, measurement):
             inputs = self._calibrated(X, Calibration.fit(self.stored, reference, measurement))

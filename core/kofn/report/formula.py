@@ -5,11 +5,12 @@ from itertools import groupby
 
 from kofn.panel.formula import Formula, Step, formula_of
 from kofn.panel.panel import Panel
+from kofn.report.text import wrapped
 from kofn.runtime.files import replacing
 
 CAPTION = (
-    "[name] is that column's value in the file's own units. The formula makes none of the checks of scale "
-    "that predicting does."
+    "The formula, in a spreadsheet's syntax. [name] is that column's value in the file's own units. It makes "
+    "none of the checks of scale that predicting does."
 )
 _MOST_OF_A_SERIES = 4
 
@@ -36,11 +37,11 @@ def formula_lines(panel: Panel) -> list[tuple[str, str, str]]:
 def formula_text(panel: Panel) -> str:
     lines = formula_lines(panel)
     width = max(len(name) for name, _, _ in lines)
-    shown = [
-        f"  {name:<{width}} = {expression}" if expression else f"  {name:<{width}}   {meaning}"
-        for name, expression, meaning in lines
-    ]
-    return "\n".join([f"The formula, in a spreadsheet's syntax. {CAPTION}", *shown])
+    shown = []
+    for name, expression, meaning in lines:
+        parts = [f"= {expression}" if expression else "", f"({meaning})" if meaning else ""]
+        shown.append(f"  {name:<{width}} {'   '.join(filter(None, parts))}")
+    return "\n".join([wrapped(CAPTION), *shown])
 
 
 def write_formula(panel: Panel, path: str | os.PathLike[str]) -> None:
