@@ -86,7 +86,7 @@ def test_a_spreadsheet_keeps_the_cut_off_and_the_prevalence(logs, n_classes):
     X, y = logs(width=8)
     y = y if n_classes == 2 else y.where(X.g3 < X.g3.quantile(0.7), "other")
     options = {"folds": 2, "sweep": [], "baselines": "none", "positive": "ill", "prevalence": 0.05}
-    panel = kofn.evaluate(X, y, k=3, sensitivity=0.97, **options).panel
+    panel = kofn.evaluate(X, y, k=3, sensitivity=0.93, **options).panel
     check(panel, X[:25])
 
 

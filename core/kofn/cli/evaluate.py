@@ -115,6 +115,6 @@ def evaluate(
     note_target(evaluation.selection.target)
     show(
         evaluation_text(evaluation),
-        evaluation_json(evaluation) | {"references": evaluation.panel.references},
+        evaluation_json(evaluation),
         as_json,
     )

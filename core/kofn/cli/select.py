@@ -19,6 +19,7 @@ def select(
     """Choose a panel of k features from a table."""
     import kofn
     from kofn.evaluation.doubt import doubt_about
+    from kofn.report.formula import formula_text
     from kofn.report.selection import selection_json, selection_text
     from kofn.report.text import wrapped
 
@@ -31,7 +32,7 @@ def select(
                 dataset, selector=selector, baselines="random", sweep=[], **fit.model, **fit.aim
             )
             fitted = evaluation.panel
-        elif fit.save or fit.report:
+        elif fit.save or fit.report or fit.formula:
             fitted = kofn.fit_panel(dataset, selector=selector, **fit.model)
         if fitted and fitted.training:
             dataset, selector = fitted.training.dataset, fitted.training.selector
@@ -47,10 +48,13 @@ def select(
 
         show(evaluation_text(evaluation), evaluation_json(evaluation), as_json)
         return
-    text = selection_text(selection)
+    blocks = [wrapped(verdict.words) if verdict else "", selection_text(selection)]
+    blocks.append(formula_text(fitted) if fitted else "")
+    normaliser = selector.normaliser_
     data = selection_json(selection) | {
         "n_samples": len(dataset.y),
+        "references": normaliser.state(selection.names).references if normaliser else [],
         "verdict": verdict and asdict(verdict),
         "findings": [finding.record() for finding in selector.findings_],
     }
-    show(f"{wrapped(verdict.words)}\n\n{text}" if verdict else text, data, as_json)
+    show("\n\n".join(filter(None, blocks)), data, as_json)

@@ -124,7 +124,10 @@ def restricted(selector: SelectKofN, first: Dataset, cohort: Cohort) -> SelectKo
         raise InputError(f"include names {few(lost)}, which the external cohort does not measure.")
     if len(cohort.shared) < selector.k:
         raise InputError(f"Cannot choose k = {selector.k} of the {len(cohort.shared)} shared features.")
-    excluded = {*locate(first.feature_facts, selector.exclude, "exclude"), *np.flatnonzero(~names.isin(cohort.shared))}
+    excluded = {
+        *locate(first.feature_facts, selector.exclude, "exclude"),
+        *np.flatnonzero(~names.isin(cohort.shared)),
+    }
     return selector.with_params(exclude=sorted(map(int, excluded)))
 
 

@@ -121,13 +121,13 @@ def panel_from(
     predictor = model.predictor.with_effects(model.encoding, numbers, target, group_numbers(dataset.groups))
     controls = Controls.fit(preprocessed, _measured_alike(dataset, selection.names), target)
     preprocessing = Preprocessing(
-            normaliser=normaliser.state([*selection.names, *controls.features]) if normaliser else None,
-            batch_column=None if dataset.batches is None else str(dataset.batches.name),
-            encoding=model.encoding,
-            profile=Profile.fit(numbers, target, model.encoding.fill),
-            mixture=Mixture.fit(numbers, target),
-            controls=controls,
-        )
+        normaliser=normaliser.state([*selection.names, *controls.features]) if normaliser else None,
+        batch_column=None if dataset.batches is None else str(dataset.batches.name),
+        encoding=model.encoding,
+        profile=Profile.fit(numbers, target, model.encoding.fill),
+        mixture=Mixture.fit(numbers, target),
+        controls=controls,
+    )
     stored = PanelFile(
         kofn_version=version("kofn"),
         features=selection.names,

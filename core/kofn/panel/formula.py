@@ -114,7 +114,9 @@ def _classes(formula: Formula, model: Classifier, margins: list[str]) -> None:
         formula.results[f"p({label})"] = f"p_{place}"
     if decision.threshold is not None and (positive := decision.positive) is not None:
         otherwise = labels[1 - positive] if len(labels) == 2 else call
-        call = f"IF({{p_{positive + 1}}} >= {_number(decision.cut_off or 0)}, {labels[positive]}, {otherwise})"
+        call = (
+            f"IF({{p_{positive + 1}}} >= {_number(decision.cut_off or 0)}, {labels[positive]}, {otherwise})"
+        )
     formula.add("predicted", call)
 
 

@@ -1,7 +1,6 @@
 """Every kind's preprocessing and the batch correction together, on the named columns of a DataFrame."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np

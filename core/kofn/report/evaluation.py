@@ -9,6 +9,7 @@ from kofn.evaluation.results import Evaluation, Validation
 from kofn.evaluation.scores import METRICS, Estimate, Scores
 from kofn.evaluation.stability import StandIn
 from kofn.panel.predictors import PREDICTORS
+from kofn.report.formula import formula_text
 from kofn.report.model import model_json, model_tables
 from kofn.report.selection import selection_json, selection_text
 from kofn.report.survival import risk_group_tables
@@ -187,6 +188,7 @@ def evaluation_text(evaluation: Evaluation) -> str:
         f"The panel, chosen on all {counted(evaluation.panel.stored.input.n_samples, 'sample')}:",
         selection_text(evaluation.selection),
         *map(captioned, model_tables(evaluation.panel)),
+        formula_text(evaluation.panel),
         table(*stability_table(evaluation)),
         wrapped(describe_stability(evaluation)),
     ]
@@ -211,6 +213,7 @@ def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:
         "scored_on": "external" if evaluation.external else "cross_validation",
         **selection_json(evaluation.selection),
         **model_json(evaluation.panel),
+        "references": evaluation.panel.references,
         "n_samples": evaluation.panel.stored.input.n_samples,
         "n_groups": evaluation.n_groups,
         "folds": int(evaluation.folds.max()) + 1,

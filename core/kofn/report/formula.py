@@ -41,7 +41,7 @@ def formula_text(panel: Panel) -> str:
     for name, expression, meaning in lines:
         parts = [f"= {expression}" if expression else "", f"({meaning})" if meaning else ""]
         shown.append(f"  {name:<{width}} {'   '.join(filter(None, parts))}")
-    return "\n".join([wrapped(CAPTION), *shown])
+    return "\n".join([wrapped(CAPTION), "", *shown])
 
 
 def write_formula(panel: Panel, path: str | os.PathLike[str]) -> None:

@@ -17,6 +17,7 @@ from kofn.matrices.columns import Columns
 from kofn.panel.fitting import Training
 from kofn.panel.panel import Panel
 from kofn.report import evaluation as text, evaluation_pictures as pictures
+from kofn.report.formula import CAPTION, formula_lines
 from kofn.report.html import write_page
 from kofn.report.methods import methods_paragraph
 from kofn.report.model import model_tables
@@ -80,6 +81,7 @@ def write_panel_page(
         importance=IMPORTANCE,
         interactions=training.selector.selection_.interactions,
         meaning=stored.classifier.describe(),
+        formula=(CAPTION, formula_lines(panel)),
         methods=methods_paragraph(panel, evaluation),
         model=stored.classifier.title,
         settings={name: value for name in _SETTINGS_SHOWN if (value := stored.settings[name]) is not None},
