@@ -1,0 +1,4 @@
+from kofn_slides.cli import main
+
+if __name__ == "__main__":
+    main()
