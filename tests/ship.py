@@ -3,7 +3,8 @@
 Usage: make ship
 
 Each plugin's environment sees the core's packages through a .pth file and nothing else, which spares
-installing NumPy and compiling the kernels again for each.
+installing NumPy and compiling the kernels again for each. The slides plugin borrows PyTorch's gigabytes
+from this Python in the same way.
 """
 
 import json
@@ -13,10 +14,12 @@ import sys
 import tempfile
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import distributions
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PLUGINS = sorted(path.parent for path in ROOT.glob("plugins/*/pyproject.toml"))
+SLIDES = Path(os.environ.get("KOFN_DATA", ROOT.parent / "shared" / "data")).resolve() / "slides"
 
 
 def run(*command, cwd):
@@ -30,11 +33,14 @@ class Environment:
         self.folder, self.bin = folder, folder / name / "bin"
         run(sys.executable, "-m", "venv", "--without-pip", name, cwd=folder)
         self.packages = next((folder / name).glob("lib/*/site-packages"))
+        self.pip = [sys.executable, "-m", "pip", "--python", self.bin / "python"]
+
+    def uninstall(self, name):
+        run(*self.pip, "uninstall", "--yes", name, cwd=self.folder)
 
     def install(self, *wanted):
-        pip = [sys.executable, "-m", "pip", "--python", self.bin / "python"]
         run(
-            *pip,
+            *self.pip,
             "install",
             "--no-compile",
             "--constraint",
@@ -50,10 +56,13 @@ class Environment:
         return [solver["name"] for solver in self.kofn("plugins")["solvers"] if solver["plugin"] != "kofn"]
 
 
+def project_name(source):
+    return tomllib.loads((source / "pyproject.toml").read_text("utf-8"))["project"]["name"]
+
+
 def wheel(folder, source):
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", "wheels", source, cwd=folder)
-    name = tomllib.loads((source / "pyproject.toml").read_text("utf-8"))["project"]["name"]
-    return next(folder.glob(f"wheels/{name.replace('-', '_')}-*.whl"))
+    return next(folder.glob(f"wheels/{project_name(source).replace('-', '_')}-*.whl"))
 
 
 def git_url(folder):
@@ -73,15 +82,48 @@ def check_core(core):
     core.kofn("build", *table, "--pool-size", 8, "--output", "problem.json")
 
 
+def borrow_torch(environment):
+    """Link it from outside the environment, where pip counts it as installed and cannot remove it."""
+    links = environment.folder / "torch"
+    links.mkdir(exist_ok=True)
+    (environment.packages / "torch.pth").write_text(str(links), "utf-8")
+    for package in distributions():
+        if package.name in ("torch", "triton") or package.name.startswith(("nvidia-", "cuda-")):
+            for top in {file.parts[0] for file in package.files} - {"..", "__pycache__"}:
+                if not (links / top).exists():
+                    (links / top).symlink_to(package.locate_file(top))
+
+
+def check_slides(alone, source):
+    borrow_torch(alone)
+    alone.install(source)
+    command = alone.bin / "kofn-slides"
+    if not SLIDES.is_dir() and os.environ.get("CI") != "true":
+        run(command, "--help", cwd=alone.folder)
+        return f"installed, but not run, as the real slides are not at {SLIDES}; set KOFN_DATA"
+    options = ["--model", "timm/resnet18.a1_in1k", "--assume-mpp", 0.5, "--max-tiles", 4]
+    with tempfile.TemporaryDirectory() as folder:
+        run(command, SLIDES, "--output", "slides.csv", *options, cwd=folder)
+        header, *rows = Path(folder, "slides.csv").read_text("utf-8").splitlines()
+    assert (header.count("Feature_"), len(rows)) == (512, 2)
+    return "embedded two slides"
+
+
+def check_solvers(alone, source):
+    alone.install(source)
+    solvers = alone.plugin_solvers()
+    assert solvers, f"{source} adds no solver"
+    for solver in solvers:
+        assert len(alone.kofn("solve", "problem.json", "--solver", solver)["selected"]) == 3
+    return ", ".join(solvers)
+
+
 def check_plugin(core, plugin, source):
     alone = Environment(core.folder, plugin.name)
     (alone.packages / "core.pth").write_text(str(core.packages), "utf-8")
-    alone.install(source)  # pip replaces a package that came from another file or URL.
-    solvers = alone.plugin_solvers()
-    assert solvers, f"{plugin.name} adds no solver"
-    for solver in solvers:
-        assert len(alone.kofn("solve", "problem.json", "--solver", solver)["selected"]) == 3
-    print(f"{plugin.name} alone: {', '.join(solvers)}", flush=True)
+    alone.uninstall(project_name(plugin))  # Or pip would keep the wheel's copy, as its version is the URL's.
+    check = check_slides if plugin.name == "slides" else check_solvers
+    print(f"{plugin.name} alone: {check(alone, source)}", flush=True)
 
 
 def main():
