@@ -36,5 +36,7 @@ def test_examples_give_what_they_show(name, tmp_path, monkeypatch):
 @pytest.mark.parametrize("module", PUBLIC, ids=lambda module: module.__name__)
 def test_every_public_name_has_an_example(module):
     named = {name: getattr(module, name) for name in module.__all__}
-    documented = {name: value for name, value in named.items() if inspect.isclass(value) or inspect.isfunction(value)}
+    documented = {
+        name: value for name, value in named.items() if inspect.isclass(value) or inspect.isfunction(value)
+    }
     assert [name for name, value in documented.items() if ">>> " not in (value.__doc__ or "")] == []

@@ -37,6 +37,12 @@ class Dataset:
         notes: The account of the import, as lines.
         files: Those that it was read from.
         findings: Those of the audit; None until `SelectKofN.audit` has run.
+
+    Example:
+        >>> table = pd.DataFrame({"a": [0.5, 1.5, 2.5], "dx": ["ill", "well", "ill"]}, ["p", "q", "r"])
+        >>> dataset = kofn.load_dataset(table, target="dx")
+        >>> dataset.X.shape, dataset.y.tolist()
+        ((3, 1), ['ill', 'well', 'ill'])
     """
 
     X: pd.DataFrame

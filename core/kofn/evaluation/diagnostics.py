@@ -28,6 +28,13 @@ class Diagnostics:
             that has no cut-off of its own.
         prevalence: The share of that class for which the probabilities, `ppv` and `npv` hold.
         roc: The false and the true positive rate at every cut-off, as two rows.
+
+    Example:
+        >>> from sklearn.datasets import load_wine
+        >>> X, y = load_wine(return_X_y=True, as_frame=True)
+        >>> result = kofn.evaluate(X, y, k=3, sweep=[], baselines="none", positive=1, specificity=0.9)
+        >>> result.validation.diagnostics.specificity.value >= 0.9
+        True
     """
 
     positive: Label

@@ -23,7 +23,12 @@ _MOST_WEIGHTS = 10_000_000
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value with its 95% interval. `standard_error` is the bootstrap's, before any widening."""
+    """A value with its 95% interval. `standard_error` is the bootstrap's, before any widening.
+
+    Example:
+        >>> kofn.evaluation.Estimate(0.8, low=0.7, high=0.9, standard_error=0.05).low
+        0.7
+    """
 
     value: float
     low: float
@@ -51,6 +56,13 @@ class Scores:
         confusion: True x predicted classes, averaged over the repeats.
         lead: For a baseline: kofn's metrics less its own, on the same samples.
         risk_groups: For survival: how the samples fared that were called low, middle and high risk.
+
+    Example:
+        >>> from sklearn.datasets import load_wine
+        >>> X, y = load_wine(return_X_y=True, as_frame=True)
+        >>> result = kofn.evaluate(X, y, k=3, sweep=[], baselines="none")
+        >>> list(result.validation.scores.metrics)
+        ['balanced_accuracy', 'weighted_f1', 'auc']
     """
 
     metrics: dict[str, Estimate]

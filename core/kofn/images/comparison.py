@@ -28,6 +28,12 @@ class Run:
         mask: None for a method that compresses.
         mse: The mean squared error over all values, scaled from 0 to 1.
         accuracy: Of a logistic regression on the same numbers that the decoder gets. None without labels.
+
+    Example:
+        >>> values = np.random.default_rng(0).random((40, 4, 4))
+        >>> data = kofn.images.ImageSet(kofn.images.Images(values[:30]), kofn.images.Images(values[30:]))
+        >>> kofn.images.compare_methods(data, 4, "grid").first.mse > 0
+        True
     """
 
     mask: Mask | None
@@ -49,7 +55,14 @@ class Run:
 
 @dataclass(frozen=True)
 class Comparison:
-    """The runs of each method, in the order in which the methods were named."""
+    """The runs of each method, in the order in which the methods were named.
+
+    Example:
+        >>> values = np.random.default_rng(0).random((40, 4, 4))
+        >>> data = kofn.images.ImageSet(kofn.images.Images(values[:30]), kofn.images.Images(values[30:]))
+        >>> list(kofn.images.compare_methods(data, 4, ["greedy", "grid"]).runs)
+        ['greedy', 'grid']
+    """
 
     data: ImageSet
     k: int
@@ -73,7 +86,25 @@ class Comparison:
 
 
 def score_mask(data: ImageSet, mask: Mask, *, decoder: str = "ridge", seed: int | None = 0) -> Run:
-    """Fit a decoder and a classifier on the mask's pixels of the training images, and test them."""
+    """Fit a decoder and a classifier on the mask's pixels of the training images, and test them.
+
+    Args:
+        data: The training and test images.
+        mask: For images of their size.
+        decoder: As for `compare_methods`, and so is `seed`.
+
+    Returns:
+        The errors on the test images.
+
+    Raises:
+        InputError: The mask is for images of another size.
+
+    Example:
+        >>> values = np.random.default_rng(0).random((40, 4, 4))
+        >>> data = kofn.images.ImageSet(kofn.images.Images(values[:30]), kofn.images.Images(values[30:]))
+        >>> kofn.images.score_mask(data, kofn.images.Mask([0, 5], 4, 4)).mse > 0
+        True
+    """
     _check_mask(mask, data.train)
     check_decoder(decoder, data.train, len(mask.pixels) * data.train.channels)
     pixels = list(mask.pixels)
@@ -100,6 +131,18 @@ def compare_methods(
         runs: By default one for a single method, and five for several. Run i has the seed `seed` + i.
         seed: The same seed gives the same result.
         **options: As for `choose_mask`.
+
+    Returns:
+        Each method's runs.
+
+    Raises:
+        InputError: A method, an option or k does not suit these images.
+
+    Example:
+        >>> values = np.random.default_rng(0).random((40, 4, 4))
+        >>> data = kofn.images.ImageSet(kofn.images.Images(values[:30]), kofn.images.Images(values[30:]))
+        >>> len(kofn.images.compare_methods(data, 4, "greedy").first.mask.pixels)
+        4
     """
     listed = [methods] if isinstance(methods, str | Mask) else list(methods)
     named = {"saved" if isinstance(each, Mask) else checked_method(each): each for each in listed}
@@ -121,7 +164,22 @@ def compare_methods(
 def error_against_k(
     data: ImageSet, sizes: Iterable[int], method: str = "repick", *, seed: int | None = 0, **options: Any
 ) -> dict[int, float]:
-    """{k: test error with the ridge decoder}, for a mask chosen afresh at each k."""
+    """{k: test error with the ridge decoder}, for a mask chosen afresh at each k.
+
+    Args:
+        data: The training and test images.
+        sizes: The values of k.
+        method: As for `choose_mask`, and so are `seed` and `options`.
+
+    Raises:
+        InputError: A method, an option or k does not suit these images.
+
+    Example:
+        >>> values = np.random.default_rng(0).random((40, 4, 4))
+        >>> data = kofn.images.ImageSet(kofn.images.Images(values[:30]), kofn.images.Images(values[30:]))
+        >>> list(kofn.images.error_against_k(data, [2, 4], "greedy"))
+        [2, 4]
+    """
     if checked_method(method) in COMPRESSING:
         raise InputError(f"The method {method} has no mask. Call compare_methods for each k.")
     settings = checked_options(options, [method])

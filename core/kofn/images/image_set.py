@@ -30,6 +30,12 @@ class Images:
         values: Images x pixels x channels, with the pixels row by row.
         labels: Images x labels, or None.
         white: The stored value that stands for 1.
+
+    Example:
+        >>> values = np.random.default_rng(0).random((40, 4, 4))
+        >>> train = kofn.images.Images(values, np.arange(40) % 2)
+        >>> train.height, train.width, train.channels
+        (4, 4, 1)
     """
 
     def __init__(self, values: Any, labels: Any = None, name: str = "the images") -> None:
@@ -67,6 +73,12 @@ class ImageSet:
 
     Attributes:
         notes: What the reader decided or left out.
+
+    Example:
+        >>> values = np.random.default_rng(0).random((40, 4, 4))
+        >>> data = kofn.images.ImageSet(kofn.images.Images(values[:30]), kofn.images.Images(values[30:]))
+        >>> len(data.train), len(data.test)
+        (30, 10)
     """
 
     train: Images

@@ -19,6 +19,10 @@ class Mask:
     Attributes:
         pixels: Sorted flat indices: row * width + column, from 0.
         details: The method's own account of the search. It is not stored.
+
+    Example:
+        >>> kofn.images.Mask([1, 2], height=2, width=2).to_array().tolist()
+        [[False, True], [True, False]]
     """
 
     pixels: Sequence[int]
@@ -56,11 +60,36 @@ class _MaskFile(Document):
 
 
 def save_mask(mask: Mask, path: str | os.PathLike[str]) -> None:
+    """Write a mask, whole or not at all.
+
+    Args:
+        mask: What to store.
+        path: The JSON file to write.
+
+    Raises:
+        InputError: `path` cannot be written.
+
+    Example:
+        >>> kofn.images.save_mask(kofn.images.Mask([1, 2], 2, 2), "mask.json")
+    """
     stored = _MaskFile(height=mask.height, width=mask.width, pixels=list(mask.pixels), method=mask.method)
     write_document(stored, path)
 
 
 def load_mask(path: str | os.PathLike[str]) -> Mask:
+    """Read a mask that `save_mask` wrote.
+
+    Args:
+        path: The JSON file.
+
+    Raises:
+        InputError: The file is no mask, or is damaged.
+
+    Example:
+        >>> kofn.images.save_mask(kofn.images.Mask([1, 2], 2, 2), "mask.json")
+        >>> kofn.images.load_mask("mask.json").width
+        2
+    """
     stored = read_document(_MaskFile, path)
     try:
         return Mask(stored.pixels, stored.height, stored.width, stored.method)

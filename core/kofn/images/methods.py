@@ -36,6 +36,18 @@ def choose_mask(
         seed: The same seed gives the same mask.
         **options: solver, solver_options, sparsifier, sparsifier_options, bins, relevance_weight, steps,
             free and candidates.
+
+    Returns:
+        The mask.
+
+    Raises:
+        InputError: A method, an option or k does not suit these images.
+
+    Example:
+        >>> values = np.random.default_rng(0).random((40, 4, 4))
+        >>> train = kofn.images.Images(values, np.arange(40) % 2)
+        >>> len(kofn.images.choose_mask(train, 3, "greedy").pixels)
+        3
     """
     if not isinstance(images, Images):
         raise InputError(f"choose_mask needs kofn.images.Images; got {type(images).__name__}.")

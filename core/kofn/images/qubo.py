@@ -21,7 +21,23 @@ ANNEAL_COUPLINGS = 2000
 
 
 def pixel_qubo(images: Images, k: int = 25, *, bins: int = 5, relevance_weight: float = 1.0) -> Problem:
-    """The paper's QUBO on the pixels that vary. Each variable's name is its pixel's flat index."""
+    """The paper's QUBO on the pixels that vary. Each variable's name is its pixel's flat index.
+
+    Args:
+        images: Training images with labels.
+        k: How many pixels to choose.
+        bins: A pixel's quantile bins.
+        relevance_weight: The paper's is 1.
+
+    Raises:
+        InputError: The images have no labels, or fewer than k pixels vary.
+
+    Example:
+        >>> values = np.random.default_rng(0).random((40, 4, 4))
+        >>> train = kofn.images.Images(values, np.arange(40) % 2)
+        >>> kofn.images.pixel_qubo(train, 3).n
+        16
+    """
     pool = PixelPool(images, bins)
     k = pool.checked_k(k)
     pool.require_labels("qubo")

@@ -19,7 +19,24 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, t
 
 
 def load_images(path: str | os.PathLike[str]) -> ImageSet:
-    """Read a MedMNIST .npz file, or a folder with a subfolder for each class. `val` is never read."""
+    """Read a MedMNIST .npz file, or a folder with a subfolder for each class. `val` is never read.
+
+    Args:
+        path: The file or folder.
+
+    Returns:
+        The training and the test images.
+
+    Raises:
+        InputError: The images cannot be read, or differ in size.
+        LimitError: They are too large once unpacked.
+
+    Example:
+        >>> values = np.random.default_rng(0).integers(0, 256, (40, 4, 4), np.uint8)
+        >>> np.savez("set.npz", train_images=values[:30], test_images=values[30:])
+        >>> len(kofn.images.load_images("set.npz").train)
+        30
+    """
     source = Path(path)
     try:
         parts = read_folder(source) if source.is_dir() else _read_medmnist(source)

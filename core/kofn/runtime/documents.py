@@ -12,7 +12,16 @@ from kofn.runtime.files import replacing
 
 
 class Document(BaseModel, strict=True, allow_inf_nan=False):
-    """A stored format. A subclass gives `format` and `version` their defaults and adds its fields."""
+    """A stored format. A subclass gives `format` and `version` their defaults and adds its fields.
+
+    Example:
+        >>> class Note(kofn.Document):
+        ...     format: str = "my-note"
+        ...     version: int = 1
+        ...     text: str
+        >>> Note(text="a").version
+        1
+    """
 
     format: str
     version: int
@@ -27,12 +36,48 @@ Stored = TypeVar("Stored", bound=Document)
 
 
 def write_document(document: Document, path: str | os.PathLike[str]) -> None:
+    """Write a document as UTF-8 JSON, whole or not at all.
+
+    Args:
+        document: What to store.
+        path: The file to write.
+
+    Raises:
+        InputError: `path` cannot be written.
+
+    Example:
+        >>> class Note(kofn.Document):
+        ...     format: str = "my-note"
+        ...     version: int = 1
+        ...     text: str
+        >>> kofn.write_document(Note(text="a"), "note.json")
+    """
     with replacing(path) as scratch:
         scratch.write_text(document.model_dump_json() + "\n", encoding="utf-8")
 
 
 def read_document(kind: type[Stored], path: str | os.PathLike[str]) -> Stored:
-    """Read a file of the format `kind`, or name the file and what is wrong with it."""
+    """Read a file of the format `kind`, or name the file and what is wrong with it.
+
+    Args:
+        kind: A subclass of `Document`.
+        path: The file to read.
+
+    Returns:
+        The document, upgraded if its version is an older one.
+
+    Raises:
+        InputError: The file is absent, damaged, of another format or of a newer version.
+
+    Example:
+        >>> class Note(kofn.Document):
+        ...     format: str = "my-note"
+        ...     version: int = 1
+        ...     text: str
+        >>> kofn.write_document(Note(text="a"), "note.json")
+        >>> kofn.read_document(Note, "note.json").text
+        'a'
+    """
     expected, newest = (kind.model_fields[name].default for name in ("format", "version"))
     try:
         text = Path(path).read_text(encoding="utf-8-sig")

@@ -26,7 +26,18 @@ def check_output(path: Path, inputs: Iterable[Path | None]) -> None:
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Give a scratch file that takes the place of `path` when the block succeeds."""
+    """Give a scratch file that takes the place of `path` when the block succeeds.
+
+    Args:
+        path: The file to write. If it exists, it keeps its permissions.
+
+    Raises:
+        InputError: `path` is write-protected, or cannot be written.
+
+    Example:
+        >>> with kofn.replacing("out.txt") as scratch:
+        ...     _ = scratch.write_text("whole")
+    """
     final = Path(path).resolve()
     if final.exists() and not final.is_file():
         raise InputError(f"Cannot write {path}: it is not a regular file.")

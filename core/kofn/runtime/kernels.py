@@ -18,6 +18,17 @@ def kernel(function: Function) -> Function:
     """Compile `function` to machine code that runs without the GIL.
 
     Numba keys its cache on the kernel's own file, so a kernel calls only kernels of that file.
+
+    Args:
+        function: One that Numba can compile.
+
+    Returns:
+        The function, which compiles when it is first called.
+
+    Example:
+        >>> @kofn.kernel
+        ... def total(values):
+        ...     return values.sum()
     """
     compile_with = functools.partial(numba.njit, function, nogil=True, error_model="numpy")
     try:

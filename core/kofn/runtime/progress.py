@@ -18,7 +18,15 @@ _shown: ContextVar[bool] = ContextVar("kofn_progress", default=False)
 
 @contextmanager
 def show_progress(shown: bool = True) -> Iterator[None]:
-    """Report on standard error every step inside this block that takes over a second."""
+    """Report on standard error every step inside this block that takes over a second.
+
+    Args:
+        shown: False hides the steps of an inner block again.
+
+    Example:
+        >>> with kofn.show_progress():
+        ...     selector = kofn.SelectKofN(1).fit([[0, 1], [1, 1], [0, 0]], [0, 1, 0])
+    """
     token = _shown.set(shown)
     try:
         yield
@@ -59,7 +67,17 @@ class Progress:
 
 
 def track(items: Iterable[Item], label: str, total: int) -> Iterator[Item]:
-    """Yield `items` while reporting how many are done."""
+    """Yield `items` while reporting how many are done.
+
+    Args:
+        items: The work.
+        label: What `show_progress` calls it.
+        total: How many there are.
+
+    Example:
+        >>> list(kofn.track("ab", "Letters", 2))
+        ['a', 'b']
+    """
     with Progress(label, total) as progress:
         for done, item in enumerate(items):
             progress.update(done)

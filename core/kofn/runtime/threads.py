@@ -25,12 +25,30 @@ _threads: ContextVar[int | None] = ContextVar("kofn_threads", default=None)
 
 def thread_count() -> int:
     # Numba's default follows the CPU affinity, and joblib lowers it inside its workers.
+    """The threads that kofn may use here, which a plugin should keep to as well.
+
+    Example:
+        >>> kofn.thread_count() >= 1
+        True
+    """
     return _threads.get() or numba.config.NUMBA_NUM_THREADS
 
 
 @contextmanager
 def use_threads(n_jobs: int | None) -> Iterator[None]:
-    """Run kofn on `n_jobs` threads inside this block. None changes nothing; -1 is every core."""
+    """Run kofn on `n_jobs` threads inside this block. None changes nothing; -1 is every core.
+
+    Args:
+        n_jobs: The number of threads. No result depends on it.
+
+    Raises:
+        InputError: `n_jobs` is 0, or no whole number.
+
+    Example:
+        >>> with kofn.use_threads(1):
+        ...     kofn.thread_count()
+        1
+    """
     if n_jobs is not None and (not isinstance(n_jobs, numbers.Integral) or n_jobs == 0):
         raise InputError(f"n_jobs must be a whole number other than 0, or None; got {n_jobs!r}.")
     if n_jobs is not None and n_jobs < 0:
@@ -43,7 +61,15 @@ def use_threads(n_jobs: int | None) -> Iterator[None]:
 
 
 class Deadline:
-    """A time limit. `reached` turns true only when work was really told to stop for it."""
+    """A time limit. `reached` turns true only when work was really told to stop for it.
+
+    Args:
+        seconds: From now; None is no limit.
+
+    Example:
+        >>> kofn.Deadline(0).check(), kofn.Deadline(None).check()
+        (True, False)
+    """
 
     def __init__(self, seconds: float | None) -> None:
         self._at = None if seconds is None else time.monotonic() + seconds
