@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PACKAGES := $(dir $(wildcard plugins/*/pyproject.toml examples/*/pyproject.toml))
 CONDA ?= $(shell command -v micromamba || command -v conda)
 
-.PHONY: demo test lint install bonmin ship
+.PHONY: demo test lint install bonmin ship site
 
 demo: $(VENV)/core-installed
 	mkdir -p build
@@ -17,6 +17,9 @@ test: lint bonmin
 
 ship: bonmin | $(VENV)/pyvenv.cfg
 	$(BIN)/python tests/ship.py
+
+site: install
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . build/site
 
 lint: install
 	$(BIN)/ruff check .

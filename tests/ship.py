@@ -1,4 +1,4 @@
-"""Installs the packages outside the checkout: the core alone, then each plugin alone.
+"""Installs the packages outside the checkout: the core alone, also at its lowest versions, then each plugin alone.
 
 Usage: make ship
 
@@ -82,6 +82,29 @@ def check_core(core):
     core.kofn("build", *table, "--pool-size", 8, "--output", "problem.json")
 
 
+def check_floors(folder, source):
+    """The core with the lowest version that it declares of each dependency."""
+    lowest = Environment(folder, "lowest")
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+    run(
+        *lowest.pip,
+        "install",
+        "--no-compile",
+        source,
+        *(one.replace(">=", "==") for one in declared),
+        cwd=folder,
+    )
+    run(lowest.bin / "kofn", "--help", cwd=folder)
+    run(lowest.bin / "python", ROOT / "examples" / "tumours.py", "lowest.csv", cwd=folder)
+    table = ["lowest.csv", "--target", "diagnosis", "-k", 3]
+    assert (
+        len(lowest.kofn("select", *table, "--save", "lowest.json", "--report", "lowest.html")["features"])
+        == 3
+    )
+    assert lowest.kofn("predict", "lowest.json", "lowest.csv")["n_samples"] == 569
+    print("The core at its lowest versions", flush=True)
+
+
 def borrow_torch(environment):
     """Link it from outside the environment, where pip counts it as installed and cannot remove it."""
     links = environment.folder / "torch"
@@ -131,10 +154,13 @@ def main():
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(2) as pool:
         folder = Path(name)
         core = Environment(folder, "core")
-        core.install(wheel(folder, ROOT))
+        built = wheel(folder, ROOT)
+        floors = pool.submit(check_floors, folder, built)
+        core.install(built)
         check_core(core)
         print("The core alone, from its wheel", flush=True)
         list(pool.map(lambda plugin: check_plugin(core, plugin, wheel(folder, plugin)), PLUGINS))
+        floors.result()
 
         url = git_url(folder)
         core.install("--force-reinstall", "--no-deps", url)

@@ -1,10 +1,14 @@
 """Runs the `sh` and `python` blocks of each page in order, in a scratch folder that holds tumours.csv.
 
-A page's Python blocks share their variables. A block right after `<!-- not run: reason -->` is left out.
+A page's Python blocks share their variables. A block right after `<!-- not run: reason -->` is left out. A
+`text` block right after another is part of what that one prints, where `...` skips any text. A tutorial makes
+the pictures that it shows; with CI=true they replace those beside it.
 """
 
+import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,12 +18,21 @@ import pytest
 import kofn
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("plugins/*/README.md")])
-BLOCK = re.compile(r"(<!-- not run: .+ -->\s+)?^```(sh|python)\n((?s:.*?))^```", re.MULTILINE)
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("plugins/*/README.md")])
+BLOCK = re.compile(
+    r"(<!-- not run: .+ -->\s+)?^```(sh|python)\n((?s:.*?))^```(?:\s+```text\n((?s:.*?))^```)?", re.MULTILINE
+)
+RUNNER = """
+import json, subprocess, sys
+variables = {"__name__": "__main__"}
+for kind, code in json.loads(sys.argv[1]):
+    exec(code, variables) if kind == "python" else subprocess.run(["bash", "-ec", code], check=True)
+    print("\\0", flush=True)
+"""
 
 
 def examples(page):
-    return [(kind, code) for left_out, kind, code in BLOCK.findall(page.read_text("utf-8")) if not left_out]
+    return [block for left_out, *block in BLOCK.findall(page.read_text("utf-8")) if not left_out]
 
 
 def page_name(page):
@@ -27,24 +40,30 @@ def page_name(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=page_name)
-def test_examples_run(page, tmp_path):
+def test_examples_run_and_print_what_the_page_shows(page, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    script = [
-        code if kind == "python" else f"__import__('subprocess').run(['bash', '-ec', {code!r}], check=True)"
-        for kind, code in [("sh", "python examples/tumours.py tumours.csv"), *examples(page)]
-    ]
-    (tmp_path / "page.py").write_text("\n".join(script), "utf-8")
+    needs_table = "tumours.csv" in page.read_text("utf-8")
+    blocks = [("sh", "python examples/tumours.py tumours.csv" if needs_table else "", ""), *examples(page)]
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run(
-        [sys.executable, "page.py"], cwd=tmp_path, env=environment, capture_output=True, text=True
+        [sys.executable, "-uc", RUNNER, json.dumps([block[:2] for block in blocks])],
+        cwd=tmp_path,
+        env=environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
     )
-    assert done.returncode == 0, done.stderr
-
-
-@pytest.mark.parametrize("page", PAGES, ids=page_name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert done.returncode == 0, done.stdout
+    for (_, _, shown), printed in zip(blocks, done.stdout.split("\0"), strict=False):
+        pattern = ".*".join(re.escape(" ".join(part.split())) for part in shown.split("..."))
+        assert re.search(pattern, " ".join(printed.split())), (
+            f"The page shows:\n{shown}\nIt printed:\n{printed}"
+        )
+    if page.parent.name == "tutorials":
+        for picture in re.findall(r"!\[.*\]\((.+)\)", page.read_text("utf-8")):
+            assert (tmp_path / picture).is_file()
+            if os.environ.get("CI") == "true":
+                shutil.copyfile(tmp_path / picture, page.parent / picture)
 
 
 def test_the_reference_lists_every_public_name():
