@@ -1,4 +1,4 @@
-"""The site's settings. Its source is the repository's root, so that links work there and on the site alike."""
+"""The site's settings. Its source is the repository's root, so links work on the site and in a clone."""
 
 project = "kofn"
 root_doc = "docs/index"

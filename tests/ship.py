@@ -1,4 +1,4 @@
-"""Installs the packages outside the checkout: the core alone, also at its lowest versions, then each plugin alone.
+"""Installs outside the checkout: the core alone, also at its lowest versions, then each plugin alone.
 
 Usage: make ship
 
