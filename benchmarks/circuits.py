@@ -113,7 +113,7 @@ def wide() -> None:
     gates.measure_all()
     simulator = AerSimulator(method="matrix_product_state", matrix_product_state_truncation_threshold=1e-6)
     _, _, cpu = timed(lambda: simulator.run(gates, shots=32_768).result())
-    print(f"Aer's own sampler, without noise, on the compiled circuit in that order: {cpu:.1f} s of CPU")
+    print(f"Aer's own sampler, without noise, on the same chain: {cpu:.1f} s of CPU")
 
 
 def phasors() -> None:
