@@ -140,7 +140,10 @@ def test_a_reference_must_be_large_mixed_and_on_the_samples_scale(panel, cohort)
     ]:
         with pytest.raises(kofn.InputError, match=message):
             panel.predict(samples, calibrate=reference)
-    assert "looks like one class" in panel.predict(ill[:1], calibrate=ill[1:]).notes[-1]
+    unrelated = X.apply(np.random.default_rng(1).permutation).assign(g0=X.g0, g1=10 - X.g0, g3=X.g0)
+    with pytest.raises(kofn.InputError, match="looks like one class.*mixed=True"):
+        panel.predict(X[:1], calibrate=unrelated)
+    assert len(panel.predict(ill, calibrate=ill, mixed=True).notes) == 1
 
 
 def test_gaps_and_odd_samples_are_remarked_on(panel, cohort):

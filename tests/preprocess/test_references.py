@@ -25,6 +25,7 @@ def test_one_patient_is_scored_from_the_panel_and_its_references_at_any_input(lo
     panel = kofn.load_panel("panel.json")
     assert (set(panel.features), set(panel.references)) == ({"g0", "g1", "g2"}, STABLE)
     assert len(panel.columns) == 6
+    assert "relative to the mean log of g11" in panel.stored.preprocessing.normaliser.describe()[0]
     few = MEASURES[kind](at_any_input(new, rng), rng)[panel.columns]
     found = panel.predict(few)
     ideal = (new[panel.features].mean(axis=1) > 8.75) == (truth == "ill")

@@ -47,6 +47,7 @@ def predict(
             metavar="FILE", help="An unlabelled cohort on the samples' scale, if that is not the panel's."
         ),
     ] = None,
+    mixed: Annotated[bool, Option("--mixed", help="That cohort is known to hold all the classes.")] = False,
     times: Annotated[
         list[str] | None,
         Option(metavar="T,T", help="For survival: when to give the chance of it, as in 12,60."),
@@ -76,6 +77,7 @@ def predict(
     predictions = panel.predict(
         samples.X,
         calibrate=reference,
+        mixed=mixed,
         batches=samples.batches,
         times=at,
         measurement=stated_kinds(measurement),

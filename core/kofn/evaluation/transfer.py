@@ -26,6 +26,10 @@ from kofn.targets.classes import Classes
 from kofn.targets.target import Target
 
 _FEATURES_COMPARED = 500
+_ONLY_THE_ORDER = (
+    "Its values cannot show whether its patients differ from the first cohort's as a whole, so only the "
+    "order of its predictions is tested fairly."
+)
 
 
 @dataclass(frozen=True)
@@ -81,7 +85,8 @@ class Transfer:
     def account(self, model: Model, profile: Profile) -> list[str]:
         values = model.encoding.numbers(self.X)
         if self.drift is None:
-            return [f"Its scale differs, so it was aligned to the first cohort as a whole. {METHOD}"]
+            notes = [f"Its scale differs, so it was aligned to the first cohort as a whole. {METHOD}"]
+            return notes if model.predictor.classes else [*notes, _ONLY_THE_ORDER]
         notes = [
             "Allowing for its mix of patients, it is on the first cohort's scale, and was left as it is."
         ]

@@ -17,9 +17,10 @@ from kofn.panel.profile import Profile
 from kofn.preprocess.applying import normalised
 from kofn.preprocess.kinds import checked_kind
 from kofn.preprocess.state import NormaliserState
-from kofn.runtime.wording import counted
+from kofn.runtime.wording import counted, option
 
 _MOST_SHIFT = 0.15
+_CLEAR_MIXING = 0.4
 _ONE_CLASS = (
     "The reference cohort looks like one class: the panel's features do not rise and fall together in it as "
     "they do where classes are mixed. Calibrating on one class spreads its samples over all the classes."
@@ -52,16 +53,26 @@ class Calibration:
         encoding = model.encoding.model_copy(update={"fill": own.fill, "scale": own.scale})
         return cls(state, alignment, Profile.fit(values, called, own.fill), encoding)
 
-    def account(self, panel: PanelFile, values: np.ndarray) -> list[str]:
-        """What was done for these samples. A batch of one class that is its own reference is refused."""
+    def account(self, panel: PanelFile, values: np.ndarray, is_mixed: bool) -> list[str]:
+        """What was done for these samples.
+
+        Raises:
+            InputError: The reference looks like one class, and nobody has said that it `is_mixed`.
+        """
         reference = self.alignment.reference
         notes = [f"Calibrated on {counted(len(reference), 'reference sample')}. {METHOD}"]
-        if panel.preprocessing.mixture.looks_like_one_class(reference):
-            scored = {row.tobytes() for row in values}
-            if len(panel.classifier.classes) == 2 and all(row.tobytes() in scored for row in reference):
-                raise InputError(f"{_ONE_CLASS} Give a cohort that has both classes, not the batch itself.")
-            notes.append(f"Warning: {_ONE_CLASS} Trust these results only if you know that it is mixed.")
-        return notes
+        if is_mixed or (mixing := panel.preprocessing.mixture.mixing(reference)) >= _CLEAR_MIXING:
+            return notes
+        scored = {row.tobytes() for row in values}
+        is_the_batch = len(panel.classifier.classes) == 2 and all(
+            row.tobytes() in scored for row in reference
+        )
+        if is_the_batch or (mixing < 0 and panel.preprocessing.controls is not None):
+            raise InputError(
+                f"{_ONE_CLASS} Give a cohort that has all the classes, or {option('mixed', True)} if you "
+                "know that this one does."
+            )
+        return [*notes, f"Warning: {_ONE_CLASS} Another platform can also blur that pattern."]
 
 
 def is_on_own_scale(panel: PanelFile, reference: pd.DataFrame, measurement: Measurement) -> bool:

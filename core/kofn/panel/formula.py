@@ -83,7 +83,10 @@ def formula_of(panel: PanelFile) -> Formula:
         for category in categories:
             fill = _number(encoding.fill[len(columns)])
             columns.append(f'IF({cell} = "", {fill}, IF({cell} & "" = {_text(category)}, 1, 0))')
-    inputs = [formula.add(f"x_{place}", column) for place, column in enumerate(columns, 1)]
+    inputs = [
+        formula.add(f"x_{place}", column, "an empty cell takes the last number" if place == 1 else "")
+        for place, column in enumerate(columns, 1)
+    ]
     margins = _margins(formula, panel.classifier, inputs, encoding.centre, encoding.scale)
     _OUTPUTS[panel.classifier.target](formula, panel.classifier, margins)
     return formula

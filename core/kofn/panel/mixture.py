@@ -17,7 +17,6 @@ _MOST_COLUMNS = 50
 _FEWEST_PAIRS = 3
 # Below this, the classes move the correlations too little to be seen in them.
 _LEAST_EFFECT = 0.15
-_LEAST_MIXING = 0.4
 
 
 class Mixture(Part):
@@ -34,13 +33,12 @@ class Mixture(Part):
             scores -= pd.DataFrame(scores).groupby(target.values).transform("mean").to_numpy()
         return cls(overall=overall, within=_correlations(scores))
 
-    def looks_like_one_class(self, values: np.ndarray) -> bool:
-        """Whether these samples' correlations lie nearer to `within` than to `overall`, by a margin."""
+    def mixing(self, values: np.ndarray) -> float:
+        """Where these samples' correlations lie, from 0 at `within` to 1 at `overall`; 1 if none can tell."""
         effect = self.overall - self.within
         if len(effect) < _FEWEST_PAIRS or np.mean(effect**2) < _LEAST_EFFECT**2:
-            return False
-        seen = _correlations(_normal_scores(values)) - self.within
-        return bool(seen @ effect < _LEAST_MIXING * effect @ effect)
+            return 1.0
+        return float((_correlations(_normal_scores(values)) - self.within) @ effect / (effect @ effect))
 
 
 def pairs_among(columns: int) -> int:

@@ -91,6 +91,7 @@ class Panel:
         X: Any,
         *,
         calibrate: Any = None,
+        mixed: bool = False,
         batches: Any = None,
         measurement: Measurement = None,
         times: Any = None,
@@ -101,6 +102,7 @@ class Panel:
         Args:
             X: Samples x features, in the units of the training file; one sample as a Series; or a Dataset.
             calibrate: An unlabelled reference cohort on the scale of `X`, where that is not the panel's.
+            mixed: That cohort is known to hold all the classes, whatever it looks like.
             batches: Each sample's batch, for a panel that corrects batches.
             prevalence: The share of positives for which probabilities are to hold, if not the panel's own.
             times: For survival: when to give the chance of it, in the unit of the training data.
@@ -123,7 +125,7 @@ class Panel:
         predictor = predictor.for_population(prevalence=prevalence)
         reference = None if calibrate is None else self._named(calibrate, "The reference samples")
         if reference is not None and not is_on_own_scale(self.stored, reference, measurement):
-            inputs = self._calibrated(X, Calibration.fit(self.stored, reference, measurement))
+            inputs = self._calibrated(X, Calibration.fit(self.stored, reference, measurement), mixed)
         elif is_other_kind(self.stored, measurement):
             raise InputError(f"The panel was fitted to another kind of measurement. {_remedy()}")
         else:
@@ -148,7 +150,7 @@ class Panel:
             values = np.where(is_beyond, values.clip(fitted.profile.low, fitted.profile.high), values)
         return _Inputs(reasons, values, check, self._batch_notes(batches))
 
-    def _calibrated(self, X: pd.DataFrame, calibration: Calibration) -> _Inputs:
+    def _calibrated(self, X: pd.DataFrame, calibration: Calibration, is_mixed: bool) -> _Inputs:
         logs, reasons = _preprocessed(calibration.state, X, None)
         values = calibration.encoding.numbers(logs)
         controls = np.zeros(len(values)) if self.stored.preprocessing.controls else None
@@ -158,7 +160,7 @@ class Panel:
                 f"The samples are not on the reference cohort's scale: {check.cause}. Give a reference "
                 "cohort that was measured as these samples were."
             )
-        notes = calibration.account(self.stored, values)
+        notes = calibration.account(self.stored, values, is_mixed)
         return _Inputs(reasons, calibration.alignment.apply(values), check, notes)
 
     def _scored(self, predictor: Predictor, index: pd.Index, inputs: _Inputs) -> Predictions:

@@ -8,6 +8,15 @@ from pydantic import Field, model_validator
 from kofn.preprocess.kinds import Kind
 from kofn.runtime.parts import Part
 
+_TRANSFORMS = {
+    "counts": "Counts were taken to log2(1 + counts per million)",
+    "intensities": "Intensities were taken to log2",
+    "log-intensities": "Logged intensities were used",
+    "abundances": "Unlogged amounts were taken to log2",
+    "ct": "Ct values were negated",
+    "as-is": "Values were taken as logs",
+}
+
 
 class Library(Part):
     """The counts of one modality.
@@ -123,6 +132,26 @@ class NormaliserState(Part):
     def kinds(self) -> dict[str, Kind]:
         """{a feature that is transformed: its kind of measurement}."""
         return {name: part.kind for part in self.parts for name in part.features}
+
+    def describe(self) -> list[str]:
+        """What is done, as sentences for a paper's methods."""
+        sentences = []
+        for part in self.parts:
+            scaling = ""
+            if part.average == "mean":
+                scaling = f", relative to the mean log of {', '.join(part.reference)}"
+            elif isinstance(part, Library):
+                scaling = (
+                    ", by each sample's total" if part.log_means is None else ", with DESeq2's size factors"
+                )
+            elif part.reference:
+                scaling = ", after scaling each sample by its median ratio"
+            sentences.append(f"{_TRANSFORMS[part.kind]}{scaling}.")
+        if any(scale.floors for scale in self.scales):
+            sentences.append("An undetected value counted as half of the least amount detected.")
+        if self.offsets:
+            sentences.append("Each batch's offset, fitted beside the outcome, was subtracted.")
+        return list(dict.fromkeys(sentences))
 
     def restricted(self, features: Iterable[str]) -> "NormaliserState":
         """Only what is needed to transform these features."""

@@ -39,7 +39,7 @@ def formula_text(panel: Panel) -> str:
     width = max(len(name) for name, _, _ in lines)
     shown = []
     for name, expression, meaning in lines:
-        parts = [f"= {expression}" if expression else "", f"({meaning})" if meaning else ""]
+        parts = [f"= {expression}" if expression else "", f"# {meaning}" if meaning else ""]
         shown.append(f"  {name:<{width}} {'   '.join(filter(None, parts))}")
     return "\n".join([wrapped(CAPTION), "", *shown])
 
