@@ -48,6 +48,11 @@ class Panel:
     Attributes:
         stored: What `save` writes.
         training: The samples behind it; None for a panel that was loaded.
+
+    Example:
+        >>> panel = kofn.fit_panel(pd.DataFrame({"CRP": [1, 2, 80, 90], "Na": 140}), list("aabb"), k=1)
+        >>> panel.features, panel.classes
+        (['CRP'], ['a', 'b'])
     """
 
     stored: PanelFile = field(repr=False)

@@ -1,4 +1,4 @@
-"""Whether new samples are on the scale that a panel was fitted to. docs/panels.md states the rules.
+"""Whether new samples are on the scale that a panel was fitted to.
 
 No rule assumes a mix of classes: a batch of one class, or one sample, must pass.
 """
