@@ -150,7 +150,8 @@ def test_a_table_of_many_blocks_keeps_every_cell(rng):
 
 @pytest.mark.parametrize("separator", [",", "\t"])
 def test_irregular_lines_far_down_read_as_they_do_near_the_top(rng, monkeypatch, separator):
-    monkeypatch.setattr(delimited, "_BLOCK_CELLS", 200)
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 1500)
+    monkeypatch.setattr("kofn.data.read.text._LARGEST_PIECE", 300)
     monkeypatch.setattr(delimited, "_FEWEST_LINES", 1)
     monkeypatch.setattr(delimited, "_SMALL_BLOCK_CELLS", 20)
     values = rng.normal(size=(400, 3)).round(3)

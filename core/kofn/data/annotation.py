@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from kofn.data.options import ReadOptions, as_list
 from kofn.data.read.delimited import read_delimited
 from kofn.data.read.dispatch import explaining, read_table
 from kofn.data.read.source import Source
-from kofn.data.read.text import Lines
+from kofn.data.read.text import Numbered
 from kofn.data.table import Table
 from kofn.errors import InputError
 from kofn.runtime.wording import few, option
@@ -55,7 +56,7 @@ def _columns(path: str) -> dict[str, np.ndarray]:
     return {name: np.insert(table.text(column), 0, first[column]) for column, name in enumerate(table.names)}
 
 
-def _platform_table(source: Source) -> Lines:
+def _platform_table(source: Source) -> Iterator[Numbered]:
     for number, line in source.lines(is_strict=False):
         if line.lower().startswith("!platform_table_end"):
             return

@@ -16,7 +16,7 @@ from kofn.data.names import (
     UNNAMED_RANK,
     are_misspelt_numbers,
     fold,
-    id_rank,
+    folded_id_rank,
     is_missing,
 )
 from kofn.data.options import ReadOptions
@@ -145,7 +145,7 @@ def _not_measurements(
     for column, (name, folded) in enumerate(zip(table.names, table.folded, strict=True)):
         if column in taken or name in numeric:
             continue
-        rank = id_rank(name)
+        rank = folded_id_rank(folded)
         if folded in ignored:
             reason = "as asked"
         elif folded in roles and _repeats_role(table, rows, column):

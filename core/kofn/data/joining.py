@@ -45,13 +45,6 @@ class Joined:
     styles: dict[str, LabelStyle] = field(default_factory=dict)
     files: tuple[Path, ...] = ()
 
-    def keep(self, kept: np.ndarray) -> None:
-        self.ids = self.ids[kept]
-        self.fields = {name: cells[kept] for name, cells in self.fields.items()}
-        for block in self.blocks:
-            block.values = block.values[np.flatnonzero(kept)]
-            block.categories = {name: cells[kept] for name, cells in block.categories.items()}
-
     def labels(self, name: str) -> pd.Series:
         return as_labels(self.fields[name], self.ids, name, self.styles[name])
 
@@ -281,5 +274,5 @@ def _shared_rows(
             dropped(unmatched, f"of {ours}, not in {theirs}")
         dropped(names[remaining & (match.positions < 0)], f"of {theirs}, not in {ours}")
         remaining &= match.positions >= 0
-    dropped(np.setdiff1d(names[is_shared & ~is_labelled], names[rows]), "with no label")
+    dropped(pd.Index(names[is_shared & ~is_labelled]).difference(names[rows]), "with no label")
     return rows[~is_repeat], notes

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
 from kofn.data.genes import gene_facts
@@ -16,6 +17,7 @@ from kofn.data.names import (
     GENE_NAMES,
     are_misspelt_numbers,
     fold,
+    fold_all,
     id_rank,
     is_missing,
 )
@@ -26,7 +28,9 @@ Orientation = Literal["rows", "columns"]
 
 
 def word_list(rows: Any = (), columns: Any = (), text: Any = ()) -> pd.DataFrame:
-    cells = pd.array(text, dtype="string[pyarrow]")
+    cells = pd.arrays.ArrowExtensionArray(
+        text if isinstance(text, pa.ChunkedArray) else pa.array(text, pa.string())
+    )
     return pd.DataFrame(
         {"row": np.asarray(rows, np.int32), "column": np.asarray(columns, np.int32), "text": cells}
     )
@@ -35,6 +39,8 @@ def word_list(rows: Any = (), columns: Any = (), text: Any = ()) -> pd.DataFrame
 def as_text(values: Any) -> np.ndarray:
     """Typed values as they would stand in a text file, with whole floats written as integers."""
     cells = pd.Series(values)
+    if pd.api.types.infer_dtype(cells.to_numpy(), skipna=False) == "string":
+        return np.array(list(map(str.strip, cells.tolist())), object)
     try:
         codes, distinct = pd.factorize(cells)
     except TypeError:  # Lists.
@@ -153,7 +159,7 @@ class Table:
 
     @cached_property
     def folded(self) -> list[str]:
-        return [fold(name) for name in self.names]
+        return fold_all(self.names)
 
     @cached_property
     def word_counts(self) -> np.ndarray:
@@ -177,8 +183,11 @@ class Table:
     def text(self, column: int) -> np.ndarray:
         """A column's cells as text, for every row."""
         if column in self.typed_columns:
-            cells = self.typed_columns[column]  # Through pandas, equal cells share one string.
-            return cells if isinstance(cells, np.ndarray) else cells.to_pandas().to_numpy(object)
+            if not isinstance(cells := self.typed_columns[column], np.ndarray):
+                # Through pandas, equal cells share one string. The first column seldom has any.
+                cells = cells.to_pandas(deduplicate_objects=column > 0).to_numpy(object)
+                self.typed_columns[column] = cells
+            return cells
         cells, words = as_text(self.numbers(column)), self.words[self.words["column"] == column]
         cells[words["row"].to_numpy()] = words["text"].to_numpy(object)
         return cells
@@ -237,8 +246,10 @@ class Table:
 
     def orientations(self) -> list["Table"]:
         """The ways in which the table can have its samples in rows."""
-        if self.samples_in:
-            return [self]
+        return [self] if self.samples_in else self._both_ways
+
+    @cached_property
+    def _both_ways(self) -> list["Table"]:
         return [
             self.oriented("rows"),
             *([self.oriented("columns")] if len(self.names) > 1 or self.index is not None else []),

@@ -109,7 +109,10 @@ def loosely(ids: np.ndarray) -> np.ndarray:
     names = pa.array(ids, pa.string())
     for pattern in (r"^(\d+)\.0$", _FILE_NAME):
         names = pc.replace_substring_regex(names, pattern, r"\1")
-    return np.asarray(pc.replace_substring_regex(fold_all(names), r"^x?0*(\d.*)", r"\1"), object)
+    return np.asarray(
+        pc.replace_substring_regex(pa.array(fold_all(names.to_pylist()), pa.string()), r"^x?0*(\d.*)", r"\1"),
+        object,
+    )
 
 
 def barcode_length(ids: np.ndarray) -> int | None:

@@ -66,10 +66,12 @@ def join_study(paths: Paths, options: ReadOptions) -> tuple[Joined, ReadOptions]
 def _move_sheets(study: Study, options: ReadOptions) -> None:
     """A file without features that stands among the data files is a sample sheet."""
     for name, table in list(study.modalities.items()):
+        if len(study.modalities) == 1:
+            return
         labels = holding(table, options.target)
         way = labels or table.orientations()[0]
         has_features = not labels and any(way.field(column) is not None for column in options.categorical)
-        if len(study.modalities) > 1 and lists_only_labels(way, options) and not has_features:
+        if lists_only_labels(way, options) and not has_features:
             study.sheets.append(study.modalities.pop(name))
 
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from kofn.data.names import ORIGINS, fold, fold_all, id_rank
+from kofn.data.names import ORIGINS, fold, fold_all, folded_id_rank
 from kofn.data.read.numbers import decimal_mark, parse_numbers
 from kofn.data.table import Table, has_fractions, word_list
 from kofn.errors import InputError
@@ -34,7 +34,7 @@ class Cells:
     Args:
         header: The name of every column in the file.
         places: The columns to read.
-        text: Further columns to keep as they were typed, beside those that may hold ids or labels.
+        text: Columns that are needed as they were typed, and not as numbers.
     """
 
     def __init__(
@@ -55,9 +55,10 @@ class Cells:
         )
         self.typed: dict[int, list[pa.Array]] = {
             column: []
-            for column, name in enumerate(self.names)
-            if is_all_text or not column or (name and (fold(name) in named or id_rank(name) is not None))
+            for column, name in enumerate(fold_all(self.names))
+            if is_all_text or not column or (name and (name in named or folded_id_rank(name) is not None))
         }
+        self.is_only_text = pd.Index(fold_all(self.names)).isin(fold_all(text))
         self.text_columns = np.array(list(self.typed), int)
         self.typed_rows: dict[int, np.ndarray] = {}
         self.words: list[tuple[np.ndarray, np.ndarray, pa.Array]] = []
@@ -77,13 +78,13 @@ class Cells:
         values = np.empty((len(records), len(self.names)))
         self._add(values, np.arange(len(self.names)), pc.utf8_trim_whitespace(cells.take(by_column)))
 
-    def add_lines(self, text: str, width: int) -> bool:
+    def add_lines(self, pieces: list[str], width: int) -> bool:
         """Read lines of `width` cells by pyarrow.csv. If they are irregular, read none and say False."""
         needs_rows = self.is_sample_sheet and self.n_rows < MOST_FACTS < len(self.names)
-        if needs_rows or not _has_plain_quotes(text):
+        if needs_rows or not _has_plain_quotes(data := b"".join(map(str.encode, pieces))):
             return False
         try:
-            read = self._by_arrow(text, width)
+            read = self._by_arrow(data, width)
         except pa.ArrowInvalid:
             return False
         n_rows, n_text = read.num_rows, len(self.text_columns)
@@ -102,7 +103,7 @@ class Cells:
             or (self.decimal is None and has_fractions(values))
         ):
             return False
-        del read
+        del read, data
         self._add(values, self.text_columns, cells)
         return True
 
@@ -111,24 +112,22 @@ class Cells:
             raise InputError(f"{self.path} has a header and no rows below it.")
         rows, columns, texts = zip(*self.words, strict=True)
         pa.default_memory_pool().release_unused()
-        words = pd.arrays.ArrowExtensionArray(pa.chunked_array(texts))
         return Table(
             self.path,
             self.names,
             np.frombuffer(self.numbers).reshape(self.n_rows, len(self.names)),
-            word_list(np.concatenate(rows), np.concatenate(columns), words),
+            word_list(np.concatenate(rows), np.concatenate(columns), pa.chunked_array(texts)),
             {column: pa.concat_arrays(parts) for column, parts in self.typed.items()},
             self.typed_rows,
             decimal=self.decimal,
             notes=("Commas are decimal marks.",) if self.decimal == "," else (),
         )
 
-    def _by_arrow(self, text: str, width: int) -> pa.Table:
+    def _by_arrow(self, data: bytes, width: int) -> pa.Table:
         """The text columns, then the numeric ones, and then those past the header, which must be empty."""
         texts, numeric = self.places[self.text_columns], np.delete(self.places, self.text_columns)
         kinds = [(texts, pa.string()), (numeric, pa.float64()), (np.arange(self.width, width), pa.null())]
         types = {str(place): kind for places, kind in kinds for place in places.tolist()}
-        data = text.encode()
         return pyarrow.csv.read_csv(
             pa.py_buffer(data),
             pyarrow.csv.ReadOptions(
@@ -136,7 +135,7 @@ class Cells:
                 use_threads=False,
                 block_size=len(data) + 1,  # Each block costs time for each column.
             ),
-            pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values='"' in text),
+            pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=b'"' in data),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
                 column_types=types,
@@ -149,11 +148,8 @@ class Cells:
     def _add(self, values: np.ndarray, columns: np.ndarray, cells: pa.Array) -> None:
         """Add a block, whose `columns` are still text: `cells` has one of them after the other."""
         n_rows = len(values)
-        if self.decimal is None:
-            self.decimal = decimal_mark(self.path, cells, self.separator)
-        numbers, is_word, is_flag = parse_numbers(cells, self.decimal)
+        numbers, is_word, is_flag = self._parsed(cells, np.repeat(~self.is_only_text[columns], n_rows))
         values[:, columns] = numbers.reshape(-1, n_rows).T
-        self.missing.update(pc.unique(cells.filter(np.isnan(numbers) & ~is_word)).to_pylist())
         found = np.flatnonzero(is_word)
         self.words.append((self.n_rows + found % n_rows, columns[found // n_rows], cells.take(found)))
 
@@ -175,10 +171,25 @@ class Cells:
         self.numbers += values.data
         self.n_rows += n_rows
 
+    def _parsed(self, cells: pa.Array, is_read: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """As `parse_numbers`. The cells that are not to be read count as missing."""
+        cells = cells.filter(is_read)
+        if self.decimal is None:
+            self.decimal = decimal_mark(self.path, cells, self.separator)
+        numbers, is_word, is_flag = np.full(len(is_read), np.nan), *np.zeros((2, len(is_read)), bool)
+        numbers[is_read], is_word[is_read], is_flag[is_read] = parse_numbers(cells, self.decimal)
+        self.missing.update(pc.unique(cells.filter((np.isnan(numbers) & ~is_word)[is_read])).to_pylist())
+        return numbers, is_word, is_flag
+
     def _named_rows(self, names: pa.Array) -> np.ndarray:
-        return np.flatnonzero(pc.is_in(fold_all(names), pa.array(self.named)))
+        folded = [] if self.is_only_text[0] else fold_all(names.to_numpy(zero_copy_only=False))
+        return (
+            np.flatnonzero(pd.Index(folded).isin(self.named))
+            if self.named.intersection(folded)
+            else np.zeros(0, int)
+        )
 
 
-def _has_plain_quotes(text: str) -> bool:
+def _has_plain_quotes(data: bytes) -> bool:
     """Whether every quote is closed, and none follows a space, where Arrow would take it for text."""
-    return '"' not in text or (text.count('"') % 2 == 0 and ' "' not in text)
+    return b'"' not in data or (data.count(b'"') % 2 == 0 and b' "' not in data)

@@ -27,7 +27,7 @@ class ColumnOfCounts(Reader):
 
     def read(self, source: Source) -> Table:
         layer, note = source.chosen_layer([name for name in self.layers if source.has_columns(name)])
-        table = source.table(columns=[self.marks[0], layer, *self.about], text=self.about)
+        table = source.table(columns=[self.marks[0], layer, *self.about], text=[self.marks[0], *self.about])
         facts = gene_facts({name: cells for name in self.about if (cells := table.field(name)) is not None})
         return Table.from_matrix(
             table.matrix([table.column(layer)]).T,

@@ -2,32 +2,32 @@
 
 import csv
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
-from itertools import chain, islice
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from kofn.data.read.cells import UNIT, Cells
 from kofn.data.read.layout import HEAD_ROWS, Layout
-from kofn.data.read.text import Lines
+from kofn.data.read.text import Lines, Numbered
 from kofn.data.table import Table
 from kofn.errors import InputError
 
 if TYPE_CHECKING:
     from kofn.data.read.source import Source
 
-_SMALL_BLOCK_CELLS = 100_000
-_BLOCK_CELLS = 500_000
-_BLOCK_CHARACTERS = 64_000_000
+_SMALL_BLOCK_CELLS = 200_000
+_BLOCK_CHARACTERS = 2_000_000
+_MOST_BLOCK_CHARACTERS = 64_000_000
 _FEWEST_LINES = 400  # Arrow takes as long to set a column up as to read about a hundred of its cells.
 
 
-def find_header(source: "Source", lines: Lines) -> list[str]:
-    return _layout(source, lines, "")[0].names
+def find_header(source: "Source", lines: Iterable[Numbered]) -> list[str]:
+    return _layout(source, Lines(lines), "")[0].names
 
 
 def read_delimited(
     source: "Source",
-    lines: Lines,
+    pieces: Iterable[Numbered],
     separator: str = "",
     *,
     columns: Collection[str] | None = None,
@@ -36,22 +36,30 @@ def read_delimited(
     is_ragged: bool = False,
 ) -> Table:
     """Without a `separator`, the lines show it. `Source.table` documents the keywords."""
-    layout, lines, separator = _layout(source, lines, separator, is_ragged, header)
+    layout, separator = _layout(source, lines := Lines(pieces), separator, is_ragged, header)
     cells = layout.cells(source, separator, columns, text)
-    longest = max(len(record) + 1 for _, record in layout.first_rows or [(0, "")])
-    n_lines = 1 + min(max(_BLOCK_CELLS // len(layout.header), _FEWEST_LINES), _BLOCK_CHARACTERS // longest)
-    while block := list(islice(lines, n_lines)):
+    longest = max((len(record) for _, record in layout.first_rows), default=0)
+    size = min(max(_BLOCK_CHARACTERS, _FEWEST_LINES * longest), _MOST_BLOCK_CHARACTERS)
+    while block := _take(lines, size):
         _read_block(block, lines, layout, cells)
     return layout.table(cells)
 
 
-def _read_block(block: list[tuple[int, str]], rest: Lines, layout: Layout, cells: Cells) -> None:
+def _take(lines: Lines, n_characters: int) -> list[Numbered]:
+    block = []
+    for number, piece in lines.pieces():
+        block.append((number, piece))
+        if (n_characters := n_characters - len(piece)) <= 0:
+            break
+    return block
+
+
+def _read_block(block: list[Numbered], rest: Iterator[Numbered], layout: Layout, cells: Cells) -> None:
     """An irregular block is halved until the parts are regular or small. A quote may run on into `rest`."""
-    if not block or (
-        not layout.margin and cells.add_lines("".join([line for _, line in block]), layout.width)
-    ):
+    if not block or (not layout.margin and cells.add_lines([piece for _, piece in block], layout.width)):
         return
-    if len(block) < 2 or len(block) * len(layout.header) < 2 * _SMALL_BLOCK_CELLS:
+    block = list(Lines(block))
+    if len(block) < 2 or len(block) * len(layout.header) < _SMALL_BLOCK_CELLS:
         cells.add_records(list(layout.fitted(records(cells.path, block, cells.separator, rest))))
         return
     second_half = iter(block[len(block) // 2 :])
@@ -65,18 +73,19 @@ def _layout(
     separator: str,
     is_ragged: bool = False,
     header: Sequence[str] | None = None,
-) -> tuple[Layout, Lines, str]:
-    """The layout, the lines below those that it has looked at, and the separator."""
+) -> tuple[Layout, str]:
+    """The layout and the separator. The lines below those that the layout has looked at are left."""
     if not separator:
         head, sample = [], []
         for number, line in lines:
             head.append((number, line))
-            if line.strip() and not line.startswith("#"):
+            if not line.isspace() and not line.startswith("#"):
                 sample.append(line)
             if len(sample) >= HEAD_ROWS:
                 break
-        lines, separator = chain(head, lines), _separator(sample)
-    return Layout(source, records(source.path, lines, separator), is_ragged, header), lines, separator
+        lines.put_back(head)
+        separator = _separator(sample)
+    return Layout(source, records(source.path, lines, separator), is_ragged, header), separator
 
 
 def _separator(lines: list[str]) -> str:
@@ -95,8 +104,8 @@ def _separator(lines: list[str]) -> str:
 
 
 def records(
-    path: str, lines: Iterable[tuple[int, str]], separator: str, rest: Iterable[tuple[int, str]] = ()
-) -> Lines:
+    path: str, lines: Iterable[Numbered], separator: str, rest: Iterable[Numbered] = ()
+) -> Iterator[Numbered]:
     """Each row's cells joined by `UNIT`. A quoted cell may run on over further lines, and into `rest`."""
     lines = iter(lines)
     for number, line in lines:

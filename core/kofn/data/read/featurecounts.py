@@ -18,7 +18,7 @@ class FeatureCounts(Reader):
 
     def read(self, source: Source) -> Table:
         bam = source.header[-1]
-        table = source.table(columns=["Geneid", bam])
+        table = source.table(columns=["Geneid", bam], text=["Geneid"])
         return Table.from_matrix(
             table.matrix([table.column(bam)]).T, [bam], table.text(0), measurement="counts"
         )

@@ -25,7 +25,8 @@ class Gct(Reader):
         return source.first_line.lstrip('" ').split()[:1] in (["#1.2"], ["#1.3"])
 
     def read(self, source: Source) -> Table:
-        path, lines = source.path, ((number, line) for number, line in source.lines() if line.strip())
+        path, every = source.path, source.lines()
+        lines = ((number, line) for number, line in every if line.strip())
         preamble = [record.split() for _, record in records(path, islice(lines, 2), "\t")]
         sizes = preamble[1] if len(preamble) == 2 else []
         if len(sizes) not in (2, 4) or not all(size.isdecimal() for size in sizes):
@@ -37,7 +38,7 @@ class Gct(Reader):
         about_samples = [
             record.split(UNIT) for _, record in records(path, islice(lines, n_about_samples), "\t")
         ]
-        table = read_delimited(source, chain(header, lines), "\t")
+        table = read_delimited(source, chain(header, every.pieces()), "\t")
         width = len(table.names)
         if (len(table.rows), width - 1 - n_about_genes) != (n_genes, n_samples):
             raise InputError(

@@ -1,6 +1,7 @@
 """GEO series matrix files."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -10,7 +11,7 @@ from kofn.data.names import kept_apart
 from kofn.data.read.cells import UNIT
 from kofn.data.read.delimited import read_delimited, records
 from kofn.data.read.source import Source
-from kofn.data.read.text import Lines
+from kofn.data.read.text import Lines, Numbered
 from kofn.data.table import Table
 from kofn.errors import InputError
 from kofn.model.reader import Reader
@@ -34,8 +35,8 @@ class SeriesMatrix(Reader):
                 break
             if record.startswith("!Sample_"):
                 described.append(record.removeprefix("!Sample_").split(UNIT))
-        body = _until_the_end(path, lines)
-        if not (start := list(islice(body, 2))):
+        body = Lines(_until_the_end(path, lines))
+        if not (start := list(islice((each for each in body if not each[1].isspace()), 2))):
             raise InputError(f"{path} has no table between !series_matrix_table_begin and its end.")
         if len(start) == 1:  # A sequencing series can still give the labels.
             ids = next(records(path, start, "\t"))[1].rstrip(UNIT).split(UNIT)[1:]
@@ -43,17 +44,17 @@ class SeriesMatrix(Reader):
             return Table.from_matrix(
                 values, ids, [], sample_facts=facts, notes=[_NO_VALUES], samples_in="columns"
             )
-        table = read_delimited(source, chain(start, body), "\t").oriented("columns")
+        table = read_delimited(source, chain(start, body.pieces()), "\t").oriented("columns")
         facts = _sample_facts(described, table.values.shape[0] - 1)
         return replace(table, sample_facts={name: np.insert(cells, 0, "") for name, cells in facts.items()})
 
 
-def _until_the_end(path: str, lines: Lines) -> Lines:
-    for number, line in lines:
-        if line.startswith(("!series_matrix_table_end", '"!series_matrix_table_end')):
+def _until_the_end(path: str, lines: Lines) -> Iterator[Numbered]:
+    for number, piece in lines.pieces():
+        table, end, _ = piece.partition("!series_matrix_table_end")
+        yield number, table.removesuffix('"') if end else table
+        if end:
             return
-        if not line.isspace():
-            yield number, line
     raise InputError(f"{path} is cut short: it ends before the line !series_matrix_table_end.")
 
 

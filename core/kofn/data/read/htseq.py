@@ -31,7 +31,8 @@ class Htseq(Reader):
 
     def read(self, source: Source) -> Table:
         has_symbols = len(source.header) == 3
-        table = source.table(header=["feature", "symbol", "value"] if has_symbols else ["feature", "value"])
+        text = ["feature", "symbol"] if has_symbols else ["feature"]
+        table = source.table(header=[*text, "value"], text=text)
         values = table.matrix([table.column("value")]).T
         are_counts = "\t" in source.first_line and bool(np.all(values >= 0)) and not has_fractions(values)
         return Table.from_matrix(

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from kofn.data.names import fold
+from kofn.data.names import fold, fold_all
 from kofn.data.read.cells import UNIT, Cells
 from kofn.data.table import Table
 from kofn.errors import InputError
@@ -133,7 +133,7 @@ def has_numbers(row: list[str]) -> bool:
 
 
 def _names_any(row: list[str], named: set[str]) -> bool:
-    return any(fold(cell) in named for cell in row)
+    return not named.isdisjoint(fold_all(row))
 
 
 def _is_header(comment: list[str], first: list[str], named: set[str]) -> bool:

@@ -1,7 +1,7 @@
 """Lists of mutations (MAF, as in data_mutations.txt), under the rules of cBioPortal's File Formats."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +15,14 @@ from kofn.data.read.delimited import read_delimited
 from kofn.data.read.dispatch import read_table
 from kofn.data.read.sizes import check_size
 from kofn.data.read.source import Source
-from kofn.data.read.text import Lines
+from kofn.data.read.text import Lines, Numbered
 from kofn.data.table import Table
 from kofn.errors import InputError
 from kofn.model.reader import Reader
 from kofn.runtime.wording import counted, few
 
 _GENE, _SAMPLE = "Hugo_Symbol", "Tumor_Sample_Barcode"
+_SEQUENCED = "#sequenced_samples:"
 _EFFECTS = ("Variant_Classification", "Consequence", "Mutation_Type")
 _NOT_LOADED = {"Mutation_Status": ("none", "loh", "wildtype"), "Validation_Status": ("redacted",)}
 _COLUMNS = [_GENE, _SAMPLE, "Entrez_Gene_Id", *_EFFECTS, *_NOT_LOADED]
@@ -84,18 +85,20 @@ class Maf(Reader):
         return Table.from_matrix(values, every, names, sample_facts=facts, measurement="as-is", notes=notes)
 
 
-def _without_repeated_headers(source: Source, sequenced: list[str]) -> Lines:
+def _without_repeated_headers(source: Source, sequenced: list[str]) -> Iterator[Numbered]:
     """Files that were concatenated each bring their header, and perhaps a list of samples for `sequenced`."""
     header = None
-    for number, line in source.lines(is_strict=False):
-        if line.lstrip('"').startswith("#sequenced_samples:"):
-            sequenced += filter(None, re.split(r'[\s,;"]+', line.partition(":")[2]))
-        elif _SAMPLE not in line:
-            yield number, line
-        elif header is None:
-            yield number, (header := line)
-        elif line.strip().lstrip("\ufeff") != header.strip():
-            raise InputError(f"{source.path}, line {number:,} starts another file, with other columns.")
+    for piece in source.lines(is_strict=False).pieces():
+        is_plain = _SAMPLE not in piece[1] and _SEQUENCED not in piece[1]
+        for number, text in [piece] if is_plain else Lines([piece]):
+            if text.lstrip('"').startswith(_SEQUENCED):
+                sequenced += filter(None, re.split(r'[\s,;"]+', text.partition(":")[2]))
+            elif _SAMPLE not in text:
+                yield number, text
+            elif header is None:
+                yield number, (header := text)
+            elif text.strip().lstrip("\ufeff") != header.strip():
+                raise InputError(f"{source.path}, line {number:,} starts another file, with other columns.")
 
 
 def _are_mutations(table: Table, genes: np.ndarray, own_filter: str | None) -> np.ndarray:

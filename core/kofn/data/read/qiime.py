@@ -82,7 +82,7 @@ class QiimeMetadata(Reader):
             if is_kept or not line.lstrip('"').startswith("#"):
                 lines.append((number, line.replace("#", "", 1) if is_kept else line))
         sheet = Source(source.path, source.options, is_sample_sheet=True)
-        table = read_delimited(sheet, iter(lines), is_ragged=True).as_sample_sheet()
+        table = read_delimited(sheet, lines, is_ragged=True).as_sample_sheet()
         ids = next(iter(table.sample_facts.values()))
         types = np.flatnonzero(ids == "q2:types").tolist()
         kinds = {name: fold(cells[row]) for name, cells in table.sample_facts.items() for row in types}

@@ -7,10 +7,10 @@ from itertools import chain, count, islice
 from pathlib import Path
 from typing import Self
 
-from kofn.data.names import fold
+from kofn.data.names import fold, fold_all
 from kofn.data.options import ReadOptions
 from kofn.data.read.delimited import find_header, read_delimited
-from kofn.data.read.text import COMPRESSIONS, Lines, read_lines
+from kofn.data.read.text import COMPRESSIONS, Lines, Numbered, read_pieces
 from kofn.data.table import Table
 from kofn.errors import InputError
 from kofn.runtime.wording import few, option
@@ -45,14 +45,15 @@ class Source:
     ) -> None:
         self.path, self.options, self.is_sample_sheet = path, options or ReadOptions(), is_sample_sheet
         self.cells = cells
-        self._unread = read_lines(path)
-        self._seen: list[tuple[int, str]] = []
+        self._pieces = read_pieces(path)
+        self._unread = Lines(self._pieces)
+        self._seen: list[Numbered] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._unread.close()
+        self._pieces.close()
 
     @property
     def is_folder(self) -> bool:
@@ -90,9 +91,10 @@ class Source:
     def lines(self, *, is_strict: bool = True) -> Lines:
         """The numbered lines, once. Bytes that are not UTF-8 are an error, or else become U+FFFD."""
         errors = "strict" if is_strict else "replace"
-        for number, line in chain(self._seen, self._unread):
-            is_plain = line.isascii()
-            yield number, line if is_plain else line.encode(errors="surrogateescape").decode(errors=errors)
+        return Lines(
+            (number, text if text.isascii() else text.encode(errors="surrogateescape").decode(errors=errors))
+            for number, text in chain(self._seen, self._unread.pieces())
+        )
 
     def table(
         self,
@@ -106,7 +108,7 @@ class Source:
 
         Args:
             columns: Those that are needed, if the file has them. The others may be left unread.
-            text: Those whose cells are needed as they were typed, even if they look like numbers.
+            text: Those that are needed as they were typed, and not as numbers.
             header: The names of the columns, for a file that has none.
             is_ragged: Whether rows may leave off their last empty cells.
         """
@@ -120,9 +122,9 @@ class Source:
 
     @cached_property
     def _folded_header(self) -> set[str]:
-        return set(map(fold, self.header))
+        return set(fold_all(self.header))
 
-    def _peek(self) -> Iterator[tuple[int, str]]:
+    def _peek(self) -> Iterator[Numbered]:
         if self.cells is not None or self.is_folder:
             return
         for place in count():

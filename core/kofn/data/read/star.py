@@ -18,6 +18,6 @@ class Star(Reader):
 
     def read(self, source: Source) -> Table:
         strand, note = source.chosen_layer(_STRANDS)  # Unstranded counts suit every kind of library.
-        table = source.table(header=["gene", *_STRANDS])
+        table = source.table(header=["gene", *_STRANDS], text=["gene"])
         values = table.matrix([table.column(strand)]).T
         return Table.from_matrix(values, [""], table.text(0), measurement="counts", notes=[note])

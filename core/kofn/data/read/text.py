@@ -6,10 +6,11 @@ import io
 import lzma
 import os
 import zipfile
-from collections.abc import Callable, Generator, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 import pyarrow as pa
 
@@ -17,7 +18,7 @@ from kofn.data.read.sizes import LONGEST_LINE, check_size
 from kofn.errors import InputError, LimitError
 from kofn.runtime.progress import Progress
 
-Lines = Iterator[tuple[int, str]]
+Numbered = tuple[int, str]  # Text, after the number of its first line.
 
 _STREAMS: dict[str, Callable[[Any], Any]] = {
     ".gz": gzip.open,
@@ -27,7 +28,7 @@ _STREAMS: dict[str, Callable[[Any], Any]] = {
 }
 COMPRESSIONS = (*_STREAMS, ".zip")
 _CHECK_EVERY = 16 * 10**6
-_LINES_BETWEEN_CHECKS = 100_000
+_FIRST_PIECE, _LARGEST_PIECE = 2**12, 2**18
 
 
 class _SmallReads(io.FileIO):
@@ -38,26 +39,50 @@ class _SmallReads(io.FileIO):
         return super().read(min(size, most) if size else size)
 
 
-def read_lines(path: str) -> Generator[tuple[int, str]]:
-    """Numbered lines. A stream does not state its size, so that is projected from the part read so far."""
+class Lines:
+    """Numbered lines, from numbered pieces of whole lines. What is not taken by line stays in pieces."""
+
+    def __init__(self, pieces: Iterable[Numbered]) -> None:
+        self._pieces = pieces.pieces() if isinstance(pieces, Lines) else iter(pieces)
+        self._lines: deque[Numbered] = deque()
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Numbered:
+        while not self._lines:
+            number, piece = next(self._pieces)
+            self._lines.extend(enumerate(io.StringIO(piece), number))
+        return self._lines.popleft()
+
+    def put_back(self, lines: list[Numbered]) -> None:
+        self._lines.extendleft(reversed(lines))
+
+    def pieces(self) -> Iterator[Numbered]:
+        while piece := self._lines.popleft() if self._lines else next(self._pieces, None):
+            yield piece
+
+
+def read_pieces(path: str) -> Generator[Numbered]:
+    """Pieces of whole lines. A stream does not state its size, so that is projected from the part read."""
     with ExitStack() as stack:
         stream, share_read = _open(path, stack)
         file = stack.enter_context(io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape"))
         progress = stack.enter_context(Progress(f"Reading {Path(path).name}, per cent", 100))
-        number, length, next_check = 0, 0, _CHECK_EVERY
-        while line := file.readline(LONGEST_LINE):
-            number += 1
-            length += len(line)
-            if length >= next_check or not number % _LINES_BETWEEN_CHECKS:
+        n_lines, length, next_check = 0, 0, _CHECK_EVERY
+        while piece := file.read(min(max(length, _FIRST_PIECE), _LARGEST_PIECE)):
+            piece += (rest := file.readline(LONGEST_LINE))
+            number, n_lines, length = n_lines + 1, n_lines + piece.count("\n"), length + len(piece)
+            if length >= next_check:
                 next_check, share = length + _CHECK_EVERY, share_read()
-                cells = number * (1 + max(map(line.count, "\t,;| ")))
+                cells = length / len(piece) * (max(map(piece.count, "\t,;| ")) + piece.count("\n"))
                 check_size(path, n_bytes=length / share, n_cells=cells / share)
-                if len(line) == LONGEST_LINE:
+                if len(rest) == LONGEST_LINE:
                     raise LimitError(
-                        f"{path}, line {number:,} is past {LONGEST_LINE:,} characters, the limit."
+                        f"{path}, line {n_lines + 1:,} is past {LONGEST_LINE:,} characters, the limit."
                     )
                 progress.update(int(100 * share))
-            yield number, line
+            yield number, piece
 
 
 def _open(path: str, stack: ExitStack) -> tuple[IO[bytes], Callable[[], float]]:
