@@ -51,6 +51,21 @@ def test_the_amount_loaded_does_not_pose_as_biology(logs, load, rng, measure, ki
     assert (kinds(dataset), best(dataset)) == ({kind}, {"g0", "g1", "g2"})
 
 
+def test_fewer_fractions_that_rise_together_are_asked_about(logs, load, rng):
+    X, y = logs(width=60)
+    X = 2 ** X.add(2 * (y == "well"), axis=0)
+    with pytest.raises(kofn.InputError, match="counts='total'.*measurement='abundances'"):
+        load(X, y)
+    assert best(load(X, y, counts="deseq2")) == {"g0", "g1", "g2"}
+
+
+@pytest.mark.parametrize("width", [8, 120])
+def test_large_values_beside_zeros_are_intensities_however_alike(load, logs, rng, width):
+    X, y = logs(width=width)
+    values = rng.normal(9000, 900, X.shape).round() * (rng.random(X.shape) > 0.1)
+    assert kinds(load(pd.DataFrame(values, X.index, X.columns), y)) == {"intensities"}
+
+
 @pytest.mark.parametrize("width", [8, 120])
 def test_unlogged_amounts_become_their_logs(logs, load, width):
     X, y = logs(width=width, level=2)

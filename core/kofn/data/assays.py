@@ -64,7 +64,8 @@ class Modality:
             raise InputError(
                 f"{self.name!r} may hold raw counts, in which library size would pose as biology, but its "
                 f"{self.is_eligible.sum()} columns do not settle it. Give {option('counts', 'total')} to "
-                f"scale them to log-CPM, or {option('counts', 'no')} to use them as they are."
+                f"scale them to log-CPM, {option('measurement', 'abundances')} only to log them, or "
+                f"{option('counts', 'no')} to use them as they are."
             )
         kinds = np.full(len(self.features), None)
         if verdict == "as-is" and len(self.features) < detection.WIDE:
@@ -157,6 +158,9 @@ def settle_kinds(
                     f"{modality.name!r} has negative values, so it holds no unlogged {kind}. State each "
                     f"modality's own kind in {option('measurement')}."
                 )
+            is_alone = len(modalities) == 1 or modality.name in by_name
+            if is_alone and kind != "counts" and not is_member.any():  # They only look like codes.
+                is_member = modality.is_eligible
             kinds[modality.features[is_member]] = kind
         else:
             kinds[modality.features] = modality.inferred_kinds(modality.judge(), may_use_labels)

@@ -14,7 +14,10 @@ Verdict = Kind | Literal["maybe-counts"]
 WIDE = 100
 # Genotypes, copy numbers and scores end here. Counts reach below it, and intensities do not.
 SMALL = 20
+_FEWEST_PROTEINS = 5
 _FEWEST_GENES = 10
+# Fewer fractions that rise together are as likely to be sizes, or the markers of one illness.
+_FEWEST_ESTIMATED_GENES = 40
 _FEWEST_READS = 200
 # No gene that is typical of its table has so many reads.
 _MOST_TYPICAL_READS = 100_000
@@ -78,24 +81,27 @@ def judge(rows: np.ndarray) -> Verdict:
     is_whole, is_wide = could_be_counts(rows), rows.shape[1] >= WIDE
     if is_whole and (positive.max() <= SMALL or np.median(np.nansum(rows, axis=1)) < _FEWEST_READS):
         return "as-is"
+    # Counts reach down to zero through 1, 2, 3. Intensities stop at a detection limit, or on a floor.
+    stops_short = positive.min() >= (SMALL if is_wide else HIGHEST_LOG)
+    is_large = np.mean(peaks > HIGHEST_LOG) > 0.1 and len(peaks) >= _FEWEST_PROTEINS
+    if is_large and (np.median(positive) > _MOST_TYPICAL_READS or (stops_short and (rows == 0).any())):
+        return "intensities"
     if np.sum(peaks > 2) >= _FEWEST_GENES:
         spans, has_depth = _levels_span_magnitudes(rows), rise_together(rows)
-        is_unlogged = (spans or has_depth) and np.mean(peaks > HIGHEST_LOG) > 0.1
-        # Counts reach down to zero through 1, 2, 3. Intensities stop at a detection limit, or on a floor.
-        stops_short = positive.min() >= SMALL
-        if is_unlogged and (np.median(positive) > _MOST_TYPICAL_READS or (stops_short and (rows == 0).any())):
-            return "intensities"
-        if is_unlogged and stops_short and np.mean(rows == positive.min()) > 0.05:
+        is_unlogged = is_large and (spans or has_depth)
+        if is_unlogged and positive.min() >= SMALL and np.mean(rows == positive.min()) > 0.05:
             return "intensities" if has_depth else "abundances"
         if is_whole and is_wide and (spans or has_depth):
             return "counts"
-        leans_right = np.median(_skews(rows)) > 0.5
-        if is_whole and are_codes(rows).mean() < 0.5 and (has_depth or (spans and leans_right)):
-            return "maybe-counts"
         if is_unlogged and is_wide and has_depth:
             return "counts" if (rows == 0).any() and np.mean(np.isnan(rows)) < 0.01 else "intensities"
         if is_unlogged and is_wide:
             return "abundances"
+        leans_right = np.median(_skews(rows)) > 0.5
+        if is_whole and are_codes(rows).mean() < 0.5 and (has_depth or (spans and leans_right)):
+            return "maybe-counts"
+        if is_unlogged and has_depth and len(peaks) >= _FEWEST_ESTIMATED_GENES:
+            return "maybe-counts"
     return "abundances" if are_lognormal(rows, 4).mean() > 0.5 else "as-is"
 
 
