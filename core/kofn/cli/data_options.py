@@ -58,6 +58,9 @@ class DataOptions(FileOptions):
     ] = None
     group: Annotated[str | None, _column("The column of sites or patients; never a feature.")] = None
     batch: Annotated[str | None, _column("The column of batches to correct for.")] = None
+    adjust: Annotated[
+        list[str] | None, _column("A covariate: in the model, but not among the k; repeatable.")
+    ] = None
     categorical: Annotated[list[str] | None, _column("A feature of unordered categories; repeatable.")] = None
     cls_order: Annotated[
         str | None, Option(metavar="number|appearance", help="Which class a CLS file's 0 is, where in doubt.")

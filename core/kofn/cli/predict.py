@@ -29,7 +29,7 @@ class SampleOptions(FileOptions):
             paths,
             features=panel.feature_facts,
             batch=fitted.batch_column,
-            categorical=list(fitted.encoding.categories),
+            categorical=[*fitted.encoding.categories, *panel.covariates],  # As text, from any file.
             **vars(self),
         )
         for line in samples.notes:

@@ -1,7 +1,5 @@
 """`kofn select`."""
 
-from dataclasses import asdict
-
 from kofn.cli.data_options import DataOptions
 from kofn.cli.fit_options import FitOptions, Scheduler
 from kofn.cli.output import AsJson, audited, note_target, show
@@ -19,6 +17,7 @@ def select(
     """Choose a panel of k features from a table."""
     import kofn
     from kofn.evaluation.doubt import doubt_about
+    from kofn.report.added_value import added_value_json
     from kofn.report.formula import formula_text
     from kofn.report.selection import selection_json, selection_text
     from kofn.report.text import wrapped
@@ -54,7 +53,10 @@ def select(
     data = selection_json(selection) | {
         "n_samples": len(dataset.y),
         "references": normaliser.state(selection.names).references if normaliser else [],
-        "verdict": verdict and asdict(verdict),
+        "verdict": verdict and verdict.record(),
+        **added_value_json(
+            [] if dataset.covariates is None else dataset.covariates, verdict.added_value if verdict else {}
+        ),
         "findings": [finding.record() for finding in selector.findings_],
     }
     show("\n\n".join(filter(None, blocks)), data, as_json)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from kofn.data.covariates import covariate_fields, with_covariates
 from kofn.data.dataset import Dataset
 from kofn.data.events import with_events
 from kofn.data.join.patients import repeated_patients
@@ -31,6 +32,8 @@ def load_dataset(paths: Paths, options: ReadOptions) -> Dataset:
         labels: A sample sheet, as a file, a DataFrame or a Series; or several.
         group: The column of sites or patients.
         batch: The column of batches to correct for.
+        adjust: Covariates, from any file: in the model, but never features. "NAME=number" or
+            "NAME=categories" states how to read one.
         id_column: The column of sample ids, in whichever files have it.
         samples_in: "rows", "columns" or "auto"; one for all data files, or one for each.
         categorical: Columns to use as unordered categories.
@@ -62,7 +65,7 @@ def load_dataset(paths: Paths, options: ReadOptions) -> Dataset:
     """
     joined, options = join_study(paths, options)
     dataset = with_measurements(
-        with_events(_as_dataset(joined, options), joined.fields, options),
+        with_covariates(with_events(_as_dataset(joined, options), joined.fields, options), options.adjust),
         measurement=options.measurement,
         counts=options.counts,
         min_coverage=options.min_coverage,
@@ -85,6 +88,7 @@ def _as_dataset(joined: Joined, options: ReadOptions) -> Dataset:
         groups,
         batches,
         notes=tuple(joined.notes),
+        covariates=covariate_fields(joined, options),
         files=joined.files,
     )
 

@@ -27,6 +27,7 @@ class ReadOptions:
     labels: Paths | None = None
     group: str | None = None
     batch: str | None = None
+    adjust: Sequence[str] = ()
     id_column: str | None = None
     samples_in: str | Sequence[str] | None = None
     categorical: Sequence[str] = ()
@@ -44,8 +45,9 @@ class ReadOptions:
     features: Any = None
 
     def __post_init__(self) -> None:
-        for field in ("categorical", "ignore"):
+        for field in ("categorical", "ignore", "adjust"):
             object.__setattr__(self, field, as_list(getattr(self, field)))
+        self._settle_covariates()
         if self.decimal not in (None, ".", ","):
             raise InputError(f"{option('decimal')} takes '.' or ','; got {self.decimal!r}.")
         if self.cls_order not in (None, "number", "appearance"):
@@ -53,10 +55,29 @@ class ReadOptions:
         if both := [name for name in self.categorical if fold(name) in map(fold, self.roles)]:
             raise InputError(f"{both[0]!r} is the target, group or batch, so it cannot be a feature too.")
 
+    def _settle_covariates(self) -> None:
+        """A covariate that is called categorical is still no feature."""
+        names = [fold(name) for name in self.covariates]
+        outcomes = [name for name in (self.target, self.status, self.follow_up) if name]
+        if both := [name for name in outcomes if fold(name) in names]:
+            raise InputError(f"{both[0]!r} is the outcome, so it cannot be a covariate too.")
+        declared = set(map(fold, self.categorical))
+        adjust = [f"{entry}=categories" if fold(entry) in declared else entry for entry in self.adjust]
+        object.__setattr__(self, "adjust", adjust)
+        object.__setattr__(
+            self, "categorical", [name for name in self.categorical if fold(name) not in names]
+        )
+
+    @property
+    def covariates(self) -> list[str]:
+        """The columns that `adjust` names."""
+        return [split_covariate(entry)[0] for entry in self.adjust]
+
     @property
     def roles(self) -> list[str]:
         """The columns that are fetched from whichever file has them, and are neither features nor facts."""
-        return [name for name in (self.target, self.status, self.follow_up, self.group, self.batch) if name]
+        named = self.target, self.status, self.follow_up, self.group, self.batch, *self.covariates
+        return [name for name in named if name]
 
     @property
     def status(self) -> str | None:
@@ -67,6 +88,14 @@ class ReadOptions:
     def named(self) -> set[str]:
         """The folded names of the columns whose text is needed as it was typed."""
         return {fold(name) for name in (*self.roles, self.id_column, *self.categorical) if name}
+
+
+def split_covariate(entry: Any) -> tuple[str, str]:
+    """Its column, and "number" or "categories" where that follows it after an equals sign."""
+    if not isinstance(entry, str):
+        raise InputError(f"{option('adjust')} takes the names of columns; got a {type(entry).__name__}.")
+    name, _, kind = entry.rpartition("=")
+    return (name, kind) if name and kind in ("number", "categories") else (entry, "")
 
 
 def as_list(given: Any) -> list[Any]:

@@ -21,14 +21,19 @@ _NEAR = 0.75
 
 
 def doubt_about(dataset: Dataset, selector: SelectKofN) -> Verdict | None:
-    """The verdict on the panel that `selector` chose from `dataset`, if it is a bad one."""
+    """The verdict on the panel that `selector` chose from `dataset`, if it is a bad one.
+
+    With covariates there always is one, as what the panel adds to them is the result.
+    """
     search = selector.with_params().search(dataset)
     table, selection = search.table, selector.selection_
-    if table.target is None or len(search.included) == selector.k:
+    if table.target is None or (len(search.included) == selector.k and dataset.covariates is None):
         return None
     panel = search.X.columns.get_indexer(selection.names).tolist()
+    is_adjusted = dataset.covariates is not None
     with threadpool_limits(1, "blas"):
-        if _beats_chance(table, panel, selection) and _beats_random(table, panel, search.free, selection):
+        is_plain = not is_adjusted and _beats_chance(table, panel, selection)
+        if is_plain and _beats_random(table, panel, search.free, selection):
             return None
     from kofn.evaluation.run import evaluate
 
@@ -41,7 +46,7 @@ def doubt_about(dataset: Dataset, selector: SelectKofN) -> Verdict | None:
         ).verdict
     except KofnError as error:
         return Verdict("chance", f"This panel may be no better than chance, and cannot be tested. {error}")
-    return None if verdict.outcome == "predicts" else verdict
+    return None if verdict.outcome == "predicts" and not is_adjusted else verdict
 
 
 def _beats_chance(table: FeatureTable, panel: list[int], selection: Selection) -> bool:

@@ -149,14 +149,19 @@ def validate_on(cohort: Cohort, first: Dataset, target: Target, panel: Panel, pl
         )
         notes.append(f"{ALL_FEATURES} is left out: the cohorts have over {_MOST_ALIGNED_CELLS:,} cells.")
 
+    covariates = None
+    if known := panel.stored.covariates:
+        covariates = known.found_in("The external samples", second.covariates, second.sample_facts, second.X)
+        notes += [f"It has {each}; those count as gaps." for each in known.unknown_in(covariates)]
+
     def fitted(features: list[str], kind: ModelKind) -> tuple[Model, Profile]:
-        model = Model.fit(search.X[features], target, kind)
+        model = Model.fit(search.X[features], target, kind, first.covariates)
         return model, Profile.fit(model.encoding.numbers(search.X), target, model.encoding.fill)
 
     def outputs_of(features: list[str], kind: ModelKind) -> np.ndarray:
         model, profile = fitted(features, kind)
         inputs = transfer.inputs(model, profile) if transfer else model.encoding.numbers(X)
-        return model.predict(inputs)[cohort.scored]
+        return model.predict(inputs, covariates)[cohort.scored]
 
     model, profile = fitted(panel.features, plan.kind)
     unaligned = "It was not aligned: its values were taken to be on the first cohort's scale."
@@ -170,5 +175,5 @@ def validate_on(cohort: Cohort, first: Dataset, target: Target, panel: Panel, pl
     outputs = compare(search, target, {selector.k: panel.features}, plan, seed, outputs_of)
     units = group_numbers(None if groups is None else groups.iloc[cohort.scored])
     scorer = scorer_for(cohort.target, units if units is not None and units.any() else None, None, seed)
-    validation = validation_of(outputs, scorer, panel.stored.classifier, X.index[cohort.scored], plan, notes)
+    validation = validation_of(outputs, scorer, panel, X.index[cohort.scored], plan, notes)
     return replace(validation, account=cohort.dataset.notes)

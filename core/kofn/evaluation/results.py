@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from kofn.data.finding import Finding
+from kofn.evaluation.added_value import AddedValue, added_value
 from kofn.evaluation.baselines import KOFN, SWEPT
 from kofn.evaluation.diagnostics import Aim, Diagnostics, diagnostics_of
 from kofn.evaluation.metrics.classes import ClassScorer
 from kofn.evaluation.scores import METRICS, Estimate, Scorer, Scores
 from kofn.evaluation.stability import Stability
-from kofn.evaluation.trials import OTHER_CLASSIFIER, Outputs, Plan
+from kofn.evaluation.trials import COVARIATES_ALONE, OTHER_CLASSIFIER, Outputs, Plan
 from kofn.evaluation.verdict import Verdict, verdict_of
 from kofn.panel.panel import Panel
 from kofn.panel.predictions import Predictions as Predictions
@@ -38,6 +39,8 @@ class Validation:
         predictor: The panel's, with the mix of classes for which `predictions` hold.
         diagnostics: The panel as a test for its positive class, if it has one.
         account: How an external cohort was read.
+        covariates: Those that every model holds.
+        added_value: By metric: the covariates alone, with the panel, and the difference.
     """
 
     scores: Scores
@@ -51,6 +54,8 @@ class Validation:
     diagnostics: Diagnostics | None
     notes: tuple[str, ...]
     account: tuple[str, ...] = field(default=(), repr=False)
+    covariates: tuple[str, ...] = ()
+    added_value: dict[str, AddedValue] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -100,7 +105,7 @@ class Evaluation:
 
     @property
     def verdict(self) -> Verdict:
-        """Whether the panel beat chance, and random panels if those were among the baselines."""
+        """Whether the panel beat its covariates, chance, and random panels if those were baselines."""
         where = "in the external cohort" if self.external else "in cross-validation"
         return verdict_of(self.validation, where, self.validation.baselines.get("random"))
 
@@ -125,6 +130,11 @@ class Evaluation:
     def validation(self) -> Validation:
         """The external cohort's if there is one, or else cross-validation's."""
         return self.external or self.cross_validation
+
+    @property
+    def added_value(self) -> dict[str, AddedValue]:
+        """Of `validation`, by metric: the covariates `alone`, `with_panel`, and the `difference`."""
+        return self.validation.added_value
 
     @property
     def balanced_accuracy(self) -> float | None:
@@ -152,10 +162,10 @@ class Evaluation:
 
 
 def validation_of(
-    runs: Outputs, scorer: Scorer, predictor: Predictor, index: pd.Index, plan: Plan, notes: Sequence[str]
+    runs: Outputs, scorer: Scorer, panel: Panel, index: pd.Index, plan: Plan, notes: Sequence[str]
 ) -> Validation:
-    """`predictor` is the panel's, and says what the outputs mean."""
-    k = plan.selector.k
+    """The predictor of `panel` says what the outputs mean."""
+    k, predictor = plan.selector.k, panel.stored.classifier
     classifiers: dict[str, Scores] = {plan.kind: scorer.scores(runs[KOFN, k])}
     if other := plan.other_kind:
         classifiers[other] = scorer.scores(runs[OTHER_CLASSIFIER, k])
@@ -165,6 +175,7 @@ def validation_of(
     own, diagnostics = scorer.draws(runs[KOFN, k]), None
     if isinstance(scorer, ClassScorer) and isinstance(predictor, Classifier):
         diagnostics = diagnostics_of(runs[KOFN, k], scorer, predictor.decision)
+    alone = scorer.scores(runs[COVARIATES_ALONE, k], own) if panel.covariates else None
     return Validation(
         scores=classifiers[plan.kind],
         classifiers=classifiers,
@@ -176,6 +187,8 @@ def validation_of(
         predictor=predictor,
         diagnostics=diagnostics,
         notes=tuple(notes),
+        covariates=tuple(panel.covariates),
+        added_value=added_value(classifiers[plan.kind], alone) if alone else {},
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from kofn.data.assays import Measurement
+from kofn.data.covariates import with_covariates
 from kofn.data.dataset import Dataset, group_numbers
 from kofn.data.measurements import with_measurements
 from kofn.data.memory import as_dataset
@@ -40,6 +41,7 @@ def evaluate(
     *,
     selector: SelectKofN | None = None,
     groups: Any = None,
+    adjust: Any = None,
     external: Dataset | tuple[Any, Any] | None = None,
     external_measurement: Measurement = None,
     folds: int = 5,
@@ -62,6 +64,8 @@ def evaluate(
         y: The labels, unless `X` is a Dataset.
         selector: It is cloned for each fold, and stays as it is. By default `SelectKofN()`.
         groups: Each sample's site or patient. No group is split between training and testing.
+        adjust: Covariates, which are in every model without being among the k: a DataFrame, or the names
+            of columns of `X`. The external cohort needs those columns too.
         external: A second cohort, as a Dataset or (X, y). Panels are chosen among the shared features.
         external_measurement: Its kind of measurement, as for `load_dataset`.
         folds: How many folds the samples are dealt into.
@@ -93,7 +97,7 @@ def evaluate(
         >>> result.balanced_accuracy > 0.9, list(result.validation.baselines)
         (True, ['anova'])
     """
-    dataset, selector = as_dataset(X, y, groups), own_selector(selector, options)
+    dataset, selector = with_covariates(as_dataset(X, y, groups), adjust), own_selector(selector, options)
     whole_number("folds", folds, 2)
     whole_number("repeats", repeats, 1)
     whole_number("permutations", permutations, 0)
@@ -134,7 +138,7 @@ def evaluate(
     notes = [*dealt.notes]
     if len(target) > _MOST_SAMPLES_FOR_BOTH and not other_kind:
         notes.append(f"With over {_MOST_SAMPLES_FOR_BOTH:,} samples, the SVC runs only if it is chosen.")
-    validation = validation_of(runs, scorer, panel.stored.classifier, dataset.X.index[scored], plan, notes)
+    validation = validation_of(runs, scorer, panel, dataset.X.index[scored], plan, notes)
     as_good = sum(score >= validation.scores.headline.value - 1e-12 for score in shuffled)
     preprocessed = selector.preprocess(dataset)
     n_usable = len(preprocessed.columns.difference(selector.excluded(dataset)))

@@ -19,6 +19,7 @@ from kofn.selection.selector import SelectKofN
 from kofn.targets.target import Target
 
 OTHER_CLASSIFIER = "other classifier"
+COVARIATES_ALONE = "covariates alone"
 
 # {(method, k): the outputs on the test samples, for each of the method's panels}
 Outputs = dict[tuple[str, int], list[np.ndarray]]
@@ -38,7 +39,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class Fold:
-    """With `shuffle`, each sample takes the label of that row."""
+    """With `shuffle`, each sample takes the label and the covariates of that row."""
 
     number: int
     held_out: np.ndarray
@@ -70,6 +71,8 @@ def compare(
         outputs = {(KOFN, size): [tested(panel)] for size, panel in panels.items()}
         if plan.other_kind:
             outputs[OTHER_CLASSIFIER, k] = [tested(panels[k], plan.other_kind)]
+        if search.table.covariates is not None:
+            outputs[COVARIATES_ALONE, k] = [tested([])]
         baselines = Baselines(search, target, seed)
         for title, baseline in plan.baselines.items():
             for size, choices in baselines.panels(baseline, list(panels), k).items():
@@ -79,23 +82,32 @@ def compare(
 
 def _run_fold(dataset: Dataset, target: Target, plan: Plan, fold: Fold) -> Trial:
     if fold.shuffle is not None:
-        dataset = replace(dataset, y=dataset.y.iloc[fold.shuffle].set_axis(dataset.y.index))
-        target = target.take(fold.shuffle)
+        dataset, target = _shuffled(dataset, fold.shuffle), target.take(fold.shuffle)
     train, test = np.flatnonzero(~fold.held_out), np.flatnonzero(fold.held_out)
     selector = plan.selector.with_params(target_type=target.kind)  # A subset might be read another way.
-    search = selector.search(dataset.take(train))
+    training, tested = dataset.take(train), dataset.take(test)
+    search = selector.search(training)
     panels = {
         size: search.with_params(**options_in_fold(selector, size)).run(list_copies=False).names
         for size in sorted(plan.sizes, reverse=True)
     }
-    unseen, known = selector.preprocess(dataset.take(test)), target.take(train)
+    unseen, known = selector.preprocess(tested), target.take(train)
 
     def outputs_of(features: list[str], kind: ModelKind) -> np.ndarray:
-        model = Model.fit(search.X[features], known, kind, may_be_sparse=True)
-        return model.predict(model.encoding.numbers(unseen, may_be_sparse=True))
+        model = Model.fit(search.X[features], known, kind, training.covariates, may_be_sparse=True)
+        return model.predict(model.encoding.numbers(unseen, may_be_sparse=True), tested.covariates)
 
     seed = (plan.seed + 1 + fold.number) % 2**32
     return Trial(panels[selector.k], compare(search, known, panels, plan, seed, outputs_of))
+
+
+def _shuffled(dataset: Dataset, rows: np.ndarray) -> Dataset:
+    """The covariates go with the labels, so that the null keeps what they predict."""
+    y, covariates = (
+        None if part is None else part.iloc[rows].set_axis(part.index)
+        for part in (dataset.y, dataset.covariates)
+    )
+    return replace(dataset, y=y, covariates=covariates)
 
 
 def run_folds(dataset: Dataset, target: Target, plan: Plan, folds: Sequence[Fold], label: str) -> list[Trial]:

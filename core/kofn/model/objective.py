@@ -115,11 +115,14 @@ class Objective(ABC):
     Attributes:
         needs_labels: If false, no label has any say in the panel, screening included.
         takes_censoring: Whether it can use a survival target, whose `values` and `codes` would mislead it.
+        takes_covariates: Whether it allows for `covariates` and `cohorts` itself. If not, it gets the
+            features with those regressed out.
     """
 
     name: ClassVar[str]
     needs_labels: ClassVar[bool] = True
     takes_censoring: ClassVar[bool] = False
+    takes_covariates: ClassVar[bool] = False
 
     def check_target(self, target: "Target | None") -> None:
         """Raise `InputError` for a target that this objective cannot use."""

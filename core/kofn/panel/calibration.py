@@ -38,7 +38,7 @@ class Calibration:
 
     @classmethod
     def fit(cls, panel: PanelFile, reference: pd.DataFrame, measurement: Measurement) -> "Calibration":
-        model = Model(panel.preprocessing.encoding, panel.classifier)
+        model = Model.of(panel)
         state = fit_own_scale(panel, reference, measurement)
         values = model.encoding.numbers(normalised(state, reference))
         measured = (~np.isnan(values)).sum(axis=0)

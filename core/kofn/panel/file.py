@@ -5,6 +5,7 @@ from typing import Any, Self
 from pydantic import Field, JsonValue, model_validator
 
 from kofn.panel.controls import Controls
+from kofn.panel.covariates import Covariates
 from kofn.panel.encoding import Encoding
 from kofn.panel.mixture import Mixture, pairs_among
 from kofn.panel.predictors import StoredPredictor
@@ -84,6 +85,7 @@ class PanelFile(Document):
     identities: dict[str, list[str | None]] | None = None
     selection: SelectionRecord
     preprocessing: Preprocessing
+    covariates: Covariates | None = None
     classifier: StoredPredictor
     settings: dict[str, JsonValue]
     input: Input
@@ -120,5 +122,8 @@ class PanelFile(Document):
         n_columns = len(self.preprocessing.columns_with_controls)
         if any(len(values) != n_columns for values in (self.identities or {}).values()):
             raise ValueError("identities must have an entry for each column")
+        if self.covariates:
+            self.covariates.require_sound()
+            width += len(self.covariates.owners)
         model.require_width(width)
         return self

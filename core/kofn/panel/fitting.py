@@ -7,6 +7,7 @@ from typing import Any, cast
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from kofn.data.covariates import with_covariates
 from kofn.data.dataset import Dataset, group_numbers
 from kofn.data.finding import Finding
 from kofn.data.join.features import IDENTITY_FACTS
@@ -50,6 +51,7 @@ def fit_panel(
     y: Any = None,
     *,
     selector: SelectKofN | None = None,
+    adjust: Any = None,
     classifier: str = "logistic",
     positive: Label | None = None,
     prevalence: float | None = None,
@@ -61,6 +63,7 @@ def fit_panel(
         X: Samples x features, or a `kofn.Dataset`, whose preprocessing is then part of the panel.
         y: The labels, unless `X` is a Dataset.
         selector: It is cloned, and stays as it is. By default `SelectKofN()`.
+        adjust: Covariates, as for `evaluate`.
         classifier: "logistic" or "svc".
         positive: The class that the panel is a test for.
         prevalence: Its share of the population for which probabilities are to hold. By default, they
@@ -79,7 +82,7 @@ def fit_panel(
         >>> kofn.fit_panel(X, y, k=3).predict(X.head(2)).predicted.tolist()
         [0, 0]
     """
-    dataset, own = as_dataset(X, y), own_selector(selector, options)
+    dataset, own = with_covariates(as_dataset(X, y), adjust), own_selector(selector, options)
     target = as_target(dataset.y, len(dataset.X), own.target_type)
     kind = PREDICTORS[type(target)].checked_kind(classifier, len(target))
     dataset = audited_for_panel(dataset, own)
@@ -116,9 +119,9 @@ def panel_from(
     values = preprocessed[selection.names]
     assert target is not None
     with threadpool_limits(1):
-        model = Model.fit(values, target, kind)
+        model = Model.fit(values, target, kind, dataset.covariates)
     numbers = model.encoding.numbers(values)
-    predictor = model.predictor.with_effects(model.encoding, numbers, target, group_numbers(dataset.groups))
+    predictor = model.with_effects(numbers, dataset.covariates, target, group_numbers(dataset.groups))
     controls = Controls.fit(preprocessed, _measured_alike(dataset, selection.names), target)
     preprocessing = Preprocessing(
         normaliser=normaliser.state([*selection.names, *controls.features]) if normaliser else None,
@@ -139,6 +142,7 @@ def panel_from(
             notes=list(selection.notes),
         ),
         preprocessing=preprocessing,
+        covariates=model.covariates,
         classifier=cast(StoredPredictor, predictor.for_population(positive, prevalence)),
         settings=settings_of(selector),
         input=input_of(dataset, target),

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kofn.panel.encoding import Encoding
 from kofn.panel.file import PanelFile
+from kofn.panel.model import Model
 from kofn.panel.predictors.classifier import _SVC_SHARPNESS, Classifier
 from kofn.panel.predictors.cox import RISK_GROUPS, Cox
 from kofn.panel.predictors.predictor import Predictor
@@ -78,11 +80,13 @@ def formula_of(panel: PanelFile) -> Formula:
                 f"IF({reading.is_undetected}, {floor}, {otherwise})" if reading.is_undetected else floor
             )
         columns.append(f"IF({reading.is_there}, {reading.value}{offset}, {otherwise})")
-    for name, categories in encoding.categories.items():
-        cell = formula.cell(name)
-        for category in categories:
-            fill = _number(encoding.fill[len(columns)])
-            columns.append(f'IF({cell} = "", {fill}, IF({cell} & "" = {_text(category)}, 1, 0))')
+    columns += _indicators(formula, encoding)
+    if known := panel.covariates:
+        cells = [formula.cell(name) for name in known.features if name not in known.categories]
+        fills = map(_number, known.fill)
+        columns += [f"IF(ISNUMBER({cell}), {cell}, {fill})" for cell, fill in zip(cells, fills, strict=False)]
+        columns += _indicators(formula, known)
+    encoding = Model.of(panel).inputs
     inputs = [
         formula.add(f"x_{place}", column, "an empty cell takes the last number" if place == 1 else "")
         for place, column in enumerate(columns, 1)
@@ -90,6 +94,16 @@ def formula_of(panel: PanelFile) -> Formula:
     margins = _margins(formula, panel.classifier, inputs, encoding.centre, encoding.scale)
     _OUTPUTS[panel.classifier.target](formula, panel.classifier, margins)
     return formula
+
+
+def _indicators(formula: Formula, encoding: Encoding) -> list[str]:
+    """A 0/1 column for each category."""
+    pairs = [(formula.cell(name), level) for name, levels in encoding.categories.items() for level in levels]
+    fills = encoding.fill[len(encoding.fill) - len(pairs) :]
+    return [
+        f'IF({cell} = "", {_number(fill)}, IF({cell} & "" = {_text(level)}, 1, 0))'
+        for (cell, level), fill in zip(pairs, fills, strict=True)
+    ]
 
 
 def _classes(formula: Formula, model: Classifier, margins: list[str]) -> None:

@@ -1,27 +1,103 @@
-"""A predictor on named features."""
+"""A predictor on named features, and on covariates."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from kofn.panel.covariates import Covariates
 from kofn.panel.encoding import Encoding
 from kofn.panel.predictors import PREDICTORS
 from kofn.panel.predictors.predictor import ModelKind, Predictor
 from kofn.targets.target import Target
 
+if TYPE_CHECKING:
+    from kofn.panel.file import PanelFile
+
+
+class _SideBySide(Encoding):
+    """Two encodings as one, with the columns of each kept together."""
+
+    column_owners: list[str]
+
+    @property
+    def owners(self) -> list[str]:
+        return self.column_owners
+
 
 @dataclass(frozen=True)
 class Model:
+    """The predictor's inputs are the columns of `encoding`, and then those of `covariates`."""
+
     encoding: Encoding
     predictor: Predictor
+    covariates: Covariates | None = None
 
     @classmethod
-    def fit(cls, X: pd.DataFrame, target: Target, kind: ModelKind, may_be_sparse: bool = False) -> "Model":
+    def fit(
+        cls,
+        X: pd.DataFrame,
+        target: Target,
+        kind: ModelKind,
+        covariates: pd.DataFrame | None = None,
+        may_be_sparse: bool = False,
+    ) -> "Model":
+        """`X` may have no column. Covariates are hardly shrunk, or features would gain by echoing them."""
+        predictor = PREDICTORS[type(target)]
         encoding, values = Encoding.fit(X, may_be_sparse)
-        return cls(encoding, PREDICTORS[type(target)].fit(kind, encoding.standardised(values), target))
+        inputs = encoding.standardised(values)
+        if covariates is None:
+            return cls(encoding, predictor.fit(kind, inputs, target))
+        known = Covariates.of(covariates)
+        width = inputs.shape[1] + len(known.owners)
+        # A kernel has no weights to spare. There they count as much, together, as all the inputs do.
+        known = known.stretched(
+            np.sqrt(width / len(known.owners) if kind == "svc" else predictor.penalty(width))
+        )
+        inputs = _beside(inputs, known.standardised(known.numbers(covariates)))
+        return cls(encoding, predictor.fit(kind, inputs, target), known)
 
-    def predict(self, values: Any) -> np.ndarray:
-        """As `Predictor.predict`, from what `Encoding.numbers` gives."""
-        return self.predictor.predict(self.encoding.standardised(values))
+    @classmethod
+    def of(cls, panel: "PanelFile") -> "Model":
+        return cls(panel.preprocessing.encoding, panel.classifier, panel.covariates)
+
+    def predict(self, values: Any, covariates: pd.DataFrame | None = None) -> np.ndarray:
+        """As `Predictor.predict`, from what `Encoding.numbers` gives. Without `covariates`, they are gaps."""
+        inputs = self.encoding.standardised(values)
+        if known := self.covariates:
+            gaps = np.full((inputs.shape[0], len(known.owners)), np.nan)
+            inputs = _beside(
+                inputs, known.standardised(gaps if covariates is None else known.numbers(covariates))
+            )
+        return self.predictor.predict(inputs)
+
+    @property
+    def inputs(self) -> Encoding:
+        """The encoding of all the predictor's inputs."""
+        if self.covariates is None:
+            return self.encoding
+        first, second = self.encoding, self.covariates
+        return _SideBySide(
+            features=first.features + second.features,
+            categories=first.categories | second.categories,
+            fill=np.append(first.fill, second.fill),
+            centre=np.append(first.centre, second.centre),
+            scale=np.append(first.scale, second.scale),
+            column_owners=first.owners + second.owners,
+        )
+
+    def with_effects(
+        self, values: np.ndarray, covariates: pd.DataFrame | None, target: Target, groups: np.ndarray | None
+    ) -> Predictor:
+        """As `Predictor.with_effects`, for the covariates too."""
+        if self.covariates:
+            values = _beside(values, self.covariates.numbers(covariates))
+        return self.predictor.with_effects(self.inputs, values, target, groups)
+
+
+def _beside(first: Any, second: np.ndarray) -> Any:
+    if not sparse.issparse(first):
+        return np.hstack([first, second])
+    return sparse.hstack([first, sparse.csr_array(second)], format="csr")

@@ -13,6 +13,7 @@ from kofn.data.memory import as_frame
 from kofn.errors import InputError
 from kofn.panel.alignment import FEWEST_REFERENCE_SAMPLES
 from kofn.panel.calibration import Calibration, is_on_own_scale, is_other_kind
+from kofn.panel.covariates import covariates_to_score
 from kofn.panel.encoding import category_codes
 from kofn.panel.file import PanelFile
 from kofn.panel.model import Model
@@ -71,6 +72,11 @@ class Panel:
         return list(self.stored.classifier.classes)
 
     @property
+    def covariates(self) -> list[str]:
+        """The columns that are in the model without being among its features. `predict` needs them too."""
+        return list(self.stored.covariates.features) if self.stored.covariates else []
+
+    @property
     def references(self) -> list[str]:
         """The stable features that the panel's are measured against, if it was fitted with `references`."""
         state = self.stored.preprocessing.normaliser
@@ -97,6 +103,7 @@ class Panel:
         *,
         calibrate: Any = None,
         mixed: bool = False,
+        adjust: Any = None,
         batches: Any = None,
         measurement: Measurement = None,
         times: Any = None,
@@ -108,6 +115,7 @@ class Panel:
             X: Samples x features, in the units of the training file; one sample as a Series; or a Dataset.
             calibrate: An unlabelled reference cohort on the scale of `X`, where that is not the panel's.
             mixed: That cohort is known to hold all the classes, whatever it looks like.
+            adjust: A DataFrame of the panel's covariates, if they are not among the columns of `X`.
             batches: Each sample's batch, for a panel that corrects batches.
             prevalence: The share of positives for which probabilities are to hold, if not the panel's own.
             times: For survival: when to give the chance of it, in the unit of the training data.
@@ -125,7 +133,8 @@ class Panel:
             >>> kofn.fit_panel(X, y, k=3).predict(X.iloc[0]).predicted.tolist()
             [0]
         """
-        X = self._named(X, "The samples")
+        given, X = X, self._named(X, "The samples")
+        covariates = covariates_to_score(self.stored.covariates, given, X, adjust)
         predictor = self.stored.classifier if times is None else self.stored.classifier.at_times(times)
         predictor = predictor.for_population(prevalence=prevalence)
         reference = None if calibrate is None else self._named(calibrate, "The reference samples")
@@ -136,7 +145,7 @@ class Panel:
         else:
             inputs = self._as_measured(X, batches)
             inputs.notes.extend([] if reference is None else [_ON_OWN_SCALE])
-        return self._scored(predictor, X.index, inputs)
+        return self._scored(predictor, X.index, inputs, covariates)
 
     def _as_measured(self, X: pd.DataFrame, batches: Any) -> _Inputs:
         fitted = self.stored.preprocessing
@@ -168,7 +177,9 @@ class Panel:
         notes = calibration.account(self.stored, values, is_mixed)
         return _Inputs(reasons, calibration.alignment.apply(values), check, notes)
 
-    def _scored(self, predictor: Predictor, index: pd.Index, inputs: _Inputs) -> Predictions:
+    def _scored(
+        self, predictor: Predictor, index: pd.Index, inputs: _Inputs, covariates: pd.DataFrame | None
+    ) -> Predictions:
         reasons, values, check, notes = inputs
         encoding, is_sound = self.stored.preprocessing.encoding, reasons == ""
         firsts = np.unique(encoding.owners, return_index=True)[1]
@@ -178,8 +189,12 @@ class Panel:
         remarks[is_sound] = [
             _remark(*each, k) for each in zip(check.is_off, gaps, check.n_beyond, strict=True)
         ]
+        if known := self.stored.covariates:
+            remarks, is_withheld = known.remarked(covariates, remarks, is_withheld)
         remarks[is_withheld] = "not scored: " + remarks[is_withheld]
-        scored = Model(encoding, predictor).predict(values)
+        scored = Model(encoding, predictor, known).predict(
+            values, None if covariates is None else covariates[is_sound]
+        )
         outputs = np.full((len(index), scored.shape[1]), np.nan)
         outputs[~is_withheld] = scored[~is_withheld[is_sound]]
         if is_withheld.any():

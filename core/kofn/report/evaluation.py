@@ -6,14 +6,15 @@ from typing import Any
 from kofn.evaluation.baselines import KOFN
 from kofn.evaluation.diagnostics import Diagnostics
 from kofn.evaluation.results import Evaluation, Validation
-from kofn.evaluation.scores import METRICS, Estimate, Scores
+from kofn.evaluation.scores import METRICS, Scores
 from kofn.evaluation.stability import StandIn
 from kofn.panel.predictors import PREDICTORS
+from kofn.report.added_value import added_value_json, added_value_tables
 from kofn.report.formula import formula_text
 from kofn.report.model import model_json, model_tables
 from kofn.report.selection import selection_json, selection_text
 from kofn.report.survival import risk_group_tables
-from kofn.report.text import TextTable, captioned, joined, listed, table, wrapped
+from kofn.report.text import TextTable, captioned, joined, listed, table, with_interval, wrapped
 from kofn.runtime.wording import counted
 
 METHODS = {
@@ -33,10 +34,6 @@ METHODS = {
 
 def method_title(name: str) -> str:
     return METHODS.get(name, name)
-
-
-def with_interval(estimate: Estimate, sign: str = "") -> str:
-    return f"{estimate.value:{sign}z.3f} ({estimate.low:{sign}z.3f} to {estimate.high:{sign}z.3f})"
 
 
 def headline_name(evaluation: Evaluation) -> str:
@@ -208,7 +205,8 @@ def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:
     return {
         **{name: estimate.value for name, estimate in validation.scores.metrics.items()},
         **_diagnostics_json(validation.diagnostics, values_only=True),
-        "verdict": asdict(evaluation.verdict),
+        **added_value_json(validation.covariates, validation.added_value),
+        "verdict": evaluation.verdict.record(),
         "findings": [finding.record() for finding in evaluation.findings],
         "scored_on": "external" if evaluation.external else "cross_validation",
         **selection_json(evaluation.selection),
@@ -229,6 +227,7 @@ def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:
 
 def _validation_text(title: str, validation: Validation) -> list[str]:
     blocks = [wrapped(f"{title} Intervals are 95%."), table(*classifier_table(validation))]
+    blocks += map(captioned, added_value_tables(validation))
     if validation.scores.recall:
         blocks.append(table(*recall_table(validation)))
     blocks += map(captioned, risk_group_tables(validation))
@@ -245,6 +244,7 @@ def _validation_json(validation: Validation) -> dict[str, Any]:
         "classes": list(map(str, validation.predictions[0].probabilities.columns)),
         **_scores_json(validation.scores),
         **_diagnostics_json(validation.diagnostics),
+        **added_value_json(validation.covariates, validation.added_value),
         "classifiers": {kind: _scores_json(scores) for kind, scores in validation.classifiers.items()},
         "baselines": {name: _scores_json(scores) for name, scores in validation.baselines.items()},
         "notes": validation.notes,

@@ -23,6 +23,8 @@ def methods_paragraph(panel: Panel, evaluation: Evaluation | None) -> str:
         if missing
         else "No value of the panel's features was missing.",
     ]
+    if panel.covariates:
+        sentences += _covariate_sentences(panel, evaluation is not None)
     if set_aside := [name for finding in stored.findings for name in finding.set_aside]:
         sentences.append(f"An audit of the table ruled out {listed(set_aside)}.")
     if evaluation is None:
@@ -49,3 +51,19 @@ def methods_paragraph(panel: Panel, evaluation: Evaluation | None) -> str:
         "of the training sets."
     )
     return " ".join(sentences)
+
+
+def _covariate_sentences(panel: Panel, is_evaluated: bool) -> list[str]:
+    assert panel.training is not None
+    sentences = [
+        f"The model was adjusted for {joined(panel.covariates)}, with little shrinkage, and features were "
+        "chosen for what they add."
+    ]
+    if missing := panel.training.dataset.covariates.isna().any(axis=1).sum():  # type: ignore[union-attr]
+        sentences.append(
+            f"{counted(missing, 'sample')} lacked a covariate, which the training median or mix of "
+            "categories replaced."
+        )
+    if is_evaluated:
+        sentences.append("Added value is the paired difference from a model of the covariates alone.")
+    return sentences

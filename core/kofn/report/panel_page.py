@@ -17,6 +17,7 @@ from kofn.matrices.columns import Columns
 from kofn.panel.fitting import Training
 from kofn.panel.panel import Panel
 from kofn.report import evaluation as text, evaluation_pictures as pictures
+from kofn.report.added_value import added_value_tables
 from kofn.report.formula import CAPTION, formula_lines
 from kofn.report.html import write_page
 from kofn.report.methods import methods_paragraph
@@ -24,7 +25,7 @@ from kofn.report.model import model_tables
 from kofn.report.panel_pictures import MOST_FEATURES_DRAWN, pair_pictures, samples_picture
 from kofn.report.selection import IMPORTANCE
 from kofn.report.survival import risk_group_tables
-from kofn.report.text import TextTable, listed
+from kofn.report.text import TextTable, joined, listed
 from kofn.runtime.wording import counted
 from kofn.targets.classes import Classes
 
@@ -77,6 +78,7 @@ def write_panel_page(
         + ("" if target.lower() in _NO_NAMES else f" for {target}"),
         command=command,
         stored=stored,
+        covariates=panel.covariates and joined(panel.covariates),
         verdict=verdict,
         importance=IMPORTANCE,
         interactions=training.selector.selection_.interactions,
@@ -125,6 +127,7 @@ def _validation(validation: Validation, metric: str) -> dict[str, Any]:
         "notes": validation.notes,
         "account": validation.account,
         "classifiers": text.classifier_table(validation),
+        "added_value": added_value_tables(validation),
         "verdict": text.describe_baselines(validation),
         "baselines": validation.baselines and pictures.baselines_picture(validation, metric),
         "baseline_table": text.baseline_table(validation),

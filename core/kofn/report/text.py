@@ -2,9 +2,12 @@
 
 import textwrap
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.cells import cell_len
+
+if TYPE_CHECKING:
+    from kofn.evaluation.scores import Estimate
 
 # The header, the rows, and "<" or ">" for each column.
 TextTable = tuple[list[str], list[list[str]], str]
@@ -49,6 +52,10 @@ def listed(names: Sequence[str], most: int = 5) -> str:
 def joined(names: Sequence[str]) -> str:
     """As in "a, b and c"."""
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def with_interval(estimate: "Estimate", sign: str = "") -> str:
+    return f"{estimate.value:{sign}z.3f} ({estimate.low:{sign}z.3f} to {estimate.high:{sign}z.3f})"
 
 
 def wrapped(text: str) -> str:

@@ -21,6 +21,7 @@ from kofn.data.measurements import normaliser_with_references
 from kofn.data.memory import as_dataset, as_frame
 from kofn.errors import InputError
 from kofn.information.binning import bins_by_column
+from kofn.matrices.adjusted import AdjustedColumns
 from kofn.matrices.columns import Columns
 from kofn.model.estimator import Estimator
 from kofn.model.objective import Objective
@@ -255,6 +256,9 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         if y is not None or objective.needs_labels:
             target = as_target(y, columns.n_samples, self.target_type)
         objective.check_target(target)
+        causes = facts.get("covariates"), facts.get("cohorts")
+        if not objective.takes_covariates and any(cause is not None for cause in causes):
+            columns = AdjustedColumns(columns, *causes)
         included, excluded = (
             locate(columns.names, include, "include"),
             locate(columns.names, exclude, "exclude"),

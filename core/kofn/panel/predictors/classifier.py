@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from kofn.panel.decision import Decision
-from kofn.panel.predictors.logistic import NEVER, fit_logistic
+from kofn.panel.predictors.logistic import NEVER, C, fit_logistic
 from kofn.panel.predictors.predictor import ModelKind, Predictor, on_support, rbf_kernel
 from kofn.runtime.wording import option
 from kofn.targets.classes import Classes, Label
@@ -33,6 +33,10 @@ class Classifier(Predictor):
         if (positive or 0) >= len(mix) or (positive is None and self.decision.threshold is not None):
             raise ValueError("positive must be the place of a class, and a threshold needs one")
         return self
+
+    @classmethod
+    def penalty(cls, width: int) -> float:
+        return 1 / C
 
     @classmethod
     def fit(cls, kind: ModelKind, inputs: Any, target: Classes) -> Self:

@@ -78,9 +78,13 @@ class Cox(Predictor):
         return "cox"
 
     @classmethod
+    def penalty(cls, width: int) -> float:
+        return width + min(_PANEL_PENALTY * width, _MOST_PANEL_PENALTY)
+
+    @classmethod
     def fit(cls, kind: ModelKind, inputs: Any, target: Survival) -> Self:
-        width, risk_sets = inputs.shape[1], target.risk_sets
-        weights = fit_cox(inputs, risk_sets, width + min(_PANEL_PENALTY * width, _MOST_PANEL_PENALTY))
+        risk_sets = target.risk_sets
+        weights = fit_cox(inputs, risk_sets, cls.penalty(inputs.shape[1]))
         risk = inputs @ weights
         centre = risk.mean()  # Sparse inputs are not centred.
         return cls(

@@ -44,6 +44,11 @@ class Predictor(Part):
     @abstractmethod
     def fit(cls, kind: ModelKind, inputs: Any, target: Any) -> Self: ...
 
+    @classmethod
+    @abstractmethod
+    def penalty(cls, width: int) -> float:
+        """The linear model's ridge penalty on each of this many standardised inputs."""
+
     @abstractmethod
     def predict(self, inputs: Any) -> np.ndarray:
         """Samples x outputs, as the metrics of this kind of target read them."""

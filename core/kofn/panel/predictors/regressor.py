@@ -17,12 +17,16 @@ class Regressor(Predictor):
     target: Literal["continuous"] = "continuous"
 
     @classmethod
+    def penalty(cls, width: int) -> float:
+        return width
+
+    @classmethod
     def fit(cls, kind: ModelKind, inputs: Any, target: Continuous) -> Self:
         from sklearn.linear_model import Ridge
         from sklearn.svm import SVR
 
         if kind == "logistic":
-            ridge = Ridge(alpha=inputs.shape[1]).fit(inputs, target.values)
+            ridge = Ridge(alpha=cls.penalty(inputs.shape[1])).fit(inputs, target.values)
             return cls(kind=kind, weights=ridge.coef_[None], intercepts=np.atleast_1d(ridge.intercept_))
         centre, scale = target.values.mean(), target.values.std() or 1.0
         fitted = SVR(kernel="precomputed").fit(rbf_kernel(inputs), target.design[:, 0])
