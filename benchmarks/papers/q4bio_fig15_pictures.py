@@ -10,14 +10,14 @@ import numpy as np
 
 from kofn import bench
 from kofn.report.bench import in_panel, panels
-from kofn.report.bench_page import draw_panel
+from kofn.report.bench_pictures import draw_panel
 from kofn.report.html import COLOURS, new_figure
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
 
 
 def draw_solvers(summary: bench.Summary) -> None:
-    for panel, _ in panels(summary):
+    for panel, _ in panels(summary.overall):
         if panel[2] == "none":
             with new_figure(9.5, 5.8) as figure:
                 draw_panel(figure, summary, panel)
@@ -27,7 +27,7 @@ def draw_solvers(summary: bench.Summary) -> None:
 def draw_growth(summary: bench.Summary) -> None:
     with new_figure(6, 3.2) as figure:
         axes = figure.add_subplot(xlabel="n, with k = n / 2", ylabel="CPU seconds to prove", yscale="log")
-        for (panel, _), colour in zip(panels(summary), COLOURS, strict=False):
+        for (panel, _), colour in zip(panels(summary.overall), COLOURS, strict=False):
             runs, fit = in_panel(summary.runs, panel), summary.fits[*panel, "exact"]
             sizes = np.linspace(fit.sizes[0], fit.sizes[-1])
             axes.plot(runs["n"], runs["time"], ".", color=colour)

@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 
 import numpy as np
@@ -88,7 +89,7 @@ def folder(tmp_path, monkeypatch):
     (info.parent / "kofn_unruly.py").write_text(PLUGIN)
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(info.parent)
-    monkeypatch.setenv("PYTHONPATH", str(info.parent))
+    monkeypatch.setenv("PYTHONPATH", str(info.parent), prepend=os.pathsep)
     registry.cache_clear()
     yield tmp_path
     registry.cache_clear()

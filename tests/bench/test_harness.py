@@ -63,6 +63,44 @@ def test_the_whole_product_is_run_and_checked_against_brute_force(cli, write_spe
     assert (folder / "spec.html").read_text().count("<img") == 6
 
 
+def test_published_files_run_to_their_best_known_values(cli, folder):
+    (folder / "G5.txt").write_text("5 5\n1 2 1\n2 3 1\n3 4 1\n4 5 1\n5 1 1\n")
+    (folder / "pair.opb").write_text("min: +3 x1 +2 x2 +4 x3;\n+1 x1 +1 x2 +1 x3 = 2;\n")
+    (folder / "known.csv").write_text("File;sense;best_known\r\nG5;max;4\r\nother.lp;min;1\r\n")
+    spec = folder / "spec.toml"
+    section = '[[instances]]\nfiles = ["G*", "*.opb"]\nformat = "gset"\nbest_known = "known.csv"\n'
+    spec.write_text(f'solvers = "tabu"\nstop_at_best = true\n{section}')
+    by_instance = cli("bench", spec, "--json").json["by_instance"]
+    assert [(row["best_value"], row["best_known"]) for row in by_instance] == [(4, 4), (5, None)]
+    rows = kofn.bench.read_rows("spec.jsonl")
+    assert rows[["energy", "value"]].to_numpy().tolist() == [[-4, 4], [5, 5]]
+    assert [each.get("reached_target") for each in rows["details"]] == [True, None]
+
+    # Without stop_at_best, no run depends on the value.
+    inline = section.replace('"known.csv"', '{ "pair.opb" = 4 }').replace('"G*", ', "")
+    spec.write_text(f'solvers = "tabu"\n{inline}name = "G*, *.opb"')
+    again = kofn.bench.run_bench(spec)
+    assert (again["finished"][0], again["best_known"][0]) == (rows["finished"][1], 4)
+
+
+@pytest.mark.parametrize(
+    ("known", "message"),
+    [
+        ("file,sense,best_known\na.qs,max,3", "is a max, but the file states a min"),
+        ("file,best_known\na.qs,3,5", "Line 2 .* one number"),
+        ("file,best_known\nb.qs,3", "names none of its section's files"),
+        ("name,value\na.qs,3", "must start with the column names"),
+        ("file,best_known\na.qs,3\na.qs,4", "second value"),
+    ],
+)
+def test_faulty_best_known_values_stop_before_any_run(tmp_path, known, message):
+    (tmp_path / "a.qs").write_text("1 1\n1 1 -1\n")
+    (tmp_path / "known.csv").write_text(known)
+    (tmp_path / "spec.toml").write_text('[[instances]]\nfiles = "a.qs"\nbest_known = "known.csv"')
+    with pytest.raises(kofn.InputError, match=message):
+        kofn.bench.run_bench(tmp_path / "spec.toml")
+
+
 def test_every_fault_is_a_row_with_its_reason(cli, write_spec, folder, monkeypatch):
     monkeypatch.setenv("VENDOR_API_KEY", "from-the-environment")
     expected = {
@@ -169,10 +207,10 @@ def test_stale_rows_are_set_aside_and_come_back(tmp_path):
     table = tmp_path / "rows.jsonl"
     table.write_bytes(STORED.read_bytes())
     first, second = kofn.bench.read_rows(STORED)["key"]
-    with open_table(table, {first, "new"}, retry=False):
+    with open_table(table, {first: {}, "new": {}}, retry=False):
         assert kofn.bench.read_rows(table)["key"].tolist() == [first]
         assert kofn.bench.read_rows(tmp_path / "rows.earlier.jsonl")["key"].tolist() == [second]
-    with open_table(table, {first, second}, retry=False):
+    with open_table(table, {first: {}, second: {}}, retry=False):
         assert sorted(table.read_bytes().splitlines()) == sorted(STORED.read_bytes().splitlines())
 
 

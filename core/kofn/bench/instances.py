@@ -4,17 +4,18 @@ import glob
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from kofn.bench.best_known import known_values
 from kofn.bench.spec import Files, Subsets
 from kofn.errors import InputError
 from kofn.model.problem import Problem
-from kofn.model.problem_file import load_problem
+from kofn.model.problem_file import format_of, load_problem
 
 _READING = {
     "target",
@@ -36,6 +37,7 @@ class Instance:
         family: The name of its [[instances]] section. A family's sizes make one curve.
         content: A problem, or the features and labels that each objective is built on.
         digest: Of that content, so that a changed file is noticed.
+        annotations: Fields of its rows on which no run depends, so that they can change without a new run.
     """
 
     family: str
@@ -44,6 +46,7 @@ class Instance:
     k: int | None
     content: Problem | tuple[pd.DataFrame, np.ndarray]
     digest: str
+    annotations: dict[str, Any] = field(default_factory=dict)
 
 
 def digest(*parts: Any) -> str:
@@ -71,6 +74,15 @@ def input_files(section: Subsets | Files, folder: Path) -> list[Path]:
     """Paths in a spec start from its own folder."""
     if isinstance(section, Subsets):
         return [_path(name, folder) for name in filter(None, [*section.table, section.labels])]
+    source = _best_known_source(section, folder)
+    return [*_problem_files(section, folder), *([source] if isinstance(source, Path) else [])]
+
+
+def _best_known_source(section: Files, folder: Path) -> Path | dict[str, float] | None:
+    return _path(section.best_known, folder) if isinstance(section.best_known, str) else section.best_known
+
+
+def _problem_files(section: Files, folder: Path) -> list[Path]:
     found = []
     for pattern in section.files:
         literal = _path(pattern, folder)
@@ -78,18 +90,26 @@ def input_files(section: Subsets | Files, folder: Path) -> list[Path]:
         if not matches and not literal.exists():
             raise InputError(f"No problem file matches {literal}.")
         found += [literal] if literal.exists() else [folder / match for match in sorted(matches)]
-    return list(dict.fromkeys(found))
+    return [file for file in dict.fromkeys(found) if file != _best_known_source(section, folder)]
 
 
 def load_instances(section: Subsets | Files, folder: Path) -> Iterator[Instance]:
     if isinstance(section, Subsets):
         yield from _subsets(section, folder)
         return
-    for file in input_files(section, folder):
-        problem = load_problem(file)
+    files, source = _problem_files(section, folder), _best_known_source(section, folder)
+    known = known_values(source, files) if source and files else {}
+    for file in files:
+        problem = load_problem(file, format_of(file) or section.format)
         name = file.relative_to(folder) if file.is_relative_to(folder) else file
-        content = digest(problem_digest(problem), dict(problem.hints))
-        yield Instance(family_name(section), name.as_posix(), problem.n, problem.k, problem, content)
+        content = digest(problem_digest(problem), dict(problem.hints), problem.maximise)
+        annotations = {
+            "best_known": known[file].checked(problem, file) if file in known else None,
+            "one_family": section.one_family,
+        }
+        yield Instance(
+            family_name(section), name.as_posix(), problem.n, problem.k, problem, content, annotations
+        )
 
 
 def _path(name: str, folder: Path) -> Path:

@@ -5,14 +5,17 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
+from kofn.bench.best_known import allowance
 from kofn.bench.environment import plugin_source, versions
 from kofn.bench.instances import Instance, digest, family_name, load_instances
 from kofn.bench.spec import NONE, Part, Spec, Subsets, check_distinct
 from kofn.bench.supervisor import Limits
 from kofn.errors import InputError, LimitError, PluginError
 from kofn.model.problem import Problem
-from kofn.plugins.registry import Kind, available, make_part
+from kofn.plugins.options import option_parameters
+from kofn.plugins.registry import Kind, available, make_part, registry
 from kofn.runtime.credentials import without_secrets
+from kofn.solvers.adapting import make_solver
 
 MAX_RUNS = 200_000
 
@@ -30,6 +33,7 @@ class Run:
     solver: Part
     seed: int
     limits: Limits
+    target: float | None
 
 
 def plan(spec: Spec, folder: Path) -> tuple[list[Instance], list[Run]]:
@@ -48,6 +52,9 @@ def plan(spec: Spec, folder: Path) -> tuple[list[Instance], list[Run]]:
     _check_count(subsets * len(objectives) * each)
     instances = [instance for section in spec.instances for instance in load_instances(section, folder)]
     _check_count((subsets * len(objectives) + max(0, len(instances) - subsets)) * each)
+    if spec.stop_at_best and all(each.annotations.get("best_known") is None for each in instances):
+        raise InputError("stop_at_best needs problem files with a best_known value.")
+    aimed = {part.name for part in solvers if spec.stop_at_best and _takes_a_target(part.name)}
     runs = []
     for number, instance in enumerate(instances):
         builds = [(_NONE, "")] if isinstance(instance.content, Problem) else objectives
@@ -55,9 +62,24 @@ def plan(spec: Spec, folder: Path) -> tuple[list[Instance], list[Run]]:
         for objective, sparsifier, seed, solver, limit in itertools.product(
             builds, rest[0], seeds, rest[1], limits
         ):
-            key = digest(place, objective[1], sparsifier[1], solver[1], seed, limit)
-            runs.append(Run(key, number, objective[0], sparsifier[0], solver[0], seed, limit))
+            is_aimed = solver[0].name in aimed and sparsifier[0].name == NONE
+            target = _best_energy(instance) if is_aimed else None
+            key = digest(place, objective[1], sparsifier[1], solver[1], seed, limit, target)
+            runs.append(Run(key, number, objective[0], sparsifier[0], solver[0], seed, limit, target))
     return instances, runs
+
+
+def _best_energy(instance: Instance) -> float | None:
+    value = instance.annotations.get("best_known")
+    if value is None or not isinstance(instance.content, Problem):
+        return None
+    return instance.content.value_of(value) + allowance(value)
+
+
+def _takes_a_target(solver: str) -> bool:
+    return solver in available("solver") and "target" in option_parameters(
+        registry().lookup("solver", solver)
+    )
 
 
 def _check_count(runs: int) -> None:
@@ -77,10 +99,12 @@ def _checked(kind: Kind, parts: list[Part]) -> list[tuple[Part, str]]:
         if (kind, part.name, part.options) == ("sparsifier", NONE, {}):
             continue
         skipped = _BUILD_OPTIONS if kind == "objective" else ()
+        options = {key: each for key, each in part.options.items() if key not in skipped}
         try:
-            make_part(
-                kind, part.name, {key: each for key, each in part.options.items() if key not in skipped}
-            )
+            if kind == "solver":
+                make_solver(part.name, options)
+            else:
+                make_part(kind, part.name, options)
         except InputError:
             raise
         except PluginError as error:

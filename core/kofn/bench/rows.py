@@ -1,7 +1,7 @@
 """The table of results: one JSON object a line, described in docs/formats.md."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, Literal
@@ -49,27 +49,57 @@ class Row(Document):
     versions: dict[str, str]
     hardware: dict[str, Any]
     finished: str
+    maximise: bool = False
+    value: float | None = None
+    best_known: float | None = None
+    one_family: bool | None = None
 
 
 _LINE_START = b'{"format":"kofn-bench"'
-_FIGURES = ("energy", "original_energy", "bound", "seconds", "cpu_seconds", "peak_gb", "magnitude")
+_FIGURES = (
+    "energy",
+    "original_energy",
+    "bound",
+    "seconds",
+    "cpu_seconds",
+    "peak_gb",
+    "magnitude",
+    "value",
+    "best_known",
+)
+# Optional, and written only where they say something.
+_EXTRAS = ("maximise", "value", "best_known", "one_family")
 
 
 def read_rows(path: str | os.PathLike[str]) -> pd.DataFrame:
-    """A table that `kofn bench` wrote or is still writing, with every number bit for bit."""
+    """A table that `kofn bench` wrote or is still writing, with every number bit for bit.
+
+    Args:
+        path: The JSON Lines file.
+
+    Returns:
+        One row for each run, with the fields that docs/formats.md lists.
+
+    Raises:
+        InputError: If the file cannot be read, or a line is no such row.
+
+    Example:
+        >>> read_rows("small.jsonl")[["solver", "status", "value"]]  # doctest: +SKIP
+    """
     return as_frame(_read(Path(path)).values())
 
 
 def as_frame(rows: Iterable[Row]) -> pd.DataFrame:
     frame = pd.DataFrame([vars(row) for row in rows], columns=list(Row.model_fields))
-    return frame.astype(dict.fromkeys(_FIGURES, float))
+    frame = frame.astype(dict.fromkeys(_FIGURES, float))
+    return frame.assign(value=frame["value"].fillna(frame["original_energy"]))
 
 
 def earlier_path(path: Path) -> Path:
     return path.with_name(f"{path.stem}.earlier{path.suffix}")
 
 
-class Table:
+class RowFile:
     """The rows of the current spec. `add` returns once its row is on the disk."""
 
     def __init__(self, rows: dict[str, Row], file: IO[bytes]) -> None:
@@ -84,14 +114,19 @@ class Table:
 
 
 @contextmanager
-def open_table(path: Path, keys: Collection[str], retry: bool) -> Iterator[Table]:
-    """Hold the table for one command. Rows with other keys move to a second file, and come back if wanted."""
+def open_table(path: Path, keys: Mapping[str, Mapping[str, Any]], retry: bool) -> Iterator[RowFile]:
+    """Hold the table for one command. Rows with other keys move to a second file, and come back if wanted.
+
+    `keys` has the wanted rows, each with the fields to bring up to date.
+    """
     earlier = earlier_path(path)
     with ExitStack() as held:
         held.enter_context(_locked(path))
         known = (_read(earlier) if earlier.exists() else {}) | _read(path)
         kept = {
-            key: row for key, row in known.items() if key in keys and (row.status in ANSWERED or not retry)
+            key: row.model_copy(update=keys[key])
+            for key, row in known.items()
+            if key in keys and (row.status in ANSWERED or not retry)
         }
         others = [row for key, row in known.items() if key not in keys]
         # In this order, a kill at any point leaves each row in at least one of the files.
@@ -99,7 +134,7 @@ def open_table(path: Path, keys: Collection[str], retry: bool) -> Iterator[Table
             with replacing(earlier) as scratch, scratch.open("wb") as file:
                 _write(file, known.values())
         with replacing(path) as scratch:
-            table = Table(kept, held.enter_context(_locked(scratch)))
+            table = RowFile(kept, held.enter_context(_locked(scratch)))
             _write(table._file, kept.values())
         if others:
             with replacing(earlier) as scratch, scratch.open("wb") as file:
@@ -126,8 +161,13 @@ def _locked(path: Path) -> Iterator[IO[bytes]]:
         yield file
 
 
+def _line(row: Row) -> str:
+    unsaid = {name for name in _EXTRAS if getattr(row, name) is Row.model_fields[name].default}
+    return f"{row.model_dump_json(exclude=unsaid)}\n"
+
+
 def _write(file: IO[bytes], rows: Iterable[Row]) -> None:
-    file.write("".join(f"{row.model_dump_json()}\n" for row in rows).encode())
+    file.write("".join(map(_line, rows)).encode())
     file.flush()
     os.fsync(file.fileno())
 

@@ -44,6 +44,16 @@ def run_bench(
         output: The table, by default the spec's name with .jsonl. The rows that it has are not run again.
         jobs: Runs at a time on this machine. Runs that share cores or caches time each other.
         retry: Repeat the runs that ended without an answer.
+
+    Returns:
+        The rows, as `read_rows` gives them.
+
+    Raises:
+        InputError: If the spec or one of its files is faulty, or another command is writing the table.
+        LimitError: If the spec has too many runs.
+
+    Example:
+        >>> rows = run_bench("small.toml", jobs=2)  # doctest: +SKIP
     """
     if not hasattr(os, "fork"):
         raise InputError("The benchmark harness needs Linux or macOS. On Windows, use WSL.")
@@ -54,7 +64,7 @@ def run_bench(
     for written in (path, earlier_path(path)):
         check_output(written, inputs)
     instances, runs = plan(load_spec(spec), spec.parent)
-    with open_table(path, {run.key for run in runs}, retry) as table:
+    with open_table(path, {run.key: instances[run.instance].annotations for run in runs}, retry) as table:
         missing = [run for run in runs if run.key not in table.rows]
         if table.rows:
             logging.getLogger("kofn").warning(

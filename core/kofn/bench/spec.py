@@ -40,7 +40,8 @@ class _Section(BaseModel, strict=True, allow_inf_nan=False):
     def _known_keys(cls, given: Any) -> Any:
         for key in given if isinstance(given, dict) else ():
             if key not in cls.model_fields:
-                hint = " Keys of the whole spec go above the first [[...]] line." * (key in Spec.model_fields)
+                is_misplaced = key in Spec.model_fields
+                hint = " Keys of the whole spec go above the first [[...]] line." if is_misplaced else ""
                 raise ValueError(
                     f"there is no key {key!r}.{suggestion(key, cls.model_fields)}{hint} "
                     f"The keys are: {', '.join(cls.model_fields)}"
@@ -108,6 +109,9 @@ class Files(_Section):
 
     files: Several[str]
     name: str | None = None
+    format: str | None = None
+    best_known: Annotated[str, Tag("")] | Annotated[dict[str, float], Tag(" ")] | None = None
+    one_family: bool | None = None
 
 
 _Instances = Annotated[
@@ -128,6 +132,7 @@ class Spec(_Section):
         Discriminator(lambda given: " " if isinstance(given, list) else ""),
     ] = 1
     time_limit: Several[_Seconds] = [60.0]
+    stop_at_best: bool = False
     grace: _Seconds = 2.0
     setup_limit: _Seconds = 300.0
     memory_limit: Annotated[float, Field(gt=0, le=1e5)] = 4.0

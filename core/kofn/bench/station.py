@@ -39,7 +39,7 @@ class _Station:
         if ending.status == "done":
             original, problem = ending.value
             ending = self.supervisor.call(
-                run.limits, steps.measure, problem, run.solver, run.seed, run.limits.seconds
+                run.limits, steps.measure, problem, run.solver, run.seed, run.limits.seconds, run.target
             )
             found = {
                 "problem": problem_digest(problem),
@@ -62,6 +62,8 @@ class _Station:
             time_limit=run.limits.seconds,
             memory_limit=run.limits.gigabytes,
             threads=run.limits.threads,
+            maximise=isinstance(instance.content, Problem) and instance.content.maximise,
+            **instance.annotations,
             peak_gb=ending.peak_gb,
             versions={name: each for kind in _KINDS for name, each in self._versions_of(kind, run).items()},
             hardware=self._hardware,
@@ -89,9 +91,11 @@ def _rescored(measured: dict[str, Any], problem: Problem, original: Problem) -> 
     if claimed is None or abs(claimed - energy) > CLAIM_TOLERANCE * problem.hamiltonian.magnitude:
         measured["details"]["claim_rejected"] = f"The run gave its energy as {claimed}; it is {energy}."
         measured |= {"status": "feasible", "bound": None}
+    original_energy = original.hamiltonian.energy_of(measured["selected"])
     return measured | {
         "energy": energy,
-        "original_energy": original.hamiltonian.energy_of(measured["selected"]),
+        "original_energy": original_energy,
+        "value": original.value_of(original_energy),
         "stopped_by_clock": bool(measured["details"].get("stopped_by_clock")),
     }
 

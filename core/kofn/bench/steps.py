@@ -17,7 +17,8 @@ from kofn.model.problem import Problem
 from kofn.model.terms import all_subsets
 from kofn.objectives.build import build_problem
 from kofn.plugins.registry import make_part
-from kofn.solvers.run import adapt, solve
+from kofn.solvers.adapting import adapt, make_solver
+from kofn.solvers.run import solve
 from kofn.sparsifiers.run import sparsify
 
 _WARM_UP_SIZE = 6
@@ -47,9 +48,14 @@ def build(
 
 
 def measure(
-    start_clock: Callable[[], object], problem: Problem, solver: Part, seed: int, seconds: float
+    start_clock: Callable[[], object],
+    problem: Problem,
+    solver: Part,
+    seed: int,
+    seconds: float,
+    target: float | None,
 ) -> dict[str, Any]:
-    made = make_part("solver", solver.name, solver.options)
+    made = make_solver(solver.name, solver.options | ({} if target is None else {"target": target}))
     # With default options, so that a warm-up never reaches paid hardware. It may refuse so few variables.
     with contextlib.suppress(Exception):
         solve(_miniature(problem), solver.name, time_limit=_WARM_UP_SECONDS)

@@ -40,6 +40,6 @@ def bench(
     from kofn.report.html import repeat_command
 
     summary = kofn.bench.summarise(rows, clock)
-    show(bench_text(summary), {"table": str(table), "report": str(page)} | bench_json(summary), as_json)
     write_bench_page(summary, page, name=spec.name, command=repeat_command())
+    show(bench_text(summary), {"table": str(table), "report": str(page)} | bench_json(summary), as_json)
     note(f"Wrote {table} and {page}.")

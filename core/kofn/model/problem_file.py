@@ -58,7 +58,7 @@ def load_problem(path: str | os.PathLike[str], format: str | None = None) -> Pro
         5.0
     """
     path = Path(path)
-    format = _format_of(path, format)
+    format = format_of(path, format)
     try:
         with path.open("rb") as file:
             is_json = file.read(100).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{")
@@ -103,7 +103,7 @@ def save_problem(problem: Problem, path: str | os.PathLike[str], format: str | N
     if not isinstance(problem, Problem):
         raise InputError(f"save_problem needs a kofn.Problem; got {type(problem).__name__}.")
     path = Path(path)
-    format = _format_of(path, format) or "json"
+    format = format_of(path, format) or "json"
     if format == "json":
         write_stored(problem, path)
         return
@@ -117,7 +117,8 @@ def _opener(path: Path) -> Callable[..., Any]:
     return _OPENERS.get(path.suffix.lower(), open)
 
 
-def _format_of(path: Path, given: str | None) -> str | None:
+def format_of(path: Path, given: str | None = None) -> str | None:
+    """The one that is given, or else the one that the ending names, if any."""
     known = [*_READERS, "json"]
     if given is not None and str(given).lower() not in known:
         raise InputError(f"The format must be one of {', '.join(known)}; got {given!r}.")

@@ -2,16 +2,19 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
 
 from kofn.bench.spec import NONE
-from kofn.bench.summary import PANEL, SERIES, Summary
+from kofn.bench.summary import ALL_FAMILIES, PANEL, SERIES, Summary
 from kofn.report.text import listed, table
 
-Table = tuple[list[str], list[list[str]], str]
+Cells = tuple[list[str], list[list[str]], str]
+
+_MOST_LINES = 60
+_RATIOS = {"quickest": 1.0, "within 2x": 2.0, "within 10x": 10.0, "at all": math.inf}
 
 
 def bench_json(summary: Summary) -> dict[str, Any]:
@@ -25,6 +28,8 @@ def bench_json(summary: Summary) -> dict[str, Any]:
         "clock": summary.clock,
         "solvers": records(summary.overall),
         "by_size": records(summary.by_size),
+        "by_instance": records(summary.by_instance),
+        "profiles": records(summary.profiles),
         "fits": [
             dict(zip(SERIES, key, strict=True)) | dataclasses.asdict(fit) for key, fit in summary.fits.items()
         ],
@@ -33,10 +38,16 @@ def bench_json(summary: Summary) -> dict[str, Any]:
 
 def bench_text(summary: Summary) -> str:
     parts = [describe_runs(summary)]
-    for panel, title in panels(summary):
-        parts.append(f"{title}\n{table(*measures_table(summary.overall, panel))}")
-        if (fits := fits_table(summary, panel))[1]:
-            parts.append(table(*fits))
+    for panel, title in panels(summary.profiles):
+        tables = []
+        if panel[0] != ALL_FAMILIES:
+            tables = [measures_table(summary.overall, panel), fits_table(summary, panel)]
+            # Problem files have names worth listing. Random subsets are left to the page.
+            if panel[1] == NONE and len((instances := instances_table(summary, panel))[1]) <= _MOST_LINES:
+                tables.append(instances)
+        if has_profile(summary, panel):
+            tables.append(profile_table(summary, panel))
+        parts.append(f"{title}\n" + "\n\n".join(table(*cells) for cells in tables if cells[1]))
     if troubles := troubles_table(summary)[1]:
         parts.append("\n".join("{}, {}: {} run(s) at n = {}. {}".format(*row) for row in troubles))
     return "\n\n".join([*parts, *cautions(summary)])
@@ -45,14 +56,16 @@ def bench_text(summary: Summary) -> str:
 def false_claims(runs: pd.DataFrame) -> pd.Series:
     """Why each run's proof or bound is false; missing where nothing speaks against it."""
     rejected = pd.Series([each.get("claim_rejected") for each in runs["details"]], runs.index, object)
-    return rejected.mask(runs["refuted"], "Another run found an energy below its proof or its bound.")
+    return rejected.mask(
+        runs["refuted"], "Another run, or the best-known value, is below its proof or its bound."
+    )
 
 
 def describe_runs(summary: Summary) -> str:
     statuses = summary.runs["status"].mask(false_claims(summary.runs).notna(), "with a false claim")
     counts = ", ".join(f"{count:,} {status}" for status, count in statuses.value_counts().items())
     clock = "CPU" if summary.clock == "cpu" else "wall"
-    return f"{len(summary.runs):,} runs: {counts}. Times are {clock} seconds, and figures are means."
+    return f"{len(summary.runs):,} runs: {counts}. Times are {clock} seconds. Means are over all the runs."
 
 
 def cautions(summary: Summary) -> list[str]:
@@ -67,7 +80,15 @@ def cautions(summary: Summary) -> list[str]:
         found.append(f"Runs that fixed no edge, whose answers and proofs are the finisher's alone: {counts}.")
     if runs["time_limit"].nunique() > 1:
         longest = runs["time_limit"].max()
-        found.append(f"Runs with limits under {longest:g} s serve only to find the time to the best.")
+        found.append(f"Runs with limits under {longest:g} s serve only the time to the best and the TTS.")
+    if records := [*runs["instance"][runs["beats_known"]].unique()]:
+        found.append(f"Runs beat the best-known value of {listed(records)}. Check the value and the file.")
+    for family in summary.mixed:
+        if runs["n"][runs["family"] == family].nunique() >= 3:
+            found.append(
+                f"No growth is fitted to {family}, whose instances may be of several families. Give each "
+                "family a section, or set one_family = true."
+            )
     return found
 
 
@@ -76,8 +97,8 @@ def machines(summary: Summary) -> list[str]:
     return sorted({described.format(**machine) for machine in summary.runs["hardware"]})
 
 
-def panels(summary: Summary) -> Iterator[tuple[tuple[str, ...], str]]:
-    for family, objective, sparsifier in summary.overall[PANEL].drop_duplicates().to_numpy():
+def panels(frame: pd.DataFrame) -> Iterator[tuple[tuple[str, ...], str]]:
+    for family, objective, sparsifier in frame[PANEL].drop_duplicates().to_numpy():
         title = "; ".join([family, *(part for part in (objective, sparsifier) if part != NONE)])
         yield (family, objective, sparsifier), title
 
@@ -86,52 +107,149 @@ def in_panel(frame: pd.DataFrame, panel: tuple[str, ...]) -> pd.DataFrame:
     return frame[(frame[PANEL] == list(panel)).all(axis=1)]
 
 
-def measures_table(frame: pd.DataFrame, panel: tuple[str, ...]) -> Table:
-    def figure(value: float) -> str:
-        return "-" if math.isnan(value) else f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
+def has_profile(summary: Summary, panel: tuple[str, ...]) -> bool:
+    steps = in_panel(summary.profiles, panel)
+    return steps["solver"].nunique() > 1 and steps["instances"].max() > 1
 
-    def percent(value: float) -> str:
-        return "-" if math.isnan(value) else f"{figure(100 * value)}%"
 
-    columns = {
-        "proved": ("proved", percent),
-        "found best": ("found_best", percent),
-        "gap": ("gap", percent),
-        **({} if panel[2] == NONE else {"gap on original": ("original_gap", percent)}),
-        "MIP gap": ("mip_gap", percent),
-        "seconds": ("time", figure),
-        "to the best": ("time_to_best", figure),
-    }
+def short_names(names: Sequence[str]) -> list[str]:
+    """Without their folder, if it is the same for all."""
+    folders = {name.rpartition("/")[0] for name in names}
+    return [name.rpartition("/")[2] for name in names] if len(folders) == 1 else list(names)
+
+
+def _figure(value: float) -> str:
+    if not math.isfinite(value):
+        return "-" if math.isnan(value) else "never"
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
+
+
+def _percent(value: float) -> str:
+    return "-" if math.isnan(value) else "over 999%" if value >= 10 else f"{100 * value:.3g}%"
+
+
+def _value(value: float) -> str:
+    return "-" if math.isnan(value) else f"{value:.0f}" if value % 1 == 0 else f"{value:.9g}"
+
+
+def _of_runs(share: float, runs: int) -> str:
+    return f"{round(share * runs)} of {runs}"
+
+
+def _tts(row: dict[str, Any]) -> list[str]:
+    low, high = _figure(row["tts_low"]), _figure(row["tts_high"])
+    return [
+        _figure(row["tts"]),
+        "-" if low == "-" else f"over {low}" if high == "never" else f"{low} to {high}",
+    ]
+
+
+def measures_table(frame: pd.DataFrame, panel: tuple[str, ...]) -> Cells:
+    gaps = {"gap": "gap", "gap on original": "original_gap", "MIP gap": "mip_gap"}
+    if panel[2] == NONE:
+        del gaps["gap on original"]
     sized = ["n"] if "n" in frame else []
     rows = [
         [
             row["solver"],
             *(str(row[name]) for name in sized),
             f"{row['answered']} of {row['runs']}",
-            *(shown(row[name]) for name, shown in columns.values()),
+            *(_of_runs(row[name], row["runs"]) for name in ("proved", "found_best")),
+            *(_percent(row[name]) for name in gaps.values()),
+            *(_figure(row[name]) for name in ("time", "time_to_best")),
+            str(row["instances"]),
+            *_tts(row),
         ]
         for row in in_panel(frame, panel).to_dict("records")
     ]
-    header = ["solver", *sized, "answered", *columns]
+    header = [
+        "solver",
+        *sized,
+        "answered",
+        "proved",
+        "found best",
+        *gaps,
+        "seconds",
+        "to the best",
+        "instances",
+        "median TTS",
+        "95%",
+    ]
     return header, rows, "<" + ">" * (len(header) - 1)
 
 
-def fits_table(summary: Summary, panel: tuple[str, ...]) -> Table:
+def instances_table(summary: Summary, panel: tuple[str, ...]) -> Cells:
+    """Values are in each instance's own sense, and before any sparsifier."""
+    frame = in_panel(summary.by_instance, panel)
+    names = dict(zip(frame["instance"], short_names([*frame["instance"]]), strict=True))
+    rows = []
+    for instance, solvers in frame.groupby("instance", sort=False):
+        for place, row in enumerate(solvers.to_dict("records")):
+            about = [
+                names[instance],
+                str(row["n"]),
+                "max" if row["maximise"] else "min",
+                _value(row["best_known"]),
+            ]
+            rows.append(
+                [
+                    *([""] * len(about) if place else about),
+                    row["solver"],
+                    _value(row["best_value"]),
+                    _of_runs(row["found_best"], row["runs"]),
+                    _percent(row["gap"]),
+                    _figure(row["time"]),
+                    *_tts(row),
+                ]
+            )
+    header = [
+        "instance",
+        "n",
+        "sense",
+        "known",
+        "solver",
+        "its best",
+        "found best",
+        "gap",
+        "seconds",
+        "TTS",
+        "95%",
+    ]
+    return header, rows, "<><><>>>>>>"
+
+
+def profile_table(summary: Summary, panel: tuple[str, ...]) -> Cells:
+    rows = [
+        [
+            str(solver),
+            *(
+                f"{steps['solved'][steps['ratio'] <= ratio].max()} of {steps['instances'].max()}"
+                for ratio in _RATIOS.values()
+            ),
+        ]
+        for solver, steps in in_panel(summary.profiles, panel).groupby("solver", sort=False)
+    ]
+    return ["instances, by TTS", *_RATIOS], rows, "<>>>>"
+
+
+def fits_table(summary: Summary, panel: tuple[str, ...]) -> Cells:
     rows = [
         [
             series[-1],
             f"{fit.scale:.3g}",
-            f"{fit.rate:.3g}",
+            f"{fit.rate:.3g} ± {fit.rate_error:.2g}",
+            "{:.3g} to {:.3g}".format(*fit.rate_interval),
             f"{fit.floor:.2g}",
-            f"{fit.sizes[0]} to {fit.sizes[-1]}",
+            f"{fit.scatter:.2f}x",
+            f"{len(fit.sizes)}, from {fit.sizes[0]} to {fit.sizes[-1]}",
         ]
         for series, fit in summary.fits.items()
         if series[:-1] == panel
     ]
-    return ["fit of a exp(b n) + c", "a", "b", "c", "n"], rows, "<>>>>"
+    return ["fit of a exp(b n) + c", "a", "b", "95%", "c", "scatter", "sizes"], rows, "<>>>>>>"
 
 
-def troubles_table(summary: Summary) -> Table:
+def troubles_table(summary: Summary) -> Cells:
     """Runs without an answer, and false claims. Reasons that differ only in numbers share a row."""
     runs = summary.runs
     reasons = runs["reason"].astype(object).where(~runs["answered"], false_claims(runs))
