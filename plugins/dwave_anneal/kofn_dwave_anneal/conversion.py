@@ -14,13 +14,23 @@ from kofn_dwave_anneal.arrays import quadratic_arrays
 def to_bqm(problem: kofn.Problem, strength: float | None = None) -> Any:
     """A binary `BinaryQuadraticModel` over 0 to n - 1, followed by any auxiliary variables.
 
-    A k becomes a quadratic penalty of this `strength`, which by default is provably enough.
+    A k becomes a quadratic penalty of this `strength`, which by default is provably enough. For a sampler,
+    convert `kofn.mild_penalty(problem)` instead.
+
+    Example:
+        >>> to_bqm(kofn.Problem(kofn.Hamiltonian.from_binary({(0, 1, 2): -1.0}))).num_variables
+        4
     """
     return _bqm(kofn.reduce_order(_unconstrained(problem, strength)))
 
 
 def to_polynomial(problem: kofn.Problem, strength: float | None = None) -> Any:
-    """A binary `BinaryPolynomial` over 0 to n - 1, of the problem's own order. A k becomes a penalty."""
+    """A binary `BinaryPolynomial` over 0 to n - 1, of the problem's own order. A k becomes a penalty.
+
+    Example:
+        >>> to_polynomial(kofn.Problem(kofn.Hamiltonian.from_binary({(0, 1, 2): -1.0}))).degree
+        3
+    """
     import dimod
 
     every_variable = {(variable,): 0.0 for variable in range(_checked(problem).n)}
@@ -28,7 +38,12 @@ def to_polynomial(problem: kofn.Problem, strength: float | None = None) -> Any:
 
 
 def to_cqm(problem: kofn.Problem) -> Any:
-    """A `ConstrainedQuadraticModel` over 0 to n - 1 and any auxiliaries, with k as the constraint "k"."""
+    """A `ConstrainedQuadraticModel` over 0 to n - 1 and any auxiliaries, with k as the constraint "k".
+
+    Example:
+        >>> list(to_cqm(kofn.Problem(kofn.Hamiltonian(3), k=2)).constraints)
+        ['k']
+    """
     import dimod
 
     model = dimod.ConstrainedQuadraticModel()
@@ -43,6 +58,18 @@ def from_dimod(model: Any, k: int | None = None) -> kofn.Problem:
 
     Labels 0 to n - 1 keep their numbers. Any others become the problem's `names`, in the model's order,
     or sorted for a polynomial, which has none.
+
+    Args:
+        model: One of dimod's, on bits or spins.
+        k: How many variables to choose, for a model that does not say.
+
+    Raises:
+        InputError: If it has another kind of variable or constraint.
+
+    Example:
+        >>> import dimod
+        >>> from_dimod(dimod.Binary("a") * dimod.Binary("b"), k=1).names
+        ('a', 'b')
     """
     import dimod
 

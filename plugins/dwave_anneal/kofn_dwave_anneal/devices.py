@@ -65,14 +65,27 @@ class Device(ABC):
         self.properties = {**ADVANTAGE, **properties}
         if "j_range" in properties and "extended_j_range" not in properties:
             self.properties["extended_j_range"] = properties["j_range"]
+        self._groups: dict[tuple[int, int], int] = {}
+        if "per_group_coupling_range" in properties and graph.graph.get("family") == "zephyr":
+            from dwave.system.coupling_groups import coupling_groups
+
+            groups = enumerate(coupling_groups(graph))
+            self._groups = {coupler: number for number, couplers in groups for coupler in couplers}
 
     def load(self, program: Program) -> float:
-        """The largest share of its range that a field, a coupling or a qubit's total coupling takes."""
-        totals = np.bincount(program.couplers.ravel(), program.couplings.repeat(2))
+        """The largest share of its range that a field, a coupling or a total of couplings takes.
+
+        Advantage limits the total at each qubit, and Advantage2 that of each half of a qubit's couplers.
+        """
+        total_range, owners = "per_qubit_coupling_range", program.couplers.ravel()
+        if self._groups:
+            ends = program.qubits[program.couplers].tolist()
+            numbers = [self._groups.get(coupler, 0) for p, q in ends for coupler in ((p, q), (q, p))]
+            total_range, owners = "per_group_coupling_range", np.array(numbers, int)
         limited = {
             "h_range": program.fields,
             "extended_j_range": program.couplings,
-            "per_qubit_coupling_range": totals,
+            total_range: np.bincount(owners, program.couplings.repeat(2)),
         }
         return max(
             float((values[:, None] / self.properties[name]).max(initial=0))
@@ -177,7 +190,9 @@ def _batch_sizes(total: int, most: int) -> list[int]:
     return [min(most, total - done) for done in range(0, total, most)]
 
 
-def checked_device(device: Any) -> Any:
+def checked_device(device: Any, chip: str | None) -> Any:
+    if chip is not None and device != "qpu":
+        raise kofn.InputError("chip names one of D-Wave's paid annealers, so it needs device='qpu'.")
     is_sampler = all(hasattr(device, name) for name in ("sample", "nodelist", "edgelist"))
     if isinstance(device, type) or not (is_sampler or device in ("simulated", "qpu")):
         raise kofn.InputError(
@@ -193,7 +208,7 @@ def simulated_device() -> SimulatedDevice:
 
 
 @contextmanager
-def open_device(device: Any, deadline: kofn.Deadline) -> Iterator[Device]:
+def open_device(device: Any, chip: str | None, deadline: kofn.Deadline) -> Iterator[Device]:
     """The device that a `device` option stands for. Only "qpu" opens a connection."""
     if device == "simulated":
         yield simulated_device()
@@ -201,8 +216,9 @@ def open_device(device: Any, deadline: kofn.Deadline) -> Iterator[Device]:
         from dwave.system import DWaveSampler
 
         advice = " Run `dwave config create` or set DWAVE_API_TOKEN, or use device='simulated'."
-        with vendor_errors("No D-Wave Pegasus annealer could be opened", advice):
-            connect = functools.partial(DWaveSampler, solver={"topology__type": "pegasus"})
+        with vendor_errors("No D-Wave annealer could be opened", advice):
+            # Any solver= would overrule the one in the user's configuration.
+            connect = DWaveSampler if chip is None else functools.partial(DWaveSampler, solver=chip)
             sampler = wait_for(connect, deadline, "connecting to D-Wave")
         try:
             yield SamplerDevice(sampler)

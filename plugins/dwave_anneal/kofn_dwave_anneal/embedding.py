@@ -2,31 +2,22 @@
 
 import bisect
 import contextlib
-import functools
-import json
-import subprocess
-import sys
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import kofn
 from kofn_dwave_anneal.devices import Device
-from kofn_dwave_anneal.waiting import POLL_SECONDS, OutOfTimeError
-
-Chains = list[list[int]]
+from kofn_dwave_anneal.mining import find_minor
+from kofn_dwave_anneal.searches import MAX_CLIQUE, Chains, Search, clique, is_quick_to_search
 
 MAX_TERMS = 20_000  # More than the couplings of the largest clique.
 MAX_SEARCHED_COUPLINGS = 8_000
 _SMALL = 24  # A clique of this size has chains of four qubits at most.
 _DENSE = 0.25
 _REMEMBERED = 32
-_MAX_CLIQUE = 255
-_FAMILIES = ("chimera", "pegasus", "zephyr")
 
 
 @dataclass(frozen=True)
@@ -65,10 +56,16 @@ def embed(
 
 
 def too_large(device: Device, sizes: str) -> kofn.LimitError:
-    largest = bisect.bisect(range(1, _MAX_CLIQUE + 1), False, key=lambda size: not holds_clique(device, size))
+    capacity = ""
+    if is_quick_to_search(device):
+        no_limit = kofn.Deadline(None)
+        fully = bisect.bisect(
+            range(1, MAX_CLIQUE + 1), False, key=lambda n: not holds_clique(device, n, no_limit)
+        )
+        capacity = f", which can couple {fully} variables fully"
     return kofn.LimitError(
-        f"{sizes} do not embed in the {len(device.graph):,} qubits of {device.name}, which can couple "
-        f"{largest} variables fully. Keep the strongest couplings with the sparsifier 'pegasus' or "
+        f"{sizes} do not embed in the {len(device.graph):,} qubits of {device.name}{capacity}. "
+        "Keep the strongest couplings with the sparsifier 'pegasus' or "
         "'truncate', use fewer variables, or use the solver 'qbsolv' or 'tabu'."
     )
 
@@ -79,34 +76,23 @@ def is_dense(n: int, couplings: int) -> bool:
 
 
 def _search(device: Device, n: int, pairs: np.ndarray, deadline: kofn.Deadline) -> Embedding | None:
-    whole = clique_embedding(device, n, pairs)
+    whole = clique_embedding(device, n, pairs, deadline)
     if whole and is_dense(len(np.unique(pairs)), len(pairs)):
         return whole
     candidates = [found for found in (whole, mined_embedding(device, n, pairs, deadline)) if found]
     return min(candidates, key=lambda found: found.qubits, default=None)
 
 
-def clique_embedding(device: Device, n: int, pairs: np.ndarray) -> Embedding | None:
+def clique_embedding(device: Device, n: int, pairs: np.ndarray, deadline: kofn.Deadline) -> Embedding | None:
     """Chains that couple every two of the variables in `pairs`."""
     coupled = np.unique(pairs).tolist()
-    if not holds_clique(device, len(coupled)):
+    if len(chains := clique(device, len(coupled), deadline)) != len(coupled):
         return None
-    return _completed(device, n, dict(zip(coupled, _clique(device, len(coupled)), strict=True)), "clique")
+    return _completed(device, n, dict(zip(coupled, chains, strict=True)), "clique")
 
 
-def holds_clique(device: Device, size: int) -> bool:
-    return len(_clique(device, size)) == size
-
-
-@functools.lru_cache(8 * _REMEMBERED)
-def _clique(device: Device, size: int) -> Chains:
-    from minorminer import busclique
-
-    if not 0 < size <= _MAX_CLIQUE or device.graph.graph.get("family") not in _FAMILIES:
-        return []
-    # Its cache would write to the user's disk.
-    chains = busclique.find_clique_embedding(size, device.graph, seed=0, use_cache=False)
-    return [list(chains[variable]) for variable in sorted(chains)]
+def holds_clique(device: Device, size: int, deadline: kofn.Deadline) -> bool:
+    return len(clique(device, size, deadline)) == size
 
 
 def mined_embedding(device: Device, n: int, pairs: np.ndarray, deadline: kofn.Deadline) -> Embedding | None:
@@ -114,31 +100,9 @@ def mined_embedding(device: Device, n: int, pairs: np.ndarray, deadline: kofn.De
     if n > len(device.graph) or len(pairs) > MAX_SEARCHED_COUPLINGS:
         return None
     coupled = np.unique(pairs)
-    request = {"source": pairs.tolist(), "target": list(device.graph.edges)}
-    chains = dict(_run_miner(json.dumps(request), deadline))
+    with contextlib.closing(Search(find_minor, pairs.tolist(), list(device.graph.edges))) as search:
+        chains = search.result(deadline)
     return _completed(device, n, chains, "minorminer") if len(chains) == len(coupled) else None
-
-
-def _run_miner(request: str, deadline: kofn.Deadline) -> Any:
-    command = [sys.executable, "-P", str(Path(__file__).with_name("mining.py"))]
-    with tempfile.TemporaryFile("w+") as arguments:
-        arguments.write(request)
-        arguments.seek(0)
-        with subprocess.Popen(
-            command, stdin=arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-        ) as miner:
-            try:
-                while not deadline.check():
-                    with contextlib.suppress(subprocess.TimeoutExpired):
-                        output, errors = miner.communicate(timeout=POLL_SECONDS)
-                        break
-                else:
-                    raise OutOfTimeError("embedding")
-            finally:
-                miner.kill()
-    if miner.returncode:
-        raise kofn.SolverError(f"minorminer ended with status {miner.returncode}. {errors[-300:]}".strip())
-    return json.loads(output)
 
 
 def _completed(device: Device, n: int, chains: Mapping[int, list[int]], source: str) -> Embedding | None:

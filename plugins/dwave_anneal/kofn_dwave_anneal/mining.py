@@ -1,19 +1,28 @@
-"""Runs minorminer in a process of its own, which a time limit or Ctrl-C can end at once."""
+"""Runs a search of minorminer's in a process of its own, since neither a thread nor Ctrl-C can stop one."""
 
-import json
+import pickle
 import sys
+from typing import Any
 
-if __name__ == "__main__":
+
+def find_minor(source: list[list[int]], target: list[tuple[int, int]]) -> dict[int, list[int]]:
     import minorminer
 
-    request = json.load(sys.stdin)
-    chains = minorminer.find_embedding(
-        request["source"],
-        request["target"],
-        timeout=1e6,
-        random_seed=0,
-        tries=1,
-        inner_rounds=30,
-        chainlength_patience=4,
+    return minorminer.find_embedding(
+        source, target, timeout=1e6, random_seed=0, tries=1, inner_rounds=30, chainlength_patience=4
     )
-    json.dump(list(chains.items()), sys.stdout)
+
+
+def find_clique(size: int, graph: Any) -> list[list[int]]:
+    from minorminer import busclique
+
+    # On Zephyr, minorminer's shortcut for 5 to 8 variables allocates until the memory runs out.
+    wanted = max(size, 9) if graph.graph["family"] == "zephyr" else size
+    # Its cache would write to the user's disk.
+    chains = busclique.find_clique_embedding(wanted, graph, seed=0, use_cache=False)
+    return [list(chains[variable]) for variable in sorted(chains)[:size]]
+
+
+if __name__ == "__main__":
+    name, arguments = pickle.load(sys.stdin.buffer)
+    pickle.dump(globals()[name](*arguments), sys.stdout.buffer)

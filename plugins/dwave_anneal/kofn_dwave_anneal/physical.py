@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from kofn_dwave_anneal.devices import Device, Program
-from kofn_dwave_anneal.embedding import Chains
+from kofn_dwave_anneal.searches import Chains
 
 _HEADROOM = 1 + 1e-9  # Rounding must not carry a value past the end of its range.
 

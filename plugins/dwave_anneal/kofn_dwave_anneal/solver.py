@@ -36,6 +36,12 @@ class AnnealSolver(kofn.Solver):
         chain_break: Settle a broken chain by majority vote, or discard its read.
         keep: Program only the strongest terms: a share or a count. Reads are still ranked on all of them.
         cubic_terms: With the quadratic penalty, how many cubic terms to reduce. The rest are folded.
+        chip: With device="qpu", the name of the chip. By default your Ocean configuration picks it.
+
+    Example:
+        >>> problem = kofn.Problem(kofn.Hamiltonian.from_binary({(0,): 1.0, (1, 2): -1.0}), k=2)
+        >>> kofn.solve(problem, "dwave-anneal", reads=10, anneal_time=1).selected
+        (1, 2)
     """
 
     name = "dwave-anneal"
@@ -52,6 +58,7 @@ class AnnealSolver(kofn.Solver):
         chain_break: ChainBreak = "majority",
         keep: int | float | None = None,
         cubic_terms: Annotated[int, Field(ge=0)] | None = None,
+        chip: str | None = None,
     ) -> None:
         if keep is not None:
             kofn.count_to_keep(keep, 0)
@@ -59,7 +66,8 @@ class AnnealSolver(kofn.Solver):
             if constraint == "linear":
                 raise kofn.InputError("quadratic_penalty and cubic_terms do not go with constraint='linear'.")
             constraint = "quadratic"
-        self.device, self.reads, self.anneal_time = checked_device(device), reads, anneal_time
+        self.device, self.reads, self.anneal_time = checked_device(device, chip), reads, anneal_time
+        self.chip = chip
         self.constraint, self.chain_break = constraint, chain_break
         self.keep, self.cubic_terms = keep, cubic_terms
         strengths = {
@@ -81,10 +89,10 @@ class AnnealSolver(kofn.Solver):
             raise kofn.InputError(f"{penalties[0]} needs a problem with a k, and this one is unconstrained.")
         deadline, rng = kofn.Deadline(time_limit), np.random.default_rng(seed)
         annealers: list[Annealer] = []
-        with open_device(self.device, deadline) as device:
+        with open_device(self.device, self.chip, deadline) as device:
             device.check_settings(self.reads, self.anneal_time)
             try:
-                for formulation in self._formulations(problem, device, annealers):
+                for formulation in self._formulations(problem, device, annealers, deadline):
                     embedding = embed(device, formulation.size, formulation.pairs, problem.hints, deadline)
                     annealer = Annealer(
                         problem,
@@ -105,17 +113,18 @@ class AnnealSolver(kofn.Solver):
         return best_answer(problem, annealers, stopped_by_clock=deadline.reached)
 
     def _formulations(
-        self, problem: kofn.Problem, device: Device, annealers: list[Annealer]
+        self, problem: kofn.Problem, device: Device, annealers: list[Annealer], deadline: kofn.Deadline
     ) -> Iterator[Formulation]:
         """The one to start with and then, if the linear penalty's count jumped over k, a quadratic one."""
         if self.keep is not None:
             problem = kofn.sparsify(problem, "truncate", keep=self.keep)
         terms = count_couplings(problem.hamiltonian)
-        can_square = problem.k is not None and self.constraint != "linear" and holds_clique(device, problem.n)
-        if can_square and (
+        wants_square = (
             self.constraint == "quadratic" or problem.hamiltonian.order > 2 or is_dense(problem.n, terms)
-        ):
-            yield self._folded(problem, device, {})
+        )
+        may_square = problem.k is not None and self.constraint != "linear"
+        if may_square and wants_square and holds_clique(device, problem.n, deadline):
+            yield self._folded(problem, device, {}, deadline)
             return
         if problem.k is not None and self.constraint == "quadratic":
             raise too_large(device, f"With the quadratic penalty, {problem.n:,} fully coupled variables")
@@ -130,11 +139,13 @@ class AnnealSolver(kofn.Solver):
             and first.best.miss
             and "linear_penalty" not in self._given
         ):
-            settled = {} if can_square else first.undisputed()
-            if holds_clique(device, problem.n - len(settled)):
-                yield self._folded(problem, device, settled)
+            settled = {} if holds_clique(device, problem.n, deadline) else first.undisputed()
+            if holds_clique(device, problem.n - len(settled), deadline):
+                yield self._folded(problem, device, settled, deadline)
 
-    def _folded(self, problem: kofn.Problem, device: Device, settled: dict[int, int]) -> Formulation:
+    def _folded(
+        self, problem: kofn.Problem, device: Device, settled: dict[int, int], deadline: kofn.Deadline
+    ) -> Formulation:
         beyond_cubic = sum(count for order, count in problem.hamiltonian.count_terms().items() if order > 3)
         cubic = problem.hamiltonian.count_terms().get(3, 0)
         if (reduced := beyond_cubic + min(cubic, self.cubic_terms or 0)) > MAX_TERMS:
@@ -148,5 +159,5 @@ class AnnealSolver(kofn.Solver):
         free = problem.n - len(settled)
         strongest = min(free // 4, _STRONGEST_CUBIC_TERMS)
         return folded_formulation(
-            problem, strongest if holds_clique(device, free + strongest) else 0, settled
+            problem, strongest if holds_clique(device, free + strongest, deadline) else 0, settled
         )

@@ -30,18 +30,25 @@ class PegasusSparsifier(kofn.Sparsifier):
     Args:
         keep: At most this share or count of the terms.
         device: As for the solver `dwave-anneal`. Only its graph is used.
+        chip: As for that solver.
+
+    Example:
+        >>> problem = kofn.Problem(kofn.Hamiltonian.from_binary({(0, 1): 1.0, (1, 2): -3.0}))
+        >>> sparse = kofn.sparsify(problem, "pegasus", keep=1)
+        >>> sparse.hamiltonian.binary_terms(), len(sparse.hints["embedding"])
+        ({(1, 2): -3.0}, 3)
     """
 
     name = "pegasus"
 
-    def __init__(self, keep: int | float = 1.0, device: Any = "simulated") -> None:
+    def __init__(self, keep: int | float = 1.0, device: Any = "simulated", chip: str | None = None) -> None:
         kofn.count_to_keep(keep, 0)
-        self.keep, self.device = keep, checked_device(device)
+        self.keep, self.device, self.chip = keep, checked_device(device, chip), chip
 
     def sparsify(self, problem: kofn.Problem, *, seed: int) -> kofn.Problem:
         most = min(kofn.count_to_keep(self.keep, count_couplings(problem.hamiltonian)), MAX_TERMS)
         ranked = kofn.sparsify(problem, "truncate", keep=most)
-        with open_device(self.device, kofn.Deadline(None)) as device:
+        with open_device(self.device, self.chip, kofn.Deadline(None)) as device:
             count, embedding = _most_that_embed(device, ranked, most)
         hints = {"device": device.name, "embedding": embedding.chains}
         return replace(kofn.sparsify(ranked, "truncate", keep=count), hints=hints)
@@ -56,7 +63,7 @@ def _most_that_embed(device: Device, problem: kofn.Problem, most: int) -> tuple[
         return direct_formulation(kofn.sparsify(problem, "truncate", keep=count))
 
     def in_clique(count: int) -> Embedding | None:
-        return clique_embedding(device, model(count).size, model(count).pairs)
+        return clique_embedding(device, model(count).size, model(count).pairs, no_limit)
 
     if in_clique(most):
         return most, embed(device, model(most).size, model(most).pairs, {}, no_limit)

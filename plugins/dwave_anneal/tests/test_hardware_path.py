@@ -2,10 +2,13 @@
 
 import time
 
+import dwave.graphs
 import dwave.system
 import numpy as np
 import pytest
+from dwave.system.coupling_groups import coupling_groups
 from dwave.system.testing import MockDWaveSampler
+from kofn_dwave_anneal import searches
 
 import kofn
 from reference import minimum, random_terms
@@ -41,10 +44,10 @@ def test_hardware_is_opened_only_when_named(annealer):
     assert annealer.opened == []
 
 
-def test_the_device_is_chosen_by_topology_and_gets_only_coefficients_in_range(annealer):
+def test_the_device_is_left_to_the_users_configuration_and_gets_only_coefficients_in_range(annealer):
     named = kofn.Problem(PROBLEM.hamiltonian, 3, names=[f"gene{i}" for i in range(7)])
     result = kofn.solve(named, "dwave-anneal", device="qpu", reads=100, anneal_time=30)
-    assert annealer.opened == [{"solver": {"topology__type": "pegasus"}}]
+    assert annealer.opened == [{}]
     assert result.energy == pytest.approx(minimum(TERMS, 7, 3))
     assert (result.details["simulated"], result.details["reproducible"]) == (True, False)
     assert result.details["submissions"] == len(annealer.jobs)
@@ -85,3 +88,40 @@ def test_the_time_limit_ends_the_wait_in_a_queue(annealer, monkeypatch):
     monkeypatch.setattr(annealer, "sample", lambda *arguments, **parameters: time.sleep(30))
     with pytest.raises(kofn.SolverError, match="time limit ran out"):
         kofn.solve(PROBLEM, "dwave-anneal", device="qpu", time_limit=0.5)
+
+
+def test_a_chip_is_named_only_by_the_user(annealer):
+    kofn.solve(PROBLEM, "dwave-anneal", device="qpu", chip="Advantage2_system1", reads=8)
+    assert annealer.opened == [{"solver": "Advantage2_system1"}]
+    with pytest.raises(kofn.InputError, match="needs device='qpu'"):
+        kofn.solve(PROBLEM, "dwave-anneal", chip="Advantage2_system1")
+
+
+def test_a_zephyr_chip_gets_programs_within_its_coupling_groups(monkeypatch):
+    chip, sent = MockDWaveSampler(topology_type="zephyr", topology_shape=[2, 4], parameter_warnings=False), []
+    del chip.properties["per_qubit_coupling_range"]
+    chip.properties["per_group_coupling_range"] = [-0.5, 0.4]
+    sample = chip.sample
+    monkeypatch.setattr(chip, "sample", lambda bqm, **given: sent.append(bqm) or sample(bqm, **given))
+    assert kofn.solve(PROBLEM, "dwave-anneal", device=chip, reads=20).energy == pytest.approx(
+        minimum(TERMS, 7, 3)
+    )
+    for group in coupling_groups(chip.to_networkx_graph()):
+        assert all(-0.5 <= sum(bqm.quadratic.get(coupler, 0) for coupler in group) <= 0.4 for bqm in sent)
+
+
+def test_a_slow_clique_search_keeps_the_time_limit_and_is_run_once(monkeypatch):
+    broken = list(dwave.graphs.pegasus_graph(8).edges)[::300]
+    started, search = [], searches.Search
+    monkeypatch.setattr(searches, "Search", lambda *request: started.append(request[1]) or search(*request))
+
+    def solve(**options):
+        chip = MockDWaveSampler(
+            topology_type="pegasus", topology_shape=[8], broken_edges=broken, parameter_warnings=False
+        )
+        return kofn.solve(PROBLEM, "dwave-anneal", device=chip, reads=8, **options)
+
+    with pytest.raises(kofn.SolverError, match="ran out while embedding"):
+        solve(time_limit=0)
+    assert solve().energy == solve().energy == pytest.approx(minimum(TERMS, 7, 3))
+    assert started == [7]
