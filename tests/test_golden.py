@@ -18,11 +18,15 @@ SELECTIONS = {
     "wine-mrmr": ("wine", {"k": 4, "objective": "mrmr"}),
     "digits": ("digits", {"k": 6, "pool_size": 20, "objective": "full-qubo"}),
     "diabetes": ("diabetes", {"k": 3, "target_type": "continuous", **CUBO}),
+    "cancer-default": ("breast_cancer", {"k": 5}),
+    "digits-default": ("digits", {"k": 10, "include": ["pixel_0_1"]}),
+    "diabetes-default": ("diabetes", {"k": 3, "target_type": "continuous"}),
 }
 EVALUATIONS = {
     "cancer": ("breast_cancer", {"k": 3, "folds": 3, "sweep": [1, 5], **CUBO}),
     "wine-svc": ("wine", {"k": 2, "folds": 3, "sweep": [], "classifier": "svc", **CUBO}),
     "diabetes": ("diabetes", {"k": 3, "folds": 3, "sweep": [], **CUBO}),
+    "wine-default": ("wine", {"k": 3, "folds": 3, "sweep": [1]}),
 }
 
 

@@ -27,10 +27,11 @@ def register_solvers() -> list[type[Solver]]:
 @hookimpl
 def register_objectives() -> list[type[Objective]]:
     from kofn.objectives.entropy_cubo import EntropyCubo
+    from kofn.objectives.predictive.objective import Predictive
     from kofn.objectives.quadratic import FullQubo, Miqubo, Mrmr
     from kofn.objectives.reconstruction import Reconstruction
 
-    return [EntropyCubo, Mrmr, Miqubo, FullQubo, Reconstruction]
+    return [Predictive, EntropyCubo, Mrmr, Miqubo, FullQubo, Reconstruction]
 
 
 @hookimpl

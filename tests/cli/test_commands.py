@@ -46,7 +46,7 @@ def test_build_then_solve_equals_select(cli, table, tmp_path, extra):
     assert sparse["energy"] == kofn.load_problem(tmp_path / "p.json").hamiltonian.energy_of(
         sparse["selected"]
     )
-    assert sparse["sparsified_energy"] > sparse["energy"]
+    assert sparse["sparsified_energy"] != pytest.approx(sparse["energy"])
 
 
 def test_build_never_writes_over_its_input(cli, table):

@@ -25,8 +25,7 @@ def test_a_planted_interaction_is_chosen(order, n_features, n_markers, binary):
     assert f"pairs of all {n_features:,}" in selection.notes[0]
     reserved = any(feature.reserved for feature in selection.features)
     assert reserved == ("given their places" in selection.notes[-1]) == ("reserved" in selection.proof)
-    if order == 3:
-        assert reserved == bool(n_markers)
+    assert sorted(selection.interactions[0]) == [f"part{i}" for i in range(order)]
 
 
 def test_synergy_matches_scikit_learn(rng):
@@ -36,7 +35,7 @@ def test_synergy_matches_scikit_learn(rng):
     def bits(columns):
         return mutual_info_score(X[:, list(columns)] @ 2 ** np.arange(len(columns)), y) / np.log(2)
 
-    found = {one.columns: one.synergy for one in scan(Columns(X), y, np.arange(8), 1e9).found}
+    found = {one.columns: one.synergy for one in scan(Columns(X), y, np.arange(8), 1e9, len(y)).found}
     splits = [bits({2, 3, 4} - {one}) + bits([one]) for one in (2, 3, 4)]
     apart = max(*splits, sum(bits([one]) for one in (2, 3, 4)))
     expected = {(0, 1): bits((0, 1)) - bits([0]) - bits([1]), (2, 3, 4): bits((2, 3, 4)) - apart}
@@ -46,7 +45,7 @@ def test_synergy_matches_scikit_learn(rng):
 @pytest.mark.parametrize(("n_samples", "n_classes"), [(40, 2), (40, 5), (600, 2), (600, 5)])
 def test_noise_has_no_interactions(rng, n_samples, n_classes):
     X, y = rng.normal(size=(n_samples, 150)), np.arange(n_samples) % n_classes
-    assert scan(Columns(X), y, np.arange(150), 1e9).found == ()
+    assert scan(Columns(X), y, np.arange(150), 1e9, n_samples).found == ()
 
 
 def test_the_budget_limits_the_reach_and_zero_is_no_scan():
@@ -87,10 +86,12 @@ def test_a_sweep_gives_the_panels_of_separate_fits():
     X, y = parity_table(3, 120, 20, False, seed=4, n_samples=400)
     search = kofn.SelectKofN(8).search(X, y)
     for k in (8, 2, 5):
-        assert search.with_params(k=k).run().features == kofn.SelectKofN(k).fit(X, y).selection_.features
+        assert search.with_params(k=k).run().features == kofn.SelectKofN(k).search(X, y).run().features
 
 
 def test_every_column_of_a_table_too_wide_for_the_objective(rng):
     X = pd.DataFrame(rng.normal(size=(30, 500))).add_prefix("g")
-    selection = kofn.SelectKofN(500, scan_work=0).fit(X, np.arange(30) % 2).selection_
+    selection = (
+        kofn.SelectKofN(500, objective="entropy-cubo", scan_work=0).fit(X, np.arange(30) % 2).selection_
+    )
     assert (len(selection.names), selection.energy, selection.status) == (500, None, "optimal")

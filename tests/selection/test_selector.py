@@ -154,7 +154,8 @@ def test_every_container_gives_the_same_panel(rng):
     frame = pd.DataFrame(X)
     containers = [
         X, frozen, X.astype(np.float32, order="F"), X.tolist(), sparse.csr_matrix(X), sparse.coo_array(X),
-        frame.astype("category"), frame.astype(str).astype("category"), frame.astype("Int64"),
+        frame.astype("category"),
+        frame.astype(str).astype(pd.CategoricalDtype(list("01234"), ordered=True)), frame.astype("Int64"),
         frame.astype(pd.SparseDtype(int, 0)),
     ]  # fmt: skip
     assert len({tuple(panel(container, y, 5, pool_size=20)) for container in containers}) == 1
@@ -201,7 +202,7 @@ def test_a_sparsified_answer_is_scored_on_the_original(rng):
         ({"k": 0}, "at least 1"),
         ({"k": 1, "include": [0, 1]}, "2 features.*k = 1"),
         ({"include": ["g1"], "exclude": [1]}, "both.*g1"),
-        ({"include": "G1"}, "Did you mean 'g1'"),
+        ({"include": "g1x"}, "Did you mean 'g1'"),
         ({"include": [12]}, "0 to 11"),
         ({"k": 12, "exclude": [0]}, "k = 12 of the 11"),
         ({"k": 5, "pool_size": 4}, "pool_size"),

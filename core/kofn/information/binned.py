@@ -10,6 +10,7 @@ from kofn.errors import InputError
 from kofn.information.codes import LANES, Codes
 from kofn.information.counting import Groupings, Scale, group_by_class, refine, score_columns
 from kofn.information.measures import entropy_of_counts
+from kofn.matrices.blocks import LEAST_THREADED_CELLS
 from kofn.runtime.threads import parallel_map
 
 # Samples over all the groupings of one task: enough to hide its overhead, few enough for the cache.
@@ -105,6 +106,8 @@ class BinnedInformation:
 
     def _score_all(self, grouping: Groupings) -> np.ndarray:
         n = self.codes.n_columns
+        if n * self.codes.n_samples < LEAST_THREADED_CELLS:
+            return self._score(self.codes, grouping, 0, n)
         spans = itertools.pairwise([*range(0, n, LANES * self._batch), n])
         scores = parallel_map(
             lambda span: self._score(self.codes, grouping, *span), spans, "Scoring features"

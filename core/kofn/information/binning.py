@@ -6,13 +6,10 @@ import numpy as np
 
 from kofn.errors import InputError, LimitError
 from kofn.information.codes import LANES, MAX_LEVELS, Codes
-from kofn.matrices.columns import Columns
+from kofn.matrices.blocks import map_blocks
+from kofn.matrices.columns import Columns, fill_gaps
 from kofn.runtime.checks import whole_number
 from kofn.runtime.kernels import kernel
-from kofn.runtime.threads import parallel_map
-
-# Columns are read as floats this many at a time, which keeps the scratch space small on tall tables.
-_READ_WIDTH = 16
 
 
 def discretize(X: Any, bins: Any = 5) -> np.ndarray:
@@ -20,6 +17,10 @@ def discretize(X: Any, bins: Any = 5) -> np.ndarray:
 
     A column with at most `bins` distinct values keeps them. Others are cut at quantiles, with each cut
     closing the bin below it. Equal values share a bin, and a value that spans two cuts gets its own.
+
+    Example:
+        >>> kofn.discretize([0.1, 7.0, 0.4, 3.0], bins=2).tolist()
+        [0, 1, 0, 1]
     """
     if np.ndim(X) == 1:
         return discretize(X.to_frame() if hasattr(X, "to_frame") else np.asarray(X)[:, None], bins)[:, 0]
@@ -50,16 +51,16 @@ def bin_columns(columns: Columns, bins: np.ndarray, chosen: np.ndarray | None = 
     codes = Codes.empty(columns.n_samples, columns.n_features)
     wanted = np.ones(columns.n_features, bool) if chosen is None else chosen
 
-    def bin_tile(tile: int) -> None:
-        for start in range(tile * LANES, min((tile + 1) * LANES, columns.n_features), _READ_WIDTH):
-            span = slice(start, start + _READ_WIDTH)
-            indices = start + np.flatnonzero(wanted[span])
-            values = columns.read(span if wanted[span].all() else indices)
-            codes.levels[indices] = _assign_bins(
-                values, np.sort(values), bins[indices], codes.tiles[tile], indices % LANES
-            )
+    def bin_block(block: np.ndarray) -> None:
+        values = columns.read(block, fill=False)
+        ordered = np.sort(values)
+        for row in np.flatnonzero(np.isnan(ordered[:, -1])):
+            codes.observed[block[row]] = 1 - np.isnan(values[row]).mean()
+            fill_gaps(values[row])
+            ordered[row] = np.sort(values[row])
+        _assign_bins(values, ordered, block, bins, codes.tiles, codes.levels)
 
-    parallel_map(bin_tile, range(len(codes.tiles)), "Binning blocks of features")
+    map_blocks(bin_block, np.flatnonzero(wanted), columns.n_samples, "Binning blocks of features")
     return codes
 
 
@@ -95,19 +96,24 @@ def _find_cuts(ordered: np.ndarray, bins: int, cuts: np.ndarray) -> int:
 
 @kernel
 def _assign_bins(
-    values: np.ndarray, ordered: np.ndarray, bins: np.ndarray, tile: np.ndarray, lanes: np.ndarray
-) -> np.ndarray:
-    n_columns, n_samples = values.shape
-    levels = np.empty(n_columns, np.int64)
+    values: np.ndarray,
+    ordered: np.ndarray,
+    columns: np.ndarray,
+    bins: np.ndarray,
+    tiles: np.ndarray,
+    levels: np.ndarray,
+) -> None:
+    n_rows, n_samples = values.shape
     cuts = np.empty(MAX_LEVELS + 1)
-    assigned = np.zeros((n_columns, n_samples), np.uint8)
-    for column in range(n_columns):
-        levels[column] = 1 + _find_cuts(ordered[column], bins[column], cuts)
-        for level in range(levels[column] - 1):
+    assigned = np.zeros((n_rows, n_samples), np.uint8)
+    for row in range(n_rows):
+        n_cuts = _find_cuts(ordered[row], bins[columns[row]], cuts)
+        levels[columns[row]] = n_cuts + 1
+        for level in range(n_cuts):
             cut = cuts[level]
             for sample in range(n_samples):
-                assigned[column, sample] += values[column, sample] > cut
+                assigned[row, sample] += values[row, sample] > cut
     for sample in range(n_samples):
-        for column in range(n_columns):
-            tile[sample, lanes[column]] = assigned[column, sample]
-    return levels
+        for row in range(n_rows):
+            column = np.uint64(columns[row])
+            tiles[column // np.uint64(LANES), sample, column % np.uint64(LANES)] = assigned[row, sample]

@@ -17,10 +17,12 @@ class Codes:
     Attributes:
         tiles: uint8, indexed [column // 64, sample, column % 64].
         levels: The number of bins that each column uses; all are occupied.
+        observed: The share of each column's cells that were not gaps.
     """
 
     tiles: np.ndarray
     levels: np.ndarray
+    observed: np.ndarray
 
     @classmethod
     def empty(cls, n_samples: int, n_columns: int) -> "Codes":
@@ -28,7 +30,7 @@ class Codes:
         # Aligned, so that a sample's codes lie in one cache line.
         buffer = np.zeros(math.prod(shape) + LANES, np.uint8)
         tiles = buffer[-buffer.ctypes.data % LANES :][: math.prod(shape)].reshape(shape)
-        return cls(tiles, np.ones(n_columns, np.int64))
+        return cls(tiles, np.ones(n_columns, np.int64), np.ones(n_columns))
 
     @property
     def n_samples(self) -> int:
@@ -41,11 +43,16 @@ class Codes:
     def column(self, index: int) -> np.ndarray:
         return self.tiles[index // LANES, :, index % LANES].copy()
 
+    def rows(self, columns: Sequence[int] | np.ndarray) -> np.ndarray:
+        """[column, sample]."""
+        tiles, lanes = np.divmod(np.asarray(columns, int), LANES)
+        return self.tiles[tiles, :, lanes]
+
     def take(self, columns: Sequence[int] | np.ndarray) -> "Codes":
         taken = Codes.empty(self.n_samples, len(columns))
-        for position, column in enumerate(columns):
-            taken.tiles[position // LANES, :, position % LANES] = self.column(column)
-            taken.levels[position] = self.levels[column]
+        tiles, lanes = np.divmod(np.arange(len(columns)), LANES)
+        taken.tiles[tiles, :, lanes] = self.rows(columns)
+        taken.levels[:], taken.observed[:] = self.levels[columns], self.observed[columns]
         return taken
 
     def to_array(self) -> np.ndarray:

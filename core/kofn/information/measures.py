@@ -15,19 +15,34 @@ from kofn.errors import InputError
 
 
 def entropy(*variables: Any) -> float:
-    """The joint entropy H(a, b, ...)."""
+    """The joint entropy H(a, b, ...).
+
+    Example:
+        >>> kofn.entropy([0, 0, 1, 1], [0, 1, 0, 1])
+        2.0
+    """
     return _joint_entropy(_symbols(variables))
 
 
 def mutual_information(a: Any, b: Any) -> float:
-    """I(a; b)."""
+    """I(a; b).
+
+    Example:
+        >>> kofn.mutual_information([0, 0, 1, 1], ["a", "a", "b", "b"])
+        1.0
+    """
     first, second = _symbols((a, b))
     own = _joint_entropy([first]), _joint_entropy([second])
     return min(max(0.0, sum(own) - _joint_entropy([first, second])), *own)
 
 
 def conditional_mutual_information(a: Any, b: Any, given: Any) -> float:
-    """I(a; b | given)."""
+    """I(a; b | given).
+
+    Example:
+        >>> kofn.conditional_mutual_information([0, 0, 1, 1], [0, 1, 0, 1], given=[0, 1, 1, 0])
+        1.0
+    """
     first, second, known = _symbols((a, b, given))
     uncertainty = _joint_entropy([known, first]) - _joint_entropy([known])
     left = _joint_entropy([known, second, first]) - _joint_entropy([known, second])
@@ -35,7 +50,12 @@ def conditional_mutual_information(a: Any, b: Any, given: Any) -> float:
 
 
 def interaction_information(*variables: Any) -> float:
-    """I(a; b; c; ...), where I(a; b; c) = I(a; b) - I(a; b | c). Negative means synergy."""
+    """I(a; b; c; ...), where I(a; b; c) = I(a; b) - I(a; b | c). Negative means synergy.
+
+    Example:
+        >>> kofn.interaction_information([0, 0, 1, 1], [0, 1, 0, 1], [0, 1, 1, 0])
+        -1.0
+    """
     if len(variables) < 2:
         raise InputError(f"Interaction information needs at least 2 variables; got {len(variables)}.")
     symbols = _symbols(variables)
@@ -46,7 +66,7 @@ def interaction_information(*variables: Any) -> float:
     )
 
 
-def chance_information(freedom: int, n_samples: int, rate: float) -> float:
+def chance_information(freedom: int, n_samples: float, rate: float) -> float:
     """The bits that noise exceeds at this rate, with so many degrees of freedom (the G-test)."""
     return float(chdtri(freedom, rate) / (2 * np.log(2) * n_samples))
 

@@ -1,14 +1,16 @@
 """One view of arrays, sparse matrices and DataFrames, read a few columns at a time and never copied whole."""
 
+import copy
 import zlib
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from kofn.errors import InputError
+from kofn.matrices.correlation import standardise
 
 
 class Columns:
@@ -21,6 +23,7 @@ class Columns:
 
     def __init__(self, X: Any) -> None:
         self.categories: dict[int, int] = {}
+        self._cohorts: list[np.ndarray] = []
         names = getattr(X, "columns", None)
         if not isinstance(X, pd.DataFrame) and not sparse.issparse(X):
             X = _numeric_array(X)
@@ -54,6 +57,12 @@ class Columns:
                 "dtype 'category' to use it as a categorical feature."
             )
 
+    def within(self, cohorts: np.ndarray) -> Self:
+        """The same table with each number standardised within its sample's cohort."""
+        other = copy.copy(self)
+        other._cohorts = [np.flatnonzero(cohorts == cohort) for cohort in np.unique(cohorts)]
+        return other
+
     def read(self, columns: Sequence[int] | np.ndarray | slice, fill: bool = True) -> np.ndarray:
         """These columns as the rows of a new float array, with gaps filled or left as NaN."""
         positions = range(self.n_features)[columns] if isinstance(columns, slice) else columns
@@ -64,18 +73,39 @@ class Columns:
                     raise self._table[position]
                 block[row] = self._table[position]
         else:
-            part = self._table[:, columns]
+            part = self._table[:, columns if isinstance(columns, slice) else as_slice(columns)]
             block[:] = (part.toarray() if sparse.issparse(part) else part).T
-        for row in np.flatnonzero(~np.isfinite(block).all(axis=1)).tolist():
+        incomplete = np.flatnonzero(~np.isfinite(block).all(axis=1)).tolist()
+        for row in incomplete:
             if np.isinf(block[row]).any():
                 name = self.names[positions[row]]
                 raise InputError(
                     f"The column {name!r} holds an infinite value (inf) in sample number "
                     f"{np.isinf(block[row]).argmax() + 1}. Replace it with a number or leave it missing."
                 )
-            if fill:
-                _fill_gaps(block[row])
+        if self._cohorts:
+            numbers = np.flatnonzero([position not in self.categories for position in positions])
+            for samples in self._cohorts:
+                block[np.ix_(numbers, samples)] = _standard_scores(block[numbers].take(samples, axis=1))
+        if fill:
+            for row in incomplete:
+                fill_gaps(block[row])
         return block
+
+
+def as_slice(columns: Sequence[int] | np.ndarray) -> Any:
+    """An unbroken run as a slice, which is much the quicker to read."""
+    is_run = len(columns) and columns[-1] - columns[0] == len(columns) - 1 and (np.diff(columns) == 1).all()
+    return slice(columns[0], columns[-1] + 1) if is_run else columns
+
+
+def _standard_scores(rows: np.ndarray) -> np.ndarray:
+    """Gaps stay gaps."""
+    gaps = np.isnan(rows)
+    observed = (~gaps).sum(axis=1, keepdims=True)
+    rows = np.where(gaps, np.nansum(rows, axis=1, keepdims=True) / observed.clip(min=1), rows)
+    standardise(rows)
+    return np.where(gaps, np.nan, rows * np.sqrt(observed / rows.shape[1]))
 
 
 def _is_one_array(X: pd.DataFrame) -> bool:
@@ -96,7 +126,7 @@ def _numeric_array(X: Any) -> np.ndarray:
         raise InputError(f"X must hold real numbers: {error}.") from error
 
 
-def _fill_gaps(column: np.ndarray) -> None:
+def fill_gaps(column: np.ndarray) -> None:
     """Draw each missing cell from the column's own values.
 
     A gap as its own bin, or filled with one value, would tell the label wherever one class has more

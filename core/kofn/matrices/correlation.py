@@ -4,14 +4,30 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+_SAFE_SQUARES = (1e-200, 1e200)
+# What is left of a constant row after centring is rounding.
+_ROUNDING = 1e-28
+
+
+def standardise(rows: np.ndarray) -> np.ndarray:
+    """Give each row mean 0 and variance 1 in place, and return its spread. A constant row becomes zeros."""
+    squares, units = np.einsum("ij,ij->i", rows, rows), np.ones(len(rows))
+    if (extreme := (squares < _SAFE_SQUARES[0]) | (squares > _SAFE_SQUARES[1])).any():
+        units[extreme] = np.abs(rows[extreme]).max(axis=1).clip(min=np.finfo(float).tiny)
+        rows /= units[:, None]
+        squares = np.einsum("ij,ij->i", rows, rows)
+    rows -= rows.mean(axis=1, keepdims=True)
+    scatter = np.einsum("ij,ij->i", rows, rows)
+    spreads = np.where(scatter > _ROUNDING * squares, np.sqrt(scatter / rows.shape[1]), 0)
+    rows *= np.divide(1, spreads, out=np.zeros(len(rows)), where=spreads > 0)[:, None]
+    return spreads * units
+
 
 def standardised(rows: np.ndarray) -> np.ndarray:
     """Each row centred and scaled to length 1; a constant row becomes zeros."""
-    # Scaling first keeps the squares of very large or very small values finite.
-    scaled = rows / np.abs(rows).max(axis=1, keepdims=True).clip(min=np.finfo(float).tiny)
-    scaled -= scaled.mean(axis=1, keepdims=True)
-    lengths = np.sqrt(np.einsum("ij,ij->i", scaled, scaled))[:, None]
-    return np.divide(scaled, lengths, out=np.zeros_like(scaled), where=lengths > 0)
+    scaled = rows.astype(float)
+    standardise(scaled)
+    return scaled / np.sqrt(rows.shape[1])
 
 
 def correlations(rows: np.ndarray, other: np.ndarray) -> np.ndarray:

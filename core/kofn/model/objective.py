@@ -38,6 +38,10 @@ class Candidates(Protocol):
         """How many will be chosen."""
 
     @property
+    def included(self) -> Sequence[int]:
+        """The candidates that are in the panel in any case. kofn fixes their variables after `build`."""
+
+    @property
     def names(self) -> list[str]:
         """Each candidate's name."""
 
@@ -95,10 +99,6 @@ class Screening(Candidates, Protocol):
     """
 
     @property
-    def included(self) -> Sequence[int]:
-        """The candidates that are in the panel in any case."""
-
-    @property
     def size(self) -> int:
         """The most others that the pool takes."""
 
@@ -117,12 +117,19 @@ class Objective(ABC):
         takes_censoring: Whether it can use a survival target, whose `values` and `codes` would mislead it.
         takes_covariates: Whether it allows for `covariates` and `cohorts` itself. If not, it gets the
             features with those regressed out.
+        energy_is: What the energy stands for, if it only approximates that. `Selection.proof` says it.
+
+    Example:
+        >>> mrmr = kofn.make_part("objective", "mrmr", {"relevance_weight": 2})
+        >>> isinstance(mrmr, kofn.Objective), mrmr.needs_labels
+        (True, True)
     """
 
     name: ClassVar[str]
     needs_labels: ClassVar[bool] = True
     takes_censoring: ClassVar[bool] = False
     takes_covariates: ClassVar[bool] = False
+    energy_is: ClassVar[str] = ""
 
     def check_target(self, target: "Target | None") -> None:
         """Raise `InputError` for a target that this objective cannot use."""
@@ -135,6 +142,10 @@ class Objective(ABC):
     @abstractmethod
     def build(self, candidates: Candidates) -> Hamiltonian:
         """Return a Hamiltonian with one variable for each candidate, in order."""
+
+    def default_pool_size(self, places: int) -> int | None:
+        """How many candidates to screen for so many free places, if not the usual 90."""
+        return None
 
     def screen(self, screening: Screening) -> Iterable[int] | None:
         """Offer candidates for the pool, the best first. It is read only until the pool is full.

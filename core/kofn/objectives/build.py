@@ -42,6 +42,18 @@ def build_problem(
         bins: The number of quantile bins: one, or one for each column.
         target_type: "classes" or "continuous", to overrule the guess.
         **options: The objective's own options.
+
+    Returns:
+        The problem, with the columns' names.
+
+    Raises:
+        InputError: The data or an option is not what it must be.
+        LimitError: The objective would have too many terms.
+
+    Example:
+        >>> problem = kofn.build_problem([[0, 0], [1, 0], [0, 1], [1, 1]], list("aabb"), k=1)
+        >>> problem.hamiltonian.binary_terms()
+        {(1,): -1.0}
     """
     made = make_part("objective", objective, options)
     refuse_raw_counts(X)
@@ -62,9 +74,13 @@ def checked_k(k: Any, n_features: int) -> int:
     return int(k)
 
 
-def build_on(table: FeatureTable, indices: Sequence[int], k: int, objective: Objective) -> Problem:
-    """The problem of choosing k of the columns `indices`."""
-    hamiltonian = objective.build(TableCandidates(table, indices, k))
+def build_on(
+    table: FeatureTable, indices: Sequence[int], k: int, objective: Objective, given: Sequence[int] = ()
+) -> Problem:
+    """The problem of choosing k of the columns `indices`, of which `given` will be fixed in the panel."""
+    hamiltonian = objective.build(
+        TableCandidates(table, indices, k, [indices.index(column) for column in given])
+    )
     if not isinstance(hamiltonian, Hamiltonian) or hamiltonian.n != len(indices):
         raise PluginError(
             f"{type(objective).__name__}.build must return a Hamiltonian of {len(indices)} variables; "

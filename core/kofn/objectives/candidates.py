@@ -1,8 +1,9 @@
 """The features that an objective is built on."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,12 +15,15 @@ from kofn.matrices.columns import Columns
 from kofn.model.estimator import Estimator, Information
 from kofn.targets.target import Target
 
+Model = TypeVar("Model")
+
 
 @dataclass
 class FeatureTable:
     """A table with its target, binned at most once however many problems are built from it.
 
     Attributes:
+        columns: Standardised within each cohort, where there are several.
         target: None for an objective that needs no labels.
         usable: Which columns may be read.
         modalities, groups, covariates, cohorts: As in `Candidates`, where they are known.
@@ -35,6 +39,25 @@ class FeatureTable:
     covariates: np.ndarray | None = None
     cohorts: np.ndarray | None = None
     _last: tuple[list[int], Information] | None = field(default=None, init=False, repr=False)
+    _fitted: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.cohorts is not None:
+            self.columns = self.columns.within(self.cohorts)
+
+    @functools.cached_property
+    def independent_samples(self) -> float:
+        """What the samples are worth to a test if those of one group are all alike (Kish's rule)."""
+        if self.groups is None:
+            return self.columns.n_samples
+        sizes = np.unique(self.groups, return_counts=True)[1]
+        return float(sizes.sum() ** 2 / np.square(sizes).sum())
+
+    def fitted(self, fit: Callable[["FeatureTable"], Model]) -> Model:
+        """`fit(self)`, made once for the screening and for every problem."""
+        if fit not in self._fitted:
+            self._fitted[fit] = fit(self)
+        return self._fitted[fit]
 
     @functools.cached_property
     def codes(self) -> Codes:
@@ -74,6 +97,7 @@ class TableCandidates:
     table: FeatureTable
     indices: Sequence[int]
     k: int
+    included: Sequence[int]
 
     @property
     def n(self) -> int:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from kofn.information.measures import chance_information, interaction_information
+from kofn.matrices.blocks import map_blocks, one_blas_thread
 from kofn.matrices.correlation import centred_ranks, rank_correlations
 from kofn.objectives.candidates import FeatureTable
 
@@ -13,9 +14,8 @@ from kofn.objectives.candidates import FeatureTable
 NEAR_COPY_CORRELATION = 0.95
 # The chance of keeping both of two near copies for a synergy that is only noise.
 _FALSE_SYNERGY_RATE = 1e-6
-# Near copies share well over this part of their entropy, so it shortlists them without reading raw values.
-_SHORTLIST_SHARE = 0.2
-_READ_WIDTH = 64
+# The bin numbers of near copies correlate by well over this, so only such pairs need be ranked.
+_BIN_CORRELATION = 0.75
 
 
 class DistinctColumns:
@@ -27,10 +27,11 @@ class DistinctColumns:
         self._table, self._n_given = table, len(given)
         self._members: list[int] = []
         self._refused: set[int] = set()
-        self._ranks = np.empty((2, len(given) + room, table.columns.n_samples), np.float32)
+        self._bins = np.empty((len(given) + room, table.columns.n_samples), np.float32)
         self._partitions: set[bytes] = set()
+        self._ranks: dict[int, np.ndarray] = {}
         for column in given:
-            self._add(column, _ranks(table, [column]))
+            self._add(column, _unit_bins(table, [column])[0], _partition(table, column))
         for column in first:
             self.admit(column)
 
@@ -43,25 +44,34 @@ class DistinctColumns:
 
     @property
     def is_full(self) -> bool:
-        return len(self._members) == self._ranks.shape[1]
+        return len(self._members) == len(self._bins)
 
     def admit(self, column: int) -> bool:
         """Add `column` if there is room and it is no copy of a member. True if it is a member now."""
         if column in self or self.is_full or column in self._refused:
             return column in self
-        if _partition(self._table, column) not in self._partitions:
-            ranks = _ranks(self._table, [column])
-            close = rank_correlations(self._ranks[:, : len(self._members)], ranks) >= NEAR_COPY_CORRELATION
-            if all(_differ_usefully(self._table, column, self._members[i]) for i in np.flatnonzero(close)):
-                self._add(column, ranks)
-                return True
-        self._refused.add(column)
-        return False
+        bins, partition = _unit_bins(self._table, [column])[0], _partition(self._table, column)
+        if partition in self._partitions or self._is_near_a_member(column, bins):
+            self._refused.add(column)
+            return False
+        self._add(column, bins, partition)
+        return True
 
-    def _add(self, column: int, ranks: np.ndarray) -> None:
-        self._ranks[:, len(self._members)] = ranks[:, 0]
+    def _is_near_a_member(self, column: int, bins: np.ndarray) -> bool:
+        likeness = np.abs(self._bins[: len(self._members)] @ bins)
+        alike = [self._members[i] for i in np.flatnonzero(likeness >= _BIN_CORRELATION)]
+        if not alike:
+            return False
+        if unranked := [member for member in alike if member not in self._ranks]:
+            self._ranks.update(zip(unranked, _ranks(self._table, unranked).swapaxes(0, 1), strict=True))
+        ranks = np.stack([self._ranks[member] for member in alike], axis=1)
+        close = rank_correlations(ranks, _ranks(self._table, [column])) >= NEAR_COPY_CORRELATION
+        return not all(_differ_usefully(self._table, column, alike[i]) for i in np.flatnonzero(close))
+
+    def _add(self, column: int, bins: np.ndarray, partition: bytes) -> None:
+        self._bins[len(self._members)] = bins
         self._members.append(column)
-        self._partitions.add(_partition(self._table, column))
+        self._partitions.add(partition)
 
 
 def by_relevance(table: FeatureTable, columns: np.ndarray) -> list[int]:
@@ -70,24 +80,55 @@ def by_relevance(table: FeatureTable, columns: np.ndarray) -> list[int]:
     return columns[np.lexsort([-relevance, ~table.varies[columns]])].tolist()
 
 
-def copies_of(table: FeatureTable, column: int, panel: Sequence[int]) -> list[int]:
-    """The copies and near copies of `column` outside `panel`, the closest first."""
-    if len(panel) == table.columns.n_features:
-        return []
+def copies_of(table: FeatureTable, panel: Sequence[int]) -> dict[int, list[int]]:
+    """{a column of `panel`: its copies and near copies outside it, the closest first}."""
+    outside = table.varies.copy()
+    outside[panel] = False
+    own_bins, n_samples = _unit_bins(table, panel), table.columns.n_samples
+
+    def suspects_in(block: np.ndarray) -> np.ndarray:
+        return np.abs(own_bins @ _unit_bins(table, block).T) >= _BIN_CORRELATION
+
+    with one_blas_thread():
+        suspects = np.hstack(map_blocks(suspects_in, np.arange(len(outside)), n_samples, "Finding copies"))
+    suspects = (suspects | _may_split_alike(table, panel)) & outside
+    return {
+        column: _confirmed(table, column, np.flatnonzero(row))
+        for column, row in zip(panel, suspects, strict=True)
+    }
+
+
+def _may_split_alike(table: FeatureTable, panel: Sequence[int]) -> np.ndarray:
+    """[panel's column, any column]: whether their bins could be the same under other numbers."""
+    leading = table.codes.tiles[:, :65]
+    repeats = np.packbits(leading[:, 1:] == leading[:, :-1], axis=1).astype(np.uint64)
+    shifts = 8 * np.arange(repeats.shape[1], dtype=np.uint64)[:, None]
+    patterns = (repeats << shifts).sum(axis=1).ravel()[: table.columns.n_features]
     entropies = table.binned.entropies
-    shared = table.binned.against(column)[0]
-    shortlist = np.flatnonzero(shared > _SHORTLIST_SHARE * np.minimum(entropies, entropies[column]))
+    return (patterns == patterns[panel, None]) & (np.abs(entropies - entropies[panel, None]) < 1e-9)
+
+
+def _confirmed(table: FeatureTable, column: int, suspects: np.ndarray) -> list[int]:
+    if not len(suspects):
+        return []
     own_ranks, own_partition = _ranks(table, [column]), _partition(table, column)
-    closeness = {}
-    for start in range(0, len(shortlist), _READ_WIDTH):
-        others = shortlist[start : start + _READ_WIDTH].tolist()
-        for other, correlation in zip(
-            others, rank_correlations(_ranks(table, others), own_ranks), strict=True
-        ):
-            is_near = correlation >= NEAR_COPY_CORRELATION and not _differ_usefully(table, column, other)
-            if is_near or _partition(table, other) == own_partition:
-                closeness[other] = correlation
-    return sorted(closeness.keys() - {column, *panel}, key=lambda other: (-closeness[other], other))
+    correlations = np.concatenate(
+        map_blocks(
+            lambda block: rank_correlations(_ranks(table, block), own_ranks),
+            suspects,
+            table.columns.n_samples,
+            "Ranking copies",
+        )
+    )
+    entropies = table.binned.entropies
+    is_near = correlations >= NEAR_COPY_CORRELATION
+    is_as_even = np.abs(entropies[suspects] - entropies[column]) < 1e-9
+    return [
+        int(suspects[i])
+        for i in np.argsort(-correlations, kind="stable")
+        if (is_near[i] and not _differ_usefully(table, column, suspects[i]))
+        or (is_as_even[i] and _partition(table, suspects[i]) == own_partition)
+    ]
 
 
 def _differ_usefully(table: FeatureTable, first: int, second: int) -> bool:
@@ -96,11 +137,22 @@ def _differ_usefully(table: FeatureTable, first: int, second: int) -> bool:
         return False
     a, b, y = table.codes.column(first), table.codes.column(second), table.target.codes
     cells = len(np.unique(a.astype(int) << 8 | b))
-    chance = chance_information(cells * (table.target.n_codes - 1), len(y), _FALSE_SYNERGY_RATE)
-    return -interaction_information(a, b, y) > chance
+    chance = chance_information(
+        cells * (table.target.n_codes - 1), table.independent_samples, _FALSE_SYNERGY_RATE
+    )
+    return chance < np.log2(table.target.n_codes) and -interaction_information(a, b, y) > chance
 
 
-def _ranks(table: FeatureTable, columns: list[int]) -> np.ndarray:
+def _unit_bins(table: FeatureTable, columns: Sequence[int] | np.ndarray) -> np.ndarray:
+    """Rows whose products are the bins' correlations, raised by what filled gaps take from them."""
+    rows = table.codes.rows(columns).astype(np.float32)
+    rows -= rows.mean(axis=1, keepdims=True)
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows)) * table.codes.observed[columns]
+    rows /= np.maximum(lengths, 1e-6, dtype=np.float32)[:, None]
+    return rows
+
+
+def _ranks(table: FeatureTable, columns: Sequence[int] | np.ndarray) -> np.ndarray:
     return centred_ranks(table.columns.read(columns, fill=False))
 
 

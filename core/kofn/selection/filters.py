@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from kofn.information.filters import Criteria, greedy
+from kofn.matrices.blocks import map_blocks
 from kofn.matrices.correlation import correlations, standardised
 from kofn.objectives.candidates import FeatureTable
 from kofn.runtime.progress import Progress
-from kofn.runtime.threads import parallel_map
 from kofn.selection.copies import DistinctColumns
 
 # FCQ correlates raw values, so it keeps only the columns with the largest F statistics in memory.
@@ -69,12 +69,10 @@ def _f_statistics(table: FeatureTable, columns: np.ndarray) -> np.ndarray:
     by_class = np.argsort(table.target.codes, kind="stable")
     sizes = np.bincount(table.target.codes)
 
-    def of_block(start: int) -> np.ndarray:
-        block = columns[start : start + _READ_WIDTH]
-        is_run = block[-1] - block[0] == len(block) - 1  # A slice is much the quicker to read.
-        values = standardised(table.columns.read(slice(block[0], block[-1] + 1) if is_run else block))
+    def of_block(block: np.ndarray) -> np.ndarray:
+        values = standardised(table.columns.read(block))
         class_sums = np.add.reduceat(values.take(by_class, axis=1), np.cumsum(sizes) - sizes, axis=1)
         explained = (class_sums**2 / sizes).sum(axis=1)
         return explained / (1 - explained).clip(min=1e-12)
 
-    return np.concatenate(parallel_map(of_block, range(0, len(columns), _READ_WIDTH), "Testing features"))
+    return np.concatenate(map_blocks(of_block, columns, table.columns.n_samples, "Testing features"))

@@ -8,7 +8,7 @@ from kofn.errors import InputError
 from kofn.objectives.candidates import FeatureTable
 from kofn.runtime.cluster import map_tasks
 from kofn.runtime.progress import show_progress
-from kofn.selection.copies import DistinctColumns, by_relevance
+from kofn.selection.copies import DistinctColumns
 from kofn.selection.optimiser import Optimiser
 
 
@@ -30,7 +30,7 @@ def group_winners(
 def _winners(
     table: FeatureTable, optimiser: Optimiser, k: int, included: Sequence[int], group: np.ndarray
 ) -> list[int]:
-    distinct = DistinctColumns(table, included, len(group), by_relevance(table, group)).admitted
+    distinct = DistinctColumns(table, included, len(group), optimiser.by_merit(table, group)).admitted
     if len(distinct) + len(included) <= k:
         return distinct
     with show_progress(False):

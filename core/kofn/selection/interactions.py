@@ -2,15 +2,15 @@
 
 import bisect
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from kofn.information.measures import chance_information, entropy_of_counts
-from kofn.information.synergy_kernel import Planes, best_thirds, joint_information
+from kofn.information.synergy import BitLayout, synergies_above
+from kofn.matrices.blocks import map_blocks
 from kofn.matrices.columns import Columns
-from kofn.runtime.threads import parallel_map
 
 DEFAULT_SCAN_WORK = 1e9
 # The chance that a scan of pure noise admits anything, for each order.
@@ -18,9 +18,6 @@ FALSE_ALARM_RATE = 0.001
 
 _MOST_KEPT = 200
 _MOST_NAMED = 3
-_PARTNERS_A_FEATURE = 4
-_FEATURES_A_TASK = 16
-_WORD = 64
 
 
 @dataclass(frozen=True)
@@ -57,108 +54,70 @@ class Scan:
 
 def halves(columns: Columns, chosen: Sequence[int] | np.ndarray) -> np.ndarray:
     """Each chosen column as a row of bits, cut on whichever side of its median is the more even."""
-    values = columns.read(list(chosen))
+    values = columns.read(chosen)
     medians = np.sort(values)[:, [(columns.n_samples - 1) // 2]]
     above, from_median = values > medians, values >= medians
-    unevenness = [
-        np.abs(2 * bits.sum(axis=1, keepdims=True) - columns.n_samples) for bits in (above, from_median)
-    ]
-    return np.where(unevenness[0] <= unevenness[1], above, from_median)
+    ones = np.count_nonzero(above, axis=1) + np.count_nonzero(from_median, axis=1)
+    return np.where((ones >= columns.n_samples)[:, None], above, from_median)
 
 
-def scan(columns: Columns, classes: np.ndarray, ranked: np.ndarray, work: float) -> Scan:
+def scan(
+    columns: Columns, classes: np.ndarray, ranked: np.ndarray, work: float, independent_samples: float
+) -> Scan:
     """Try every pair, then every triple, among as many of `ranked` as `work` allows for each."""
-    scanner = _Scanner(classes)
-    reached = ranked[: scanner.reach(2, len(ranked), work)]
-    planes = scanner.planes(columns, reached)
-    found = scanner.pairs(planes)
+    layout = BitLayout(classes)
+    test = _Test(layout.sizes, independent_samples)
+    reached = ranked[: test.reach(2, len(ranked), work)]
+    if not len(reached):
+        return Scan((), len(ranked), 0, 0)
+    in_order = np.sort(reached)  # Neighbours are the quicker to read.
+    blocks = map_blocks(
+        lambda block: layout.packed(halves(columns, block)), in_order, len(classes), "Halving features"
+    )
+    features = np.concatenate(blocks)
 
+    def among(chosen: np.ndarray, order: int) -> list[Interaction]:
+        if not len(chosen):
+            return []
+        rows = features[np.searchsorted(in_order, chosen)]
+        groups, synergies = synergies_above(layout, rows, order, test.chance(order, len(chosen)))
+        return [
+            Interaction(tuple(sorted(chosen[groups[i]].tolist())), float(synergies[i]))
+            for i in np.argsort(-synergies, kind="stable")[:_MOST_KEPT]
+        ]
+
+    pairs = among(reached, 2)
     # A feature with one partner is the likeliest to have two, so those lead the triples.
-    leading = dict.fromkeys([*(i for pair in found for i in pair.columns), *range(len(reached))])
-    kept = np.array(list(leading), int)[: scanner.reach(3, len(reached), work)]
-    triples = scanner.triples(planes._replace(bits=np.ascontiguousarray(planes.bits[:, kept])))
-    found += [Interaction(tuple(kept[list(triple.columns)]), triple.synergy) for triple in triples]
-    named = [Interaction(tuple(sorted(reached[list(one.columns)].tolist())), one.synergy) for one in found]
-    return Scan(tuple(_strongest(named)), len(ranked), len(reached), len(kept))
+    reach = test.reach(3, len(reached), work)
+    leading = list(dict.fromkeys([*members(pairs), *reached[:reach].tolist()]))[:reach]
+    found = sorted([*pairs, *among(np.array(leading, int), 3)], key=lambda one: -one.synergy)
+    return Scan(tuple(found[:_MOST_KEPT]), len(ranked), len(reached), reach)
 
 
-def _strongest(found: list[Interaction]) -> list[Interaction]:
-    return sorted(found, key=lambda one: -one.synergy)[:_MOST_KEPT]
+def members(interactions: Iterable[Interaction]) -> list[int]:
+    return list(dict.fromkeys(column for interaction in interactions for column in interaction.columns))
 
 
-class _Scanner:
-    def __init__(self, classes: np.ndarray) -> None:
-        sizes = np.bincount(classes)
-        words = -(-sizes // _WORD)
-        self._n_samples, self._n_classes = len(classes), len(sizes)
-        self._label_entropy = entropy_of_counts(sizes)
-        self._class_ends = np.cumsum(words)
-        self._slots = np.empty(len(classes), int)
-        for label, first_word in enumerate(self._class_ends - words):
-            self._slots[classes == label] = _WORD * first_word + np.arange(sizes[label])
+@dataclass(frozen=True)
+class _Test:
+    """The test of synergy for classes of these sizes."""
+
+    sizes: np.ndarray
+    independent_samples: float
+
+    def chance(self, order: int, n: int) -> float:
+        """The synergy that noise reaches among n features, with Bonferroni's correction."""
+        freedom = (1 if order == 2 else 3) * (len(self.sizes) - 1)
+        rate = FALSE_ALARM_RATE / math.comb(n, order)
+        return chance_information(freedom, self.independent_samples, rate)
 
     def reach(self, order: int, n: int, work: float) -> int:
-        """The most features whose subsets of this order fit in `work`: words read and counts looked up."""
-        look = 2 ** (order - 1) * (self._class_ends[-1] / 2 + 2 * (self._n_classes + 1))
-        most = bisect.bisect_right(range(n + 1), work / look, key=lambda size: math.comb(size, order)) - 1
-        return most if most >= order else 0
+        """The most features whose groups fit in `work`, and among which a perfect one could pass."""
+        look = 2 ** (order - 1) * (np.ceil(self.sizes / 64).sum() / 2 + 2 * (len(self.sizes) + 1))
+        perfect = min(entropy_of_counts(self.sizes), order)
 
-    def planes(self, columns: Columns, chosen: np.ndarray) -> Planes:
-        blocks = parallel_map(
-            lambda start: self._packed(halves(columns, chosen[start : start + _FEATURES_A_TASK])),
-            range(0, len(chosen), _FEATURES_A_TASK),
-            "Halving blocks of features",
-        )
-        occupied = self._packed(np.ones((1, self._n_samples), bool))
-        counts = np.arange(self._n_samples + 1)
-        bits = np.ascontiguousarray(np.concatenate([occupied[:0], *blocks]).T)
-        return Planes(bits, occupied[0], self._class_ends, counts * np.log2(counts.clip(min=1)))
+        def is_past(size: int) -> bool:
+            return math.comb(size, order) * look > work or self.chance(order, size) >= perfect
 
-    def pairs(self, planes: Planes) -> list[Interaction]:
-        n = planes.bits.shape[1]
-        singles = self._joint(planes)
-        threshold = self._chance(math.comb(n, 2), freedom=1)
-
-        def from_block(start: int) -> list[Interaction]:
-            found = []
-            for first in range(start, min(start + _FEATURES_A_TASK, n)):
-                synergy = (self._joint(planes, first) - singles)[first + 1 :] - singles[first]
-                passed = np.flatnonzero(synergy > threshold)
-                for later in passed[np.argsort(-synergy[passed], kind="stable")[:_PARTNERS_A_FEATURE]]:
-                    found.append(Interaction((first, first + 1 + later), float(synergy[later])))
-            return found
-
-        blocks = parallel_map(from_block, range(0, n, _FEATURES_A_TASK), "Scanning pairs")
-        return _strongest([one for block in blocks for one in block])
-
-    def triples(self, planes: Planes) -> list[Interaction]:
-        n = planes.bits.shape[1]
-        singles = self._joint(planes)
-        pairs = np.array([self._joint(planes, first) for first in range(n)])
-        threshold = self._chance(math.comb(n, 3), freedom=3)
-
-        def from_first(first: int) -> list[Interaction]:
-            thirds, synergy = best_thirds(planes, first, singles, pairs, self._label_entropy)
-            seconds = np.flatnonzero(synergy > threshold).tolist()
-            return [
-                Interaction((first, second, thirds[second]), float(synergy[second])) for second in seconds
-            ]
-
-        return _strongest(
-            [one for block in parallel_map(from_first, range(n), "Scanning triples") for one in block]
-        )
-
-    def _joint(self, planes: Planes, *given: int) -> np.ndarray:
-        return joint_information(
-            planes, np.array(given, np.int64), max(given, default=-1) + 1, self._label_entropy
-        )
-
-    def _chance(self, looks: int, freedom: int) -> float:
-        """The synergy that noise reaches in so many looks, with Bonferroni's correction."""
-        rate = FALSE_ALARM_RATE / max(looks, 1)
-        return chance_information(freedom * (self._n_classes - 1), self._n_samples, rate)
-
-    def _packed(self, rows: np.ndarray) -> np.ndarray:
-        padded = np.zeros((len(rows), _WORD * self._class_ends[-1]), bool)
-        padded[:, self._slots] = rows
-        return np.packbits(padded, axis=1).view(np.uint64)
+        fitting = bisect.bisect_left(range(order, n + 1), True, key=is_past)
+        return order + fitting - 1 if fitting else 0

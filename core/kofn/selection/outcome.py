@@ -19,7 +19,8 @@ class ChosenFeature:
     Attributes:
         index: Its column.
         symbol: Its gene symbol, where the files give one beside its name.
-        relevance: Its own information about the label in bits, on the bins. None without labels.
+        relevance: Its own information about the label in bits, on the bins. None without labels, and
+            for survival.
         share: Its part of the objective. Each term is split equally among its features, and the shares'
             magnitudes add up to 1. A negative share costs more than it brings.
         included: Whether the user put it in the panel.
@@ -53,6 +54,12 @@ class Selection:
         details: The solver's account of its last run.
         notes: How far the scan for interactions reached, and which were given their places.
         interactions: The names of the pairs and triples that beat chance, the strongest first.
+        energy_is: What the energy stands for, if it only approximates that.
+
+    Example:
+        >>> selection = kofn.SelectKofN(1).fit([[0, 1], [1, 2], [0, 8], [1, 9]], list("aabb")).selection_
+        >>> selection.names, selection.status
+        (['x1'], 'optimal')
     """
 
     features: tuple[ChosenFeature, ...]
@@ -67,6 +74,7 @@ class Selection:
     details: dict[str, Any]
     notes: tuple[str, ...] = ()
     interactions: tuple[tuple[str, ...], ...] = ()
+    energy_is: str = ""
 
     def _repr_html_(self) -> str:
         rows = [(feature.importance, feature.relevance) for feature in self.features]
@@ -89,7 +97,8 @@ class Selection:
             scope += f", given the {' and '.join(fixed)} features"
         if self.sparsified_energy is not None:
             scope += ", in the sparsified problem"
-        return describe_proof(self.status, self.bound, self.details, scope)
+        words = describe_proof(self.status, self.bound, self.details, scope)
+        return f"{words} The energy is {self.energy_is}." if self.energy_is else words
 
 
 def describe_proof(status: Status, bound: float | None, details: dict[str, Any], scope: str) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 from kofn.matrices.correlation import correlations, standardised
 from kofn.objectives.candidates import FeatureTable
 from kofn.selection.copies import by_relevance
-from kofn.selection.interactions import Interaction, Scan, halves, scan
+from kofn.selection.interactions import Interaction, Scan, halves, members, scan
 
 _REPEAT_CORRELATION = 0.3
 
@@ -30,22 +30,29 @@ class Reservations:
 
     @functools.cached_property
     def scan(self) -> Scan | None:
-        if not self.work or self.table.target is None:
+        # The strata of a censored target follow the censoring too.
+        if not self.work or self.table.target is None or self.table.target.is_censored:
             return None
         ranked = np.array([*self.included, *by_relevance(self.table, self.free)], int)
-        return scan(self.table.columns, self.table.target.codes, ranked[self.table.varies[ranked]], self.work)
+        return scan(
+            self.table.columns,
+            self.table.target.codes,
+            ranked[self.table.varies[ranked]],
+            self.work,
+            self.table.independent_samples,
+        )
 
-    def in_pool(self, size: int) -> list[int]:
-        """The members of interactions that are worth more than the weakest third of the pool."""
-        if self.scan is None:
+    def in_pool(self, size: int, places: int) -> list[int]:
+        """The members of interactions that are worth more than the weakest of the pool."""
+        if self.scan is None or not self.scan.found:
             return []
-        displaced = by_relevance(self.table, self.free)[:size][-max(3, size // 3) :]
+        displaced = by_relevance(self.table, self.free)[:size][-max(3, size // 3, places) :]
         kept = self._outweighing(self.scan.found, displaced)
         return [column for column in members(kept) if column not in self.included]
 
     def in_panel(self, candidates: list[int], places: int) -> list[Interaction]:
         """The interactions among `candidates` that are worth some of the panel's free `places`."""
-        if self.scan is None:
+        if self.scan is None or not self.scan.found:
             return []
         found = [one for one in self.scan.found if set(one.columns) <= set(candidates)]
         displaced = by_relevance(self.table, np.setdiff1d(candidates, self.included))[:places]
@@ -70,7 +77,3 @@ class Reservations:
         own, others = (standardised(halves(columns, one.columns) * 1.0) for one in (interaction, earlier))
         least = max(_REPEAT_CORRELATION, 3 / math.sqrt(columns.n_samples))
         return all(correlations(others, row).max() >= least for row in own)
-
-
-def members(interactions: Iterable[Interaction]) -> list[int]:
-    return list(dict.fromkeys(column for interaction in interactions for column in interaction.columns))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kofn.errors import PluginError
+from kofn.matrices.blocks import one_blas_thread
 from kofn.model.objective import Objective
 from kofn.objectives.candidates import FeatureTable, TableCandidates
 from kofn.selection.copies import DistinctColumns
@@ -16,7 +17,6 @@ from kofn.selection.copies import DistinctColumns
 class TableScreening(TableCandidates):
     """`kofn.Screening`. The pool starts with the included columns, and then takes `leads`."""
 
-    included: Sequence[int]
     size: int
     leads: Sequence[int]
 
@@ -43,13 +43,14 @@ def screen_by_objective(
     screening = TableScreening(table, columns, k, np.searchsorted(columns, included).tolist(), size, leads)
     if (ranking := objective.screen(screening)) is None:
         return None
-    for candidate in ranking:
-        if not isinstance(candidate, int | np.integer) or not 0 <= candidate < screening.n:
-            raise PluginError(
-                f"{type(objective).__name__}.screen must give numbers from 0 to {screening.n - 1}; "
-                f"got {candidate!r}."
-            )
-        screening.pool.admit(columns[candidate])
-        if screening.pool.is_full:
-            break
+    with one_blas_thread():
+        for candidate in ranking:
+            if not isinstance(candidate, int | np.integer) or not 0 <= candidate < screening.n:
+                raise PluginError(
+                    f"{type(objective).__name__}.screen must give numbers from 0 to {screening.n - 1}; "
+                    f"got {candidate!r}."
+                )
+            screening.pool.admit(columns[candidate])
+            if screening.pool.is_full:
+                break
     return screening.pool.admitted

@@ -20,10 +20,10 @@ from kofn.runtime.checks import checked_seed, whole_number
 from kofn.selection.copies import DistinctColumns, by_relevance, copies_of
 from kofn.selection.filters import screen_by_filters
 from kofn.selection.groups import group_winners
-from kofn.selection.interactions import DEFAULT_SCAN_WORK, Interaction
+from kofn.selection.interactions import DEFAULT_SCAN_WORK, Interaction, members
 from kofn.selection.optimiser import Optimiser
 from kofn.selection.outcome import ChosenFeature, Selection, shares_of
-from kofn.selection.reservations import Reservations, members
+from kofn.selection.reservations import Reservations
 from kofn.selection.screening import screen_by_objective
 from kofn.solvers.chain import SolverChain
 from kofn.targets.target import Target
@@ -58,7 +58,7 @@ class PanelSearch:
         if selector.strategy not in get_args(Strategy):
             raise InputError(f"strategy must be one of {get_args(Strategy)}; got {selector.strategy!r}.")
         self.X, self.table, self.target, self.included = X, table, target, included
-        self.free = np.setdiff1d(np.flatnonzero(table.usable), included)
+        self.free = np.setdiff1d(np.flatnonzero(table.usable), included, assume_unique=True)
         self._objective = objective
         work = _checked_scan_work(selector.scan_work, table.estimator.scans_interactions)
         self._reservations = Reservations(table, included, self.free, work)
@@ -78,8 +78,9 @@ class PanelSearch:
         if (usable := self.table.usable.sum()) < self.k:
             raise InputError(f"Cannot choose k = {self.k} of the {usable} features that exclude leaves.")
         pool_size = max(DEFAULT_POOL_SIZE, self.k + _SPARE_CANDIDATES)
-        if (fitting := chain.solver.default_pool_size()) is not None:
-            pool_size = max(fitting + len(self.included), self.k + _FEWEST_SPARE_CANDIDATES)
+        asked = self._objective.default_pool_size(self._places), chain.solver.default_pool_size()
+        if sizes := [size for size in asked if size is not None]:
+            pool_size = max(min(sizes) + len(self.included), self.k + _FEWEST_SPARE_CANDIDATES)
         if selector.pool_size is not None:
             pool_size = whole_number(f"With k = {self.k}, pool_size", selector.pool_size, self.k)
         self._room = pool_size - len(self.included)
@@ -125,7 +126,7 @@ class PanelSearch:
 
     def _pool(self) -> list[int]:
         table, included, room = self.table, self.included, self._room
-        eligible, leads = self.free[table.varies[self.free]], self._reservations.in_pool(room)
+        eligible, leads = self.free[table.varies[self.free]], self._reservations.in_pool(room, self._places)
         if self._selector.strategy == "groups":
             eligible = group_winners(table, self._optimiser, eligible, self.k, included, room)
         pool = screen_by_objective(self._objective, table, eligible, included, leads, k=self.k, size=room)
@@ -134,7 +135,8 @@ class PanelSearch:
         if table.target is None:
             eligible = group_winners(table, self._optimiser, eligible, self.k, included, room)
         if len(eligible) <= room:
-            return DistinctColumns(table, included, room, [*leads, *by_relevance(table, eligible)]).admitted
+            ranked = self._optimiser.by_merit(table, eligible)
+            return DistinctColumns(table, included, room, [*leads, *ranked]).admitted
         if room not in self._filtered:
             self._filtered[room] = screen_by_filters(table, eligible, included, leads, room)
         return self._filtered[room]
@@ -152,9 +154,10 @@ class PanelSearch:
         variables = np.searchsorted(columns, panel).tolist()
         shares = shares_of(energies or Hamiltonian(len(columns)), variables)
         relevances = [None] * len(panel)
-        if self.target is not None:
+        if self.target is not None and not self.target.is_censored:
             relevances = BinnedInformation(table.codes_of(panel), self.target.codes).relevance.tolist()
         given_places = set(members(reserved)).difference(self.included)
+        copies = copies_of(table, panel) if list_copies else {}
         features = [
             ChosenFeature(
                 name=names[column],
@@ -162,9 +165,7 @@ class PanelSearch:
                 relevance=relevance,
                 share=float(share),
                 included=column in self.included,
-                interchangeable=tuple(names[c] for c in copies_of(table, column, panel))
-                if list_copies
-                else (),
+                interchangeable=tuple(names[other] for other in copies.get(column, ())),
                 reserved=column in given_places,
             )
             for column, share, relevance in zip(panel, shares, relevances, strict=True)
@@ -188,6 +189,7 @@ class PanelSearch:
             target=self.target,
             details={},
             notes=tuple(notes),
+            energy_is=self._objective.energy_is,
             interactions=scanned.named(names) if scanned else (),
         )
 

@@ -44,21 +44,22 @@ class SelectKofN(SelectorMixin, BaseEstimator):
 
     Args:
         k: How many features to keep, included ones among them.
-        objective: What makes a panel good; `kofn plugins` lists the names.
+        objective: What makes a panel good; `kofn plugins` lists the names. None is "predictive", or
+            "entropy-cubo" where an `estimator` or `objective_options` are given.
         solver: What searches for the best panel.
         sparsifier: What thins the problem before it is solved, if anything.
         include: Names or indices of features that must be in the panel.
         exclude: Names or indices of features that must not.
         references: How many stable features to pick beside the k, which are then measured against them.
-        estimator: "blend", or "binned" for the papers' plug-in estimate.
+        estimator: For the objectives that read information: "blend" (None), or "binned" as in the papers.
         bins: The number of quantile bins: one, or one for each column.
         target_type: "classes" or "continuous", to overrule the guess.
-        strategy: For more features than `pool_size`: "pool" screens them with greedy filters, and
+        strategy: For more features than `pool_size`: "pool" has the objective screen them, and
             "groups" solves random groups and passes the winners on.
-        pool_size: The most features in one problem. The default is 90, or k + 30 if that is more,
-            unless the solver asks for fewer.
+        pool_size: The most features in one problem. With "predictive" the default is k + 10 and at least
+            20; with others, k + 30 and at least 90. A solver may ask for fewer.
         scan_work: The budget of the scan for pairs and triples that only matter together; 0 is no scan.
-            The default is 1e9 with "blend" and 0 with "binned".
+            The default is 1e9, or 0 with "binned".
         objective_options: The objective's own options.
         sparsifier_options: The sparsifier's own options.
         solver_options: The solver's own options, and `time_limit` in seconds for each problem.
@@ -132,7 +133,9 @@ class SelectKofN(SelectorMixin, BaseEstimator):
             >>> kofn.SelectKofN(estimator="binned").resolved_parts()
             {'objective': 'entropy-cubo', 'estimator': 'binned'}
         """
-        return {"objective": self.objective or "entropy-cubo", "estimator": self.estimator or "blend"}
+        # The predictive objective has no use for an estimator, and no options.
+        default = "predictive" if self.estimator is None and not self.objective_options else "entropy-cubo"
+        return {"objective": self.objective or default, "estimator": self.estimator or "blend"}
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose the panel.

@@ -1,0 +1,120 @@
+"""Features cut in two and held as bits, and the synergy of their pairs and triples about the classes."""
+
+import itertools
+import math
+
+import numpy as np
+
+from kofn.information.synergy_kernel import STRIDE, WORD, best_partners
+from kofn.runtime.threads import parallel_map
+
+# A chi-square is at least 0.72 of the G statistic of a parity; other tables get some more room.
+_GATE = 0.55
+_PARTNERS_A_FEATURE = 8
+_WORDS_A_TASK = 2e8
+_BATCH_WORDS = 1 << 18
+
+
+class BitLayout:
+    """Where each sample's bit lies: sorted by class, with each class starting a new word."""
+
+    def __init__(self, classes: np.ndarray) -> None:
+        self.sizes = np.bincount(classes)
+        words = -(-self.sizes // WORD)
+        self.class_ends = np.cumsum(words)
+        self._class_starts = self.class_ends - words
+        self._slots = np.empty(len(classes), int)
+        padding = WORD * self._class_starts - (np.cumsum(self.sizes) - self.sizes)
+        self._slots[np.argsort(classes, kind="stable")] = np.arange(len(classes)) + padding.repeat(self.sizes)
+        self.occupied = self.packed(np.ones((1, len(classes)), bool))
+
+    def packed(self, rows: np.ndarray) -> np.ndarray:
+        """[row, word] from [row, sample] booleans."""
+        padded = np.zeros((len(rows), WORD * self.class_ends[-1]), bool)
+        padded[:, self._slots] = rows
+        return np.packbits(padded, axis=1).view(np.uint32)
+
+    def counts(self, words: np.ndarray) -> np.ndarray:
+        """The ones in each class, along the last axis."""
+        return np.add.reduceat(np.bitwise_count(words), self._class_starts, axis=-1, dtype=np.int64)
+
+
+def synergies_above(
+    layout: BitLayout, features: np.ndarray, order: int, least: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Groups of `order` rows of packed `features` with over `least` bits of synergy, and those synergies.
+
+    A group's synergy is its information about the class, less the most that any split of it into parts has.
+    """
+    groups = _promising(layout, features, order, _GATE * 2 * math.log(2) * layout.sizes.sum() * least)
+    step = max(1, _BATCH_WORDS // (features.shape[1] << order))
+    parts = [_synergies(layout, features[groups[at : at + step]]) for at in range(0, len(groups), step)]
+    synergies = np.concatenate([np.empty(0), *parts])
+    return groups[synergies > least], synergies[synergies > least]
+
+
+def _promising(layout: BitLayout, features: np.ndarray, order: int, gate: float) -> np.ndarray:
+    n, n_words = features.shape
+    bits = np.zeros((-(-n // STRIDE) * STRIDE, n_words), np.uint32)
+    bits[:n] = features
+    sizes, ones = np.r_[layout.sizes, layout.sizes.sum()], layout.counts(bits).T
+    shares = np.vstack([ones, ones.sum(axis=0)]) / sizes[:, None]
+    precisions = 1 / (shares * (1 - shares) + 0.5 / sizes[:, None] ** 2)
+    bits, shares, precisions = (
+        bits.T.copy(),
+        shares.astype(np.float32, "C"),
+        precisions.astype(np.float32, "C"),
+    )
+
+    def from_firsts(firsts: np.ndarray) -> np.ndarray:
+        found = np.full((len(firsts), _PARTNERS_A_FEATURE, 2), -1)
+        scores = np.full(found.shape[:2], gate, np.float32)
+        scratch = np.zeros((2, bits.shape[1]), np.int32), np.zeros(bits.shape[1], np.float32)
+        best_partners(
+            bits,
+            layout.class_ends,
+            sizes,
+            shares,
+            precisions,
+            n,
+            order,
+            firsts,
+            gate,
+            found,
+            scores,
+            *scratch,
+        )
+        rows, slots = np.nonzero(found[..., 0] >= 0)
+        return np.column_stack([firsts[rows], found[rows, slots, 3 - order :]])
+
+    n_tasks = min(n, math.ceil(math.comb(n, order) * n_words / _WORDS_A_TASK))
+    if n_tasks <= 1:
+        return from_firsts(np.arange(n))
+    tasks = [np.arange(task, n, n_tasks) for task in range(n_tasks)]
+    return np.concatenate(parallel_map(from_firsts, tasks, "Scanning for interactions"))
+
+
+def _synergies(layout: BitLayout, members: np.ndarray) -> np.ndarray:
+    """For [group, member, word] bits."""
+    n_groups, order, _ = members.shape
+    cells = np.broadcast_to(layout.occupied, (n_groups, 1, members.shape[2]))
+    for member in range(order):
+        plane = members[:, [member]]
+        cells = np.concatenate([cells & ~plane, cells & plane], axis=1)
+    counts = layout.counts(cells).reshape(n_groups, *[2] * order, -1)  # The last member's axis is the first.
+    every = np.arange(layout.sizes.sum() + 1)
+    c_log_c = every * np.log2(every.clip(min=1))
+
+    def information(kept: tuple[int, ...]) -> np.ndarray:
+        others = tuple(axis for axis in axes if axis not in kept)
+        table = counts.sum(axis=others).reshape(n_groups, -1, len(layout.sizes))
+        within = c_log_c[table].sum(axis=(1, 2)) - c_log_c[table.sum(axis=2)].sum(axis=1)
+        return (within + c_log_c[-1] - c_log_c[layout.sizes].sum()) / every[-1]
+
+    axes = tuple(range(1, order + 1))
+    singles = {axis: information((axis,)) for axis in axes}
+    apart = sum(singles.values())
+    if order == 3:
+        for pair in itertools.combinations(axes, 2):
+            apart = np.maximum(apart, information(pair) + singles[sum(axes) - sum(pair)])
+    return information(axes) - apart

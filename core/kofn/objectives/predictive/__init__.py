@@ -1,0 +1,1 @@
+"""The default objective: a shrunken linear model of the whole panel. docs/selecting.md has the method."""

@@ -1,0 +1,170 @@
+"""What a panel has to tell apart: each pair of classes, or high from low values of a number.
+
+A feature's signal in a contrast is its effect there over its noise. A panel's distance in a contrast is
+the squared Mahalanobis length of its features' signals, and the loss falls as the distances grow.
+"""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from kofn.objectives.predictive.inputs import Inputs
+from kofn.targets.target import Target
+
+# A class's own variance is pooled with the common one as if that came from so many samples.
+_POOLED_SAMPLES = 10
+# Two Gaussian classes at a squared distance d are confused at a rate near exp(-d / 8). Real tails are
+# heavier, so the loss uses (1 + d / 16)^-2, which starts alike.
+_CONFUSION_DISTANCE = 16
+_MOST_CLASSES_FULLY_PAIRED = 45
+
+
+class Moments(NamedTuple):
+    """Of some inputs, one a column.
+
+    Attributes:
+        effects: [class, input] means, or one row of slopes.
+        variances: What is left about each of those effects.
+        noise: What is left over all samples.
+        explained: The share of the input's variance that the target explains.
+    """
+
+    effects: np.ndarray
+    variances: np.ndarray
+    noise: np.ndarray
+    explained: np.ndarray
+
+
+class Contrasts(ABC):
+    """One kind of target, as the model sees it.
+
+    Attributes:
+        freedom: The effects that an input is free to have.
+        even_trust: The samples at which a wide table's correlations are believed by half.
+    """
+
+    freedom: int = 1
+    even_trust: ClassVar[int] = 600
+
+    @abstractmethod
+    def __init__(self, target: Target, inputs: Inputs) -> None: ...
+
+    @abstractmethod
+    def moments(self, rows: np.ndarray) -> Moments: ...
+
+    @abstractmethod
+    def residuals(self, rows: np.ndarray, stride: int) -> np.ndarray:
+        """The rows less their effects, weighted, on one sample in every `stride`."""
+
+    @abstractmethod
+    def bin_scores(self, codes: np.ndarray) -> np.ndarray:
+        """The numbers for a column's bins under which the target explains most of it."""
+
+    @abstractmethod
+    def differences(self, effects: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """[contrast, input] effects and variances, from those of `Moments`."""
+
+    def settled(self, moments: Moments, trust: np.ndarray) -> Moments:
+        """The last word on the whole table's moments, before any contrast is taken."""
+        return moments
+
+    def loss(self, distances: np.ndarray) -> np.ndarray:
+        """The loss of each panel, from [contrast, panel] distances."""
+        return -distances[0]
+
+
+class ClassPairs(Contrasts):
+    """Pairs of classes. Each class has the same say, so one that is still confused outweighs the rest."""
+
+    def __init__(self, target: Target, inputs: Inputs) -> None:
+        self._classes = target.codes
+        self._sizes = np.bincount(self._classes)
+        self._by_class = np.argsort(self._classes, kind="stable")
+        self._starts = np.cumsum(self._sizes) - self._sizes
+        self.freedom = len(self._sizes) - 1
+        # Halfway between the classes' equal say and the larger ones' better estimates.
+        weights = self._sizes**-0.5
+        self._weights = weights / max(float(weights @ (self._sizes - 1)), 1e-9)
+
+    def moments(self, rows: np.ndarray) -> Moments:
+        sizes, ordered = self._sizes[:, None], rows.take(self._by_class, axis=1)
+        means = np.add.reduceat(ordered, self._starts, axis=1).T / sizes
+        squares = np.add.reduceat(np.square(ordered, out=ordered), self._starts, axis=1).T
+        scatter = np.maximum(squares - sizes * means**2, 0)
+        noise = self._weights @ scatter
+        variances = (scatter + _POOLED_SAMPLES * noise) / (sizes - 1 + _POOLED_SAMPLES)
+        return Moments(means, variances, noise, self._sizes @ means**2 / len(self._classes))
+
+    def residuals(self, rows: np.ndarray, stride: int) -> np.ndarray:
+        ordered = rows.take(self._by_class, axis=1)
+        means = np.add.reduceat(ordered, self._starts, axis=1) / self._sizes
+        classes = self._classes[self._by_class[::stride]]
+        return (ordered[:, ::stride] - means.take(classes, axis=1)) * np.sqrt(self._weights)[classes]
+
+    def bin_scores(self, codes: np.ndarray) -> np.ndarray:
+        """The first axis of a correspondence analysis."""
+        shape = int(codes.max()) + 1, len(self._sizes)
+        cells = np.ravel_multi_index((codes, self._classes), shape)
+        counts = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+        in_bin = counts.sum(axis=1)
+        expected = np.outer(in_bin, self._sizes) / len(codes)
+        axes = np.linalg.svd((counts - expected) / np.sqrt(expected), full_matrices=False).U
+        return axes[:, 0] / np.sqrt(in_bin)
+
+    def settled(self, moments: Moments, trust: np.ndarray) -> Moments:
+        n_classes = len(self._sizes)
+        if n_classes <= _MOST_CLASSES_FULLY_PAIRED:
+            self._first, self._second = np.triu_indices(n_classes, 1)
+        else:
+            self._first, self._second = _some_pairs(moments.effects * trust)
+        every = np.arange(n_classes)[:, None]
+        self._in_pair = ((every == self._first) | (every == self._second)).astype(np.float32)
+        return moments
+
+    def differences(self, effects: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        first, second = self._first, self._second
+        return effects[first] - effects[second], (variances[first] + variances[second]) / 2
+
+    def loss(self, distances: np.ndarray) -> np.ndarray:
+        if len(distances) == 1:  # The same order of panels, in a form that is nearer to a quadratic.
+            return super().loss(distances)
+        confusion = np.square(_CONFUSION_DISTANCE / (_CONFUSION_DISTANCE + distances))
+        return np.log1p(self._in_pair @ confusion).mean(axis=0)
+
+
+def _some_pairs(means: np.ndarray) -> np.ndarray:
+    """Each class with its nearest classes, and with ever fewer of those further off."""
+    products = means @ means.T
+    distances = products.diagonal() - 2 * products
+    np.fill_diagonal(distances, -np.inf)
+    ranks = np.unique(np.geomspace(1, len(means) - 1, 10).round().astype(int))
+    rivals = np.argsort(distances, axis=1, kind="stable")[:, ranks]
+    pairs = np.stack([np.arange(len(means)).repeat(len(ranks)), rivals.ravel()])
+    return np.unique(np.sort(pairs, axis=0), axis=1)
+
+
+class Slope(Contrasts):
+    """A number. The distance is R² / (1 - R²) of the panel's regression."""
+
+    even_trust = 200  # A number says more than a class does.
+
+    def __init__(self, target: Target, inputs: Inputs) -> None:
+        self._inputs = inputs
+        self._outcome = inputs.prepared(target.design.T.copy())[0][0]
+        self._outcome /= self._outcome.std() or 1
+
+    def moments(self, rows: np.ndarray) -> Moments:
+        slopes = rows @ self._outcome / len(self._outcome)
+        noise = np.maximum(np.einsum("ij,ij->i", rows, rows) / len(self._outcome) - slopes**2, 0)
+        return Moments(slopes[None], noise[None], noise, slopes**2)
+
+    def residuals(self, rows: np.ndarray, stride: int) -> np.ndarray:
+        slopes = rows @ self._outcome / len(self._outcome)
+        return rows[:, ::stride] - np.outer(slopes, self._outcome[::stride])
+
+    def bin_scores(self, codes: np.ndarray) -> np.ndarray:
+        return np.bincount(codes, self._outcome) / np.bincount(codes)
+
+    def differences(self, effects: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return effects, variances
