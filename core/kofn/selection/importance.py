@@ -1,8 +1,8 @@
 """What a panel loses without each of its features.
 
 A ridge model of the target's design has an exact leave-one-out error, with or without any of its columns, so
-nothing is refitted. It has a square for each measured feature, a column for each category and a product for
-each interaction, so that whatever a feature was chosen for counts.
+nothing is refitted. It has a column for each category, one for each interaction, and one for a feature that
+matters at both ends, so that whatever a feature was chosen for counts.
 """
 
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import orth
 from threadpoolctl import threadpool_limits
 
-from kofn.matrices.correlation import normal_scores, standardised
+from kofn.matrices.correlation import standardised
 from kofn.objectives.candidates import FeatureTable
 from kofn.selection.interactions import halves
 from kofn.targets.target import Target
@@ -19,8 +19,7 @@ from kofn.targets.target import Target
 _RIDGE = 1.0
 _MOST_SAMPLES = 5000
 _MOST_CATEGORIES = 30
-# With fewer samples than this for each feature, squares would add only noise.
-_SAMPLES_FOR_A_SQUARE = 8
+_DEVIATIONS = 3.5
 
 
 def importances(
@@ -45,10 +44,10 @@ class LeaveOneOut:
         rows = np.arange(len(target))
         if len(rows) > _MOST_SAMPLES:
             rows = np.sort(np.random.default_rng(0).choice(rows, _MOST_SAMPLES, replace=False))
-        terms, self._owners = _terms(table, panel, interactions, rows)
         known = orth(table.known_causes()[rows])
         outcomes = standardised(target.design[rows].T).T
         outcomes -= known @ (known.T @ outcomes)
+        terms, self._owners = _terms(table, panel, interactions, rows, outcomes)
         inputs = np.sqrt(len(rows)) * standardised(terms).T
         inputs -= known @ (known.T @ inputs)
         self._inverse = np.linalg.inv(inputs.T @ inputs + _RIDGE * np.eye(len(terms)))
@@ -74,7 +73,11 @@ def _error(residuals: np.ndarray, leverage: np.ndarray) -> float:
 
 
 def _terms(
-    table: FeatureTable, panel: Sequence[int], interactions: Sequence[Sequence[int]], rows: np.ndarray
+    table: FeatureTable,
+    panel: Sequence[int],
+    interactions: Sequence[Sequence[int]],
+    rows: np.ndarray,
+    outcomes: np.ndarray,
 ) -> tuple[np.ndarray, list[Sequence[int]]]:
     """Terms x samples, and the columns that each term needs."""
     terms: list[np.ndarray] = []
@@ -86,11 +89,21 @@ def _terms(
         else:
             # Clipping keeps one outlier from deciding the error, and leaves a gap between classes as it is.
             own = [np.clip(np.sqrt(len(rows)) * standardised(values[None])[0], -3, 3)]
-            if len(rows) >= _SAMPLES_FOR_A_SQUARE * len(panel) and len(np.unique(values)) > 2:
-                own.append(np.abs(normal_scores(values[None])[0]))
+            if _matters(distance := np.abs(own[0] - np.median(own[0])), own[0], outcomes):
+                own.append(distance)
         terms += own
         owners += [[column]] * len(own)
     for columns in interactions:
         terms.append(halves(table.columns, columns)[:, rows].sum(axis=0) % 2)
         owners.append(columns)
     return np.array(terms, float), owners
+
+
+def _matters(term: np.ndarray, beside: np.ndarray, outcomes: np.ndarray) -> bool:
+    """Whether `term` says more than `beside` does, beyond chance. An idle term would add only noise."""
+    own, other = standardised(np.array([term, beside]))
+    own -= other * (own @ other)
+    if own @ own < 1e-9:
+        return False
+    left = standardised(outcomes.T - np.outer(other @ outcomes, other))
+    return bool(np.abs(left @ own).max() > _DEVIATIONS * np.sqrt(own @ own / len(own)))
