@@ -1,12 +1,14 @@
 """Hazard ratios and risk groups, as tables with their captions."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-import numpy as np
-
+from kofn.evaluation.kaplan_meier import kaplan_meier
 from kofn.panel.predictors.cox import Cox
 from kofn.panel.predictors.hazard_ratios import HazardRatio
 from kofn.report.text import Captioned
+from kofn.runtime.wording import counted
+from kofn.targets.survival import Survival
 
 if TYPE_CHECKING:
     from kofn.evaluation.results import Validation
@@ -20,7 +22,6 @@ def hazard_tables(model: Cox) -> list[Captioned]:
         [each.feature, each.step, _ratio(each.alone), _ratio(each.together), f"{each.shrunk:.2f}"]
         for each in model.hazard_ratios
     ]
-    survival = np.exp(-model.hazard_at(model.times))
     return [
         Captioned(
             "Hazard ratios",
@@ -28,16 +29,6 @@ def hazard_tables(model: Cox) -> list[Captioned]:
             "These samples also chose the features. So the ratios alone and with the others lie further "
             "from 1 than new samples will show, and their 95% intervals test nothing: noise that is picked "
             "from many features excludes 1 too. The panel's model shrinks them with a ridge penalty.",
-        ),
-        Captioned(
-            "From a risk score to the chance of survival",
-            (
-                ["time", "survival at a score of 0"],
-                [[f"{time:g}", f"{chance:.6f}"] for time, chance in zip(model.times, survival, strict=True)],
-                ">>",
-            ),
-            "Raise it to the power exp(risk score) for a sample's own chance. The risk group is low up to a "
-            f"score of {model.cuts[0]:.6g}, and high above {model.cuts[1]:.6g}.",
         ),
     ]
 
@@ -51,7 +42,7 @@ def risk_group_tables(validation: "Validation") -> list[Captioned]:
             name,
             f"{group.n_samples:,}",
             f"{group.n_events:,}",
-            "not reached" if group.median is None else f"{group.median:.5g}",
+            "not reached" if group.median is None else f"{group.median:.4g}",
             "1" if name == first else _ratio(group.hazard_ratio),
         ]
         for name, group in groups.items()
@@ -63,6 +54,18 @@ def risk_group_tables(validation: "Validation") -> list[Captioned]:
     )
     header = ["risk group", "samples", "events", "median survival", f"hazard ratio to {first}"]
     return [Captioned("Risk groups", (header, rows, "<>>>>"), caption)]
+
+
+def survival_methods(target: Survival, is_evaluated: bool) -> list[str]:
+    """For the methods paragraph."""
+    follow_up = kaplan_meier(replace(target, event=~target.event)).median
+    counts = f"{counted(target.event.sum(), 'sample')} had the event and {(~target.event).sum():,} were censored"
+    if follow_up is not None:
+        counts += f"; the median follow-up was {follow_up:.4g}, by the reverse Kaplan-Meier method"
+    sentences = [f"{counts}.", "The model had a ridge penalty, and handled tied times by Efron's method."]
+    if is_evaluated:
+        sentences.append("Harrell's C compared only samples that were held out together.")
+    return sentences
 
 
 def of_first_repeat(validation: "Validation") -> str:

@@ -43,7 +43,7 @@ def survival_figures(validation: Validation) -> list[tuple[str, str, str]]:
 def _curves_picture(groups: dict[str, Survival]) -> str:
     end = max(group.time.max() for group in groups.values())
     ticks = np.array(
-        [tick for tick in MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, end) if tick <= end]
+        [tick for tick in MaxNLocator(7, steps=[1, 2, 2.5, 5, 10]).tick_values(0, end) if tick <= end]
     )
     with new_figure(4.8, 4.2) as figure:
         axes, below = figure.subplots(2, sharex=True, height_ratios=[12, len(groups) + 0.2])

@@ -13,8 +13,8 @@ from kofn.targets.risk_sets import RiskSets
 from kofn.targets.target import Target
 
 FEWEST_EVENTS = 2
-# A horizon needs this share of the samples to be still followed.
-_LEAST_AT_RISK = 0.15
+# A horizon comes after this share of the events, and while this share of the samples is still followed.
+_LEAST_SHARE = 0.15
 # Days, weeks, months and years are at least this far apart.
 _OTHER_UNIT = 4
 # {a follow-up this long or longer: its round times}, as if it were in days, months or years.
@@ -168,7 +168,8 @@ def from_records(y: Any) -> Any:
 
 
 def _horizons(time: np.ndarray, event: np.ndarray) -> tuple[float, ...]:
-    """Up to three round times after the first event and while enough are still followed."""
-    first, last = time[event].min(), np.quantile(time, 1 - _LEAST_AT_RISK, method="lower")
+    """Up to three round times, from when some events have happened to when few are still followed."""
+    first, last = np.quantile(time[event], _LEAST_SHARE), np.quantile(time, 1 - _LEAST_SHARE, method="lower")
     candidates = next(times for least, times in _ROUND_TIMES.items() if last >= least)
-    return tuple(float(each) for each in candidates if first <= each <= last)[-3:] or (float(last),)
+    within = [float(each) for each in candidates if first <= each <= last] or [float(last)]
+    return tuple(sorted({within[0], within[len(within) // 2], within[-1]}))
