@@ -19,19 +19,22 @@ def select(
     from kofn.evaluation.doubt import doubt_about
     from kofn.report.added_value import added_value_json
     from kofn.report.formula import formula_text
+    from kofn.report.model import has_model_tables, model_json, model_tables
     from kofn.report.selection import selection_json, selection_text
-    from kofn.report.text import wrapped
+    from kofn.report.text import captioned, wrapped
+    from kofn.targets.reading import as_target
 
     fit.check(source.files)
     selector, fitted, evaluation = panel.selector(run), None, None
     with kofn.use_threads(run.jobs), kofn.use_scheduler(scheduler):
         dataset = audited(source.load(panel.bins), selector)
+        target = as_target(dataset.y, len(dataset.y), selector.target_type)
         if any(level is not None for level in fit.aim.values()):  # A cut-off takes held-out predictions.
             evaluation = kofn.evaluate(
                 dataset, selector=selector, baselines="random", sweep=[], **fit.model, **fit.aim
             )
             fitted = evaluation.panel
-        elif fit.save or fit.report or fit.formula:
+        elif fit.save or fit.report or fit.formula or has_model_tables(target):
             fitted = kofn.fit_panel(dataset, selector=selector, **fit.model)
         if fitted and fitted.training:
             dataset, selector = fitted.training.dataset, fitted.training.selector
@@ -48,11 +51,12 @@ def select(
         show(evaluation_text(evaluation), evaluation_json(evaluation), as_json)
         return
     blocks = [wrapped(verdict.words) if verdict else "", selection_text(selection)]
-    blocks.append(formula_text(fitted) if fitted else "")
+    blocks += [*map(captioned, model_tables(fitted)), formula_text(fitted)] if fitted else []
     normaliser = selector.normaliser_
     data = selection_json(selection) | {
         "n_samples": len(dataset.y),
         "references": normaliser.state(selection.names).references if normaliser else [],
+        **(model_json(fitted) if fitted else {}),
         "verdict": verdict and verdict.record(),
         **added_value_json(
             [] if dataset.covariates is None else dataset.covariates, verdict.added_value if verdict else {}

@@ -3,6 +3,7 @@
 from kofn.evaluation.results import Evaluation
 from kofn.panel.panel import Panel
 from kofn.report.evaluation import describe_folds, method_title
+from kofn.report.model import model_methods
 from kofn.report.text import joined, listed
 from kofn.runtime.wording import counted
 
@@ -23,6 +24,7 @@ def methods_paragraph(panel: Panel, evaluation: Evaluation | None) -> str:
         if missing
         else "No value of the panel's features was missing.",
     ]
+    sentences += model_methods(panel.training.target, evaluation is not None)
     if panel.covariates:
         sentences += _covariate_sentences(panel, evaluation is not None)
     if set_aside := [name for finding in stored.findings for name in finding.set_aside]:

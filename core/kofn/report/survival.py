@@ -59,7 +59,9 @@ def risk_group_tables(validation: "Validation") -> list[Captioned]:
 def survival_methods(target: Survival, is_evaluated: bool) -> list[str]:
     """For the methods paragraph."""
     follow_up = kaplan_meier(replace(target, event=~target.event)).median
-    counts = f"{counted(target.event.sum(), 'sample')} had the event and {(~target.event).sum():,} were censored"
+    counts = (
+        f"{counted(target.event.sum(), 'sample')} had the event and {(~target.event).sum():,} were censored"
+    )
     if follow_up is not None:
         counts += f"; the median follow-up was {follow_up:.4g}, by the reverse Kaplan-Meier method"
     sentences = [f"{counts}.", "The model had a ridge penalty, and handled tied times by Efron's method."]
