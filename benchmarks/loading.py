@@ -1,6 +1,6 @@
 """Loading a large table, against pandas.read_csv and pyarrow.csv on the same file. See docs/reading.md.
 
-Usage: python benchmarks/loading.py [--samples 8000] [--features 20000] [--folder DIR] [CASE ...]
+Usage: python benchmarks/loading.py [--samples 4000] [--features 20000] [--folder DIR] [CASE ...]
 
 Each reader runs in a fresh process. Time is CPU time, and memory is the peak over the size of the numbers.
 """
@@ -75,7 +75,7 @@ def measure(reader: str, path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=CASES[:2], help=", ".join(CASES))
-    parser.add_argument("--samples", type=int, default=8000)
+    parser.add_argument("--samples", type=int, default=4000)
     parser.add_argument("--features", type=int, default=20000)
     parser.add_argument("--folder", type=Path, help="Keep the tables here, and use them again.")
     parser.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
