@@ -8,7 +8,7 @@ import pytest
 
 import kofn
 from kofn.data import load_samples
-from kofn.data.join.features import locate, matched_names
+from kofn.data.join.features import find_features, locate, matched_names
 
 
 def load(paths="rna.csv", labels="labels.csv", **options):
@@ -220,3 +220,11 @@ def test_labels_reach_the_samples_through_another_sheet(X):
         X.assign(mouse=np.arange(24) // 4 + 7), pd.Series([*"ab"] * 3, pd.RangeIndex(7, 13, name="mouse"))
     )
     assert (numbered.y.tolist(), numbered.X.shape) == ([*"aaaabbbb"] * 3, (24, 5))
+
+
+def test_numbers_that_two_files_give_their_rows_or_probes_match_nothing(X, y):
+    genes = X.T.rename_axis("gene").reset_index()
+    genes[1:].to_csv("rna.csv")
+    assert load().X.columns.tolist() == X.columns[1:].tolist()
+    first = pd.DataFrame({"symbol": ["TP53", "MYC"]}, ["1", "2"])
+    assert find_features(first, pd.DataFrame({"symbol": ["ALK", "TP53"]}, ["1", "7"])) == {0: [1]}

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from kofn.data.dataset import Dataset
+from kofn.data.join.joined import Joined
 from kofn.data.join.samples import aligned
-from kofn.data.joining import Joined
 from kofn.data.misspellings import spelt_one_way
 from kofn.data.names import ORIGINS, fold, is_missing
 from kofn.data.options import ReadOptions, as_list, split_covariate

@@ -7,9 +7,9 @@ import pandas as pd
 from kofn.data.covariates import covariate_fields, with_covariates
 from kofn.data.dataset import Dataset
 from kofn.data.events import with_events
+from kofn.data.join.joined import Joined, summary
 from kofn.data.join.patients import repeated_patients
 from kofn.data.join.study import join_study
-from kofn.data.joining import Joined, summary
 from kofn.data.labels import describe_classes
 from kofn.data.measurements import with_measurements
 from kofn.data.options import Paths, ReadOptions, taking_keywords

@@ -117,3 +117,8 @@ def kept_apart(names: list[str]) -> tuple[list[str], list[str]]:
             seen[name] += 1
         distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return distinct, [name for name, count in seen.items() if count > 1]
+
+
+def is_row_counter(cells: np.ndarray) -> bool:
+    start = 1 if cells[0] == "1" else 0
+    return all(cell == str(number) for number, cell in enumerate(cells, start))

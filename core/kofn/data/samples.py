@@ -10,10 +10,10 @@ import pandas as pd
 
 from kofn.data.annotation import annotate
 from kofn.data.join.features import Features, find_features, names_of
+from kofn.data.join.joined import join, summary
 from kofn.data.join.renaming import by_modality
 from kofn.data.join.sheets import sheet_matches
 from kofn.data.join.tables import match_by_id, match_itself
-from kofn.data.joining import join, summary
 from kofn.data.labels import holding
 from kofn.data.names import is_heading, kept_apart
 from kofn.data.options import PathLike, Paths, ReadOptions
@@ -35,6 +35,10 @@ class Samples:
         batches: Each sample's batch, if the files have the column that was named.
         notes: The account of the import, as lines.
         feature_facts: As those of a `Dataset`.
+
+    Example:
+        >>> kofn.data.load_samples(pd.DataFrame({"TP53": [7.5]}, ["a"]), features=["TP53"]).X.shape
+        (1, 1)
     """
 
     X: pd.DataFrame

@@ -10,16 +10,10 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
-from kofn.data.genes import gene_facts
 from kofn.data.names import (
-    GENE_ANNOTATIONS,
-    GENE_HEADERS,
-    GENE_NAMES,
-    are_misspelt_numbers,
     fold,
     fold_all,
     id_rank,
-    is_missing,
 )
 from kofn.errors import InputError
 from kofn.runtime.wording import few
@@ -262,65 +256,9 @@ class Table:
             )
         if self.samples_in or samples_in == "rows":
             return replace(self, samples_in=samples_in)
-        skipped = self._annotations()
-        names, source = self._row_names(skipped)
-        aside = [self.names[column] for column in skipped if column != source and self.names[column]]
-        facts = gene_facts({self.names[column]: self.text(column) for column in skipped if column != source})
-        if source is not None and self.folded[source] in GENE_HEADERS:
-            facts = gene_facts({self.names[source]: self.text(source)}) | facts
-        first = self.text(skipped[0]) if skipped and skipped[0] != source else None
-        if first is not None and not is_row_counter(first) and pd.Index(first).is_unique:
-            facts["id"] = first
-        return replace(
-            self,
-            names=names,
-            values=self.values.T,
-            words=self.words.rename(columns={"row": "column", "column": "row"}),
-            typed_columns=self.typed_rows,
-            typed_rows={},
-            feature_facts=facts,
-            index=np.array(self.names, object),
-            skipped=tuple(skipped),
-            samples_in="columns",
-            notes=self.notes
-            + ((f"Set aside, as they describe features: {few(aside, 5)}.",) if aside else ()),
-        )
+        from kofn.data.turning import turned
 
-    def _annotations(self) -> list[int]:
-        """The columns that are no samples, in a table that has its samples in columns."""
-        is_number = ~np.isnan(self.values[:200]).all(axis=0)
-        found = [
-            column
-            for column, name in enumerate(self.folded)
-            if name in GENE_ANNOTATIONS or (not is_number[column] and (not name or self._is_text(column)))
-        ]
-        if self.index is not None or 0 in found:
-            return found
-        # Numbers in the first column name the features, as Entrez ids or masses do, unless it is a sample.
-        is_headed_by_id = any(map(str.isdigit, self.names[0])) and id_rank(self.names[0]) is None
-        is_measured = has_fractions(self.numbers(0)) or any(self.word_counts[column] for column in found)
-        return found if is_headed_by_id and is_measured and not self.word_counts[0] else [0, *found]
-
-    def _is_text(self, column: int) -> bool:
-        if 2 * self.word_counts[column] <= len(self.rows):
-            return False
-        words = self.words["text"][self.words["column"] == column]
-        return not are_misspelt_numbers(words.iloc[:100].tolist())
-
-    def _row_names(self, annotations: list[int]) -> tuple[list[str], int | None]:
-        """The features' names where they run down the file, and the column that gave them."""
-        sources = [column for column in annotations if self.folded[column] in GENE_NAMES] + annotations[:2]
-        if self.index is not None:
-            return self.index.tolist(), None
-        if not annotations:
-            return [""] * len(self.rows), None
-        if len(annotations) > 1 and annotations[0] == 0 and is_row_counter(self.text(0)):
-            sources.remove(0)
-        names = self.text(sources[0]).copy()
-        for column in sources[1:]:
-            if (gaps := is_missing(names)).any():
-                names[gaps] = self.text(column)[gaps]
-        return names.tolist(), sources[0]
+        return turned(self)
 
 
 def categorical_columns(frame: Any) -> frozenset[str]:
@@ -341,8 +279,3 @@ def _facts(columns: Any, length: int) -> dict[str, np.ndarray]:
 
 def has_fractions(numbers: np.ndarray) -> bool:
     return bool((np.floor(numbers) < numbers).any())
-
-
-def is_row_counter(cells: np.ndarray) -> bool:
-    start = 1 if cells[0] == "1" else 0
-    return all(cell == str(number) for number, cell in enumerate(cells, start))

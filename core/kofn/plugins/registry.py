@@ -170,7 +170,23 @@ def available(kind: Kind) -> list[str]:
 
 @contextmanager
 def temporary_plugin(implementation: object) -> Iterator[None]:
-    """Register an object or module with `@kofn.hookimpl` functions for the length of this block."""
+    """Register an object or module with `@kofn.hookimpl` functions for the length of this block.
+
+    Args:
+        implementation: What an entry point would name.
+
+    Example:
+        >>> class Mine(kofn.Reader):
+        ...     name = "mine"
+        ...     def read(self, source): ...
+        >>> class Plugin:
+        ...     @kofn.hookimpl
+        ...     def register_readers(self):
+        ...         return [Mine]
+        >>> with kofn.temporary_plugin(Plugin()):
+        ...     "mine" in kofn.available("reader")
+        True
+    """
     name = getattr(implementation, "__name__", type(implementation).__name__)
     plugin, found = Plugin(name, lambda: implementation), registry()
     for kind in INTERFACES:  # A faulty hook fails here, where its author is looking.
@@ -183,7 +199,21 @@ def temporary_plugin(implementation: object) -> Iterator[None]:
 
 
 def make_part(kind: Kind, part: Any, options: Mapping[str, Any] | None = None) -> Any:
-    """The part with this name and these options. A part that is already made passes through."""
+    """The part with this name and these options. A part that is already made passes through.
+
+    Args:
+        kind: As in `available`.
+        part: A name, or an instance.
+        options: Its constructor's arguments, which are checked against their annotations.
+
+    Raises:
+        InputError: An option is unknown or not valid.
+        PluginError: No usable part has this name.
+
+    Example:
+        >>> kofn.make_part("solver", "tabu").name
+        'tabu'
+    """
     if options is not None and not isinstance(options, Mapping):
         raise InputError(f"The {kind}'s options must be a dict; got {options!r}.")
     if isinstance(part, str):

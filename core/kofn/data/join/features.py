@@ -95,7 +95,7 @@ _GENES: list[Spelling] = [
     lambda f: f.ensembl,
     lambda f: f.entrez or (f.name if f.name.isdecimal() and not f.is_probe else ""),
     # A symbol that two genes of one file share does not say which of them is meant.
-    lambda f: "" if f.shared_name and not f.is_probe else f.symbol.casefold(),
+    lambda f: "" if f.shared_name and not f.is_probe else (f.symbol or f.name).casefold(),
 ]
 
 
@@ -119,16 +119,16 @@ def find_features(wanted: Features, offered: Features) -> dict[int, list[int]]:
         for place, name in enumerate(names_of(wanted))
         if name in places and is_clear[0][place]
     }
-    has_ids = all("entrez" in getattr(features, "columns", ()) for features in (wanted, offered))
+    has_ids = all(
+        {"entrez", "symbol"} & set(getattr(features, "columns", ())) for features in (wanted, offered)
+    )
     if len(found) == len(is_clear[0]) and not has_ids:
         return found
     ours, theirs = _described(wanted), _described(offered)
     found = {
-        place: others
-        for place, others in found.items()
-        if not _differ([ours[place], theirs[others[0]]], "entrez")
+        place: others for place, others in found.items() if not _are_namesakes(ours[place], theirs[others[0]])
     }
-    is_one_platform = not {f.id for f in ours if f.is_probe}.isdisjoint(f.id for f in theirs if f.is_probe)
+    is_one_platform = not _probes(ours).isdisjoint(_probes(theirs))
     steps = [(*pair, False) for pair in _SPELLINGS] + [(gene, gene, True) for gene in _GENES]
     for our_key, their_key, is_by_gene in steps:
         taken = {other for others in found.values() for other in others}
@@ -172,9 +172,19 @@ def _differ(features: list[_Feature], gene_id: str) -> bool:
     return len({getattr(feature, gene_id) for feature in features if not feature.is_probe} - {""}) > 1
 
 
+def _are_namesakes(one: _Feature, other: _Feature) -> bool:
+    """Whether one name covers two genes. Every platform that numbers its probes starts from 1."""
+    is_numbered = one.id.isdecimal() and one.is_probe and other.is_probe and one.symbol and other.symbol
+    return _differ([one, other], "entrez") or bool(is_numbered and one.symbol != other.symbol)
+
+
+def _probes(features: list[_Feature]) -> set[tuple[str, str]]:
+    return {(f.id, f.symbol if f.id.isdecimal() else "") for f in features if f.is_probe and f.symbol}
+
+
 def _are_one(ours: list[_Feature], theirs: list[_Feature], is_by_gene: bool, is_one_platform: bool) -> bool:
     if not is_by_gene:
-        return len(ours) == len(theirs) == 1 and not _differ(ours + theirs, "entrez")
+        return len(ours) == len(theirs) == 1 and not _are_namesakes(ours[0], theirs[0])
     are_probes = [all(feature.is_probe for feature in side) for side in (ours, theirs)]
     return (
         all(is_probes or len(side) == 1 for is_probes, side in zip(are_probes, (ours, theirs), strict=True))

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from kofn.data.names import PATIENT_RANK, ROW_NUMBERS, UNNAMED_RANK, fold, id_rank
+from kofn.data.names import PATIENT_RANK, ROW_NUMBERS, UNNAMED_RANK, fold, id_rank, is_row_counter
 from kofn.data.options import ReadOptions
-from kofn.data.table import Table, has_fractions, is_row_counter
+from kofn.data.table import Table, has_fractions
 from kofn.errors import InputError
 from kofn.runtime.wording import few, option
 

@@ -5,9 +5,9 @@ from typing import NoReturn
 
 from kofn.data.annotation import annotate
 from kofn.data.events import with_status
+from kofn.data.join.joined import Joined, join
 from kofn.data.join.sheets import first_match, sheet_matches
 from kofn.data.join.tables import Match, match_by_id, match_by_position, match_itself
-from kofn.data.joining import Joined, join
 from kofn.data.labels import holding, lists_only_labels, no_target
 from kofn.data.options import Paths, ReadOptions
 from kofn.data.read.cls import CLS_TARGET
