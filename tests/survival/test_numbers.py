@@ -139,6 +139,13 @@ def test_c_does_not_depend_on_where_each_fold_puts_its_scores(study):
     assert moved.value == pytest.approx(concordance_index(target.time, -risk, target.event), abs=0.02)
 
 
+def test_folds_that_leave_few_pairs_give_a_wide_interval():
+    target, fits = Survival(np.arange(1.0, 41), np.ones(40, bool)), np.maximum(np.arange(40) - 2, 0)
+    found = scorer_for(target, None, 38, 0).headline([outputs(-target.time, fits)])
+    assert found.value == 1
+    assert found.low < 0.5
+
+
 def test_each_fit_marks_its_own_scores(study):
     X, target = study
     halves = np.arange(len(X)).reshape(2, -1)

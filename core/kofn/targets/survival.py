@@ -66,8 +66,8 @@ class Survival(Target):
             )
         if event.sum() < FEWEST_EVENTS or not (time[event].min() < time).any():
             raise InputError(
-                f"Survival needs {FEWEST_EVENTS} events or more, and samples that were followed beyond one; "
-                f"{len(time):,} samples have {counted(event.sum(), 'event')}."
+                f"Survival needs {FEWEST_EVENTS} events or more, in each training set too, and samples that "
+                f"were followed beyond one; {len(time):,} samples have {counted(event.sum(), 'event')}."
             )
         return cls(time.astype(float), event, _horizons(time, event))
 

@@ -26,6 +26,7 @@ class SurvivalScorer(Scorer):
     """
 
     target: Survival
+    _n_pairs = np.inf  # Set by scoring. The runs of one scorer have the same folds, or ones as large.
 
     @property
     def chance(self) -> dict[str, float]:
@@ -69,10 +70,11 @@ class SurvivalScorer(Scorer):
                 "Harrell's C needs an event and a sample that was followed beyond it, tested together, and "
                 f"there is no such pair among {len(time):,} samples with {event.sum():,} events."
             )
+        self._n_pairs = min(self._n_pairs, comparable[0])
         return ordered / comparable
 
     def _estimate(self, name: str, drawn: np.ndarray) -> Estimate:
-        return self._proportion(drawn, _TRIALS_PER_EVENT * self.target.event.sum())
+        return self._proportion(drawn, min(self._n_pairs, _TRIALS_PER_EVENT * self.target.event.sum()))
 
 
 @kernel
