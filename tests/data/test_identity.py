@@ -228,3 +228,17 @@ def test_numbers_that_two_files_give_their_rows_or_probes_match_nothing(X, y):
     assert load().X.columns.tolist() == X.columns[1:].tolist()
     first = pd.DataFrame({"symbol": ["TP53", "MYC"]}, ["1", "2"])
     assert find_features(first, pd.DataFrame({"symbol": ["ALK", "TP53"]}, ["1", "7"])) == {0: [1]}
+
+
+def test_row_numbers_do_not_stand_in_for_ids_that_fail_to_match(X, y):
+    X.reset_index()[2:].to_csv("rna.csv")
+    for labels in (y.rename("GSM{}".format).rename_axis("gsm").reset_index(), y.reset_index(drop=True)):
+        labels[::-1].to_csv("labels.csv")
+        with pytest.raises(kofn.InputError, match="no sample id in common"):
+            load()
+
+
+def test_sheets_may_share_out_the_labels_but_not_disagree(X, y, is_clean):
+    is_clean(load(X.T, [y[10:], y[:15]]))
+    with pytest.raises(kofn.InputError, match="disagree about 'label' for 5 samples"):
+        load(X, [y[10:], y[:15].str.upper()])

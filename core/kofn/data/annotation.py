@@ -25,8 +25,10 @@ _SEVERAL_GENES = " /// "  # As GEO writes it.
 def annotate(tables: list[Table], options: ReadOptions, is_needed: bool) -> None:
     """Add to each table's feature facts those of the annotation that lists most of its features."""
     annotations = {path: _columns(path) for path in map(os.fspath, as_list(options.annotation))}
+    if not annotations:
+        return
     is_used = False
-    for table in tables if annotations else ():
+    for table in tables:
         names = pd.Index([unversioned(name) for name in table.names])
         keys = [(path, key) for path, columns in annotations.items() for key in columns]
         counts = [names.isin(map(unversioned, annotations[path][key])).sum() for path, key in keys]
@@ -38,7 +40,7 @@ def annotate(tables: list[Table], options: ReadOptions, is_needed: bool) -> None
             n_named = int((facts != "").any(axis=1).sum())
             table.notes += (f"{path} names the genes of {n_named:,} of its {len(names):,} features.",)
             is_used = True
-    if annotations and is_needed and not is_used:
+    if is_needed and not is_used:
         path, columns = next(iter(annotations.items()))
         raise InputError(
             f"{option('annotation', path)} lists none of the features. It has "

@@ -134,6 +134,9 @@ def join(
     sources = [*sheets, *sorted(matches.values(), key=lambda match: match.table is not anchor)]
     holders = _holders(sources, options, optional)
     fields = {name: cells for name, holder in holders.items() if (cells := holder.field(name)) is not None}
+    fields |= {
+        name: _merged(name, sheets) for name, holder in holders.items() if any(holder is s for s in sheets)
+    }
     fields |= usable_times(fields, options)
     rows, dropped = _shared_rows(anchor, list(matches.values()), fields, options)
     ids, notes = _ids(next(iter(matches.values())), rows), []
@@ -167,7 +170,7 @@ def join(
         notes += [f"  {note}" for note in (*table.notes, *block.notes)]
         block.notes = []
     for sheet in sheets:
-        used = [name for name, holder in holders.items() if holder is sheet]
+        used = [name for name, holder in holders.items() if holder is sheet or name in sheet.table.names]
         held = "labels" if options.target in used else few(used) or "facts"
         notes.append(
             f"Read {sheet.table.path}: {held} for {counted(len(sheet.table.rows), 'sample')}."
@@ -204,6 +207,21 @@ def _holders(
         elif not having and name not in optional and not any(_is_row(s.table, name) for s in sources):
             raise no_such_column(name, [source.table for source in sources])
     return holders
+
+
+def _merged(name: str, sheets: list[Match]) -> np.ndarray:
+    """A column that several sheets may each have a part of."""
+    exact = [sheet for sheet in sheets if name in (*sheet.table.sample_facts, *sheet.table.names)]
+    parts = [(sheet, cells) for sheet in exact or sheets if (cells := sheet.field(name)) is not None]
+    first, merged = parts[0]
+    for sheet, cells in parts[1:]:
+        if (torn := ~is_missing(merged) & ~is_missing(cells) & (merged != cells)).any():
+            raise InputError(
+                f"{first.table.path} and {sheet.table.path} disagree about {name!r} for "
+                f"{counted(torn.sum(), 'sample')}, such as {merged[torn][0]!r} and {cells[torn][0]!r}."
+            )
+        merged = np.where(is_missing(merged) & (cells != ""), cells, merged)
+    return merged
 
 
 def _column(table: Table, name: str) -> int | None:
@@ -255,10 +273,11 @@ def _shared_rows(
     key = next((match.anchor_key for match in matches if match.anchor_key), None)
     names = key.ids if key else np.array([f"row {row + 1}" for row in range(len(positions))], object)
     is_repeat = pd.DataFrame(positions[rows]).duplicated().to_numpy()
-    for name, cells in fields.items() if is_repeat.any() else ():
-        is_alike = pd.DataFrame(positions[rows]).assign(cell=cells[rows]).duplicated().to_numpy()
-        if (torn := is_repeat & ~is_alike).any():
-            raise InputError(f"{anchor.path} gives {few(names[rows[torn]])} more than one {name!r}.")
+    if is_repeat.any():
+        for name, cells in fields.items():
+            is_alike = pd.DataFrame(positions[rows]).assign(cell=cells[rows]).duplicated().to_numpy()
+            if (torn := is_repeat & ~is_alike).any():
+                raise InputError(f"{anchor.path} gives {few(names[rows[torn]])} more than one {name!r}.")
 
     notes = []
 

@@ -98,7 +98,15 @@ def possible_keys(table: Table, options: ReadOptions) -> list[Key]:
         if is_new and fold(key.name) != fold(options.target or "\0") and (is_named or is_plausible):
             keys.append(key)
     # Two files that were both saved with their row numbers must not be joined by them.
+    if any(key.is_distinct and not key.may_number_rows for key in keys):
+        keys = [key for key in keys if not _numbers_rows(key)]
     return [key for key in keys if id_rank(key.name) != UNNAMED_RANK or not is_row_counter(key.ids)] or keys
+
+
+def _numbers_rows(key: Key) -> bool:
+    """Under the header that pandas or R gives row numbers, and starting as low as those do."""
+    is_unnamed = key.may_number_rows and (ROW_NUMBERS.fullmatch(fold(key.name)) or key.name == "X")
+    return bool(is_unnamed and np.nanmin(pd.to_numeric(key.ids, errors="coerce")) <= len(key.ids))
 
 
 def _fact_keys(table: Table, is_named: bool = False) -> list[Key]:

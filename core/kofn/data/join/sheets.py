@@ -8,6 +8,7 @@ import pandas as pd
 from kofn.data.join.keys import own_key, refuse_repeats
 from kofn.data.join.samples import barcode_length
 from kofn.data.join.tables import Match, best_match, checked, match_by_id, match_itself, nothing_in_common
+from kofn.data.labels import holding
 from kofn.data.options import ReadOptions
 from kofn.data.table import Table
 
@@ -16,9 +17,17 @@ def first_match(data: Table, labels: Table, sheets: list[Table], options: ReadOp
     """The first data file, joined to the table that lists its samples, and that table.
 
     It is `labels`, unless those are by patient. Then it is the data file, if that names each sample's
-    patient, or else the one of the other `sheets` which does.
+    patient, or else the one of the other `sheets` which does. It is also the data file if several sheets
+    share out the labels.
     """
     direct = best_match(data, labels, options)
+    if (
+        direct
+        and direct.key
+        and direct.key.is_distinct
+        and any(holding(each, options.target) for each in sheets)
+    ):
+        return Match(direct.table, direct.key, direct.key, np.arange(len(direct.key.ids))), direct.table
     if (
         direct
         and direct.key

@@ -88,14 +88,17 @@ class Cells:
         except pa.ArrowInvalid:
             return False
         n_rows, n_text = read.num_rows, len(self.text_columns)
+        if not n_rows:
+            return True
         cells = pa.concat_arrays([part for column in read.columns[:n_text] for part in column.chunks])
         cells = pc.utf8_trim_whitespace(cells)
         values = np.full((n_rows, len(self.names)), np.nan)
         is_numeric = np.ones(len(self.names), bool)
         is_numeric[self.text_columns] = False
-        start = 0
-        for batch in read.select(range(n_text, len(self.names))).to_batches() if is_numeric.any() else ():
-            values[start : (start := start + len(batch)), is_numeric] = batch.to_tensor(null_to_nan=True)
+        if is_numeric.any():
+            batch = read.select(range(n_text, len(self.names))).combine_chunks().to_batches()[0]
+            values[:, is_numeric] = batch.to_tensor(null_to_nan=True)
+            del batch
         is_unnamed = np.asarray(pc.equal(cells[:n_rows], ""))
         if (
             np.isnan(values[is_unnamed]).all(axis=1).any()  # It may be an empty row.

@@ -45,7 +45,9 @@ class Gct(Reader):
                 f"{path} announces {n_genes:,} rows and {n_samples:,} samples, and has {len(table.rows):,} "
                 f"and {width - 1 - n_about_genes:,}. It is cut short, or its second line is out of date."
             )
-        table.values[table.values == _MISSING] = np.nan
+        is_marked = table.values == _MISSING
+        if not np.any((table.values < _MISSING / 2) & ~is_marked):  # Old Affymetrix values do run that low.
+            table.values[is_marked] = np.nan
         return replace(
             table.oriented("columns"),
             skipped=tuple(range(1 + n_about_genes)),

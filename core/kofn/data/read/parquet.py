@@ -66,7 +66,10 @@ def _stored_columns(path: str, about: pq.FileMetaData, names: list[str]) -> Name
         for start in range(0, len(names), _COLUMNS_AT_ONCE):
             part = file.read(names[start : start + _COLUMNS_AT_ONCE])
             for name, column in zip(part.column_names, part.columns, strict=True):
-                for piece in column.chunks if pa.types.is_dictionary(column.type) else ():
-                    n_bytes += pc.sum(pc.binary_length(piece.dictionary).take(piece.indices)).as_py() or 0
+                if pa.types.is_dictionary(column.type):
+                    lengths = (
+                        pc.binary_length(piece.dictionary).take(piece.indices) for piece in column.chunks
+                    )
+                    n_bytes += sum(pc.sum(each).as_py() or 0 for each in lengths)
                 check_size(path, n_bytes=n_bytes)
                 yield name, column
