@@ -69,7 +69,7 @@ def _read(path: Path) -> dict[str, Known]:
     first_line = text.lstrip().partition("\n")[0]
     reader = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=first_line.count), skipinitialspace=True)
     rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()]
-    header = [cell.lower() for cell in rows[0][1]] if rows else []
+    header = [cell.lower().replace(" ", "_").replace("-", "_") for cell in rows[0][1]] if rows else []
     if not {"file", "best_known"} <= set(header):
         raise InputError(
             f"{path} must start with the column names file and best_known; got {first_line[:60]!r}."

@@ -84,7 +84,11 @@ def read_rows(path: str | os.PathLike[str]) -> pd.DataFrame:
         InputError: If the file cannot be read, or a line is no such row.
 
     Example:
-        >>> read_rows("small.jsonl")[["solver", "status", "value"]]  # doctest: +SKIP
+        >>> _ = Path("pair.qs").write_text("2 2\\n1 1 -3\\n1 2 1\\n")
+        >>> _ = Path("pair.toml").write_text('solvers = "tabu"\\ninstances = [{files = "pair.qs"}]')
+        >>> _ = kofn.bench.run_bench("pair.toml")
+        >>> read_rows("pair.jsonl")["energy"].tolist()
+        [-3.0]
     """
     return as_frame(_read(Path(path)).values())
 

@@ -53,7 +53,10 @@ def run_bench(
         LimitError: If the spec has too many runs.
 
     Example:
-        >>> rows = run_bench("small.toml", jobs=2)  # doctest: +SKIP
+        >>> _ = Path("pair.qs").write_text("2 2\\n1 1 -3\\n1 2 1\\n")
+        >>> _ = Path("pair.toml").write_text('solvers = "tabu"\\ninstances = [{files = "pair.qs"}]')
+        >>> run_bench("pair.toml")[["solver", "status", "value"]].values.tolist()
+        [['tabu', 'feasible', -3.0]]
     """
     if not hasattr(os, "fork"):
         raise InputError("The benchmark harness needs Linux or macOS. On Windows, use WSL.")

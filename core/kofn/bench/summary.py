@@ -40,6 +40,10 @@ class Summary:
         fits: By (family, objective, sparsifier, solver), where three sizes of one family allow one.
         mixed: The sections whose instances are not of one family, and so have no fit.
         clock: Which times these are.
+
+    Example:
+        >>> def quickest(summary: Summary) -> str:
+        ...     return summary.overall.sort_values("tts")["solver"].iloc[0]
     """
 
     runs: pd.DataFrame
@@ -69,8 +73,12 @@ def summarise(
         InputError: If there are no rows, or `best_known` names an instance that they lack.
 
     Example:
-        >>> rows = read_rows("small.jsonl")  # doctest: +SKIP
-        >>> summarise(rows, "cpu").by_instance[["instance", "solver", "tts"]]  # doctest: +SKIP
+        >>> from pathlib import Path
+        >>> _ = Path("pair.qs").write_text("2 2\\n1 1 -3\\n1 2 1\\n")
+        >>> _ = Path("pair.toml").write_text('solvers = "tabu"\\ninstances = [{files = "pair.qs"}]')
+        >>> summary = summarise(kofn.bench.run_bench("pair.toml"), best_known={"pair.qs": -4})
+        >>> summary.by_instance[["best_value", "gap", "tts"]].values.tolist()
+        [[-3.0, 0.25, inf]]
     """
     if clock not in ("wall", "cpu"):
         raise InputError(f"clock must be wall or cpu; got {clock!r}.")

@@ -105,7 +105,6 @@ class Result:
         value: The energy in the problem's own sense, which is minus the energy for a maximum.
 
     Example:
-        >>> import kofn
         >>> result = kofn.solve(Problem(Hamiltonian.from_binary({(0,): 1.0, (1,): -2.0}), maximise=True))
         >>> result.selected, result.status, result.energy, result.value
         ((1,), 'optimal', -2.0, 2.0)

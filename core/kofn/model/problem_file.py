@@ -50,10 +50,8 @@ def load_problem(path: str | os.PathLike[str], format: str | None = None) -> Pro
         LimitError: If it is too large.
 
     Example:
-        >>> import tempfile
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     _ = Path(folder, "path.txt").write_text("3 2\\n1 2 1\\n2 3 4\\n")
-        ...     problem = load_problem(Path(folder, "path.txt"), format="gset")
+        >>> _ = Path("path.txt").write_text("3 2\\n1 2 1\\n2 3 4\\n")
+        >>> problem = load_problem("path.txt", format="gset")
         >>> problem.value_of(problem.hamiltonian.energy([0, 1, 0]))
         5.0
     """
@@ -93,11 +91,8 @@ def save_problem(problem: Problem, path: str | os.PathLike[str], format: str | N
         InputError: If the format cannot hold the problem, or the file cannot be written.
 
     Example:
-        >>> import tempfile, kofn
-        >>> problem = Problem(kofn.Hamiltonian.from_binary({(0,): 3.0, (0, 1): -2.0}), k=1)
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     save_problem(problem, Path(folder, "pair.opb"))
-        ...     print(*Path(folder, "pair.opb").read_text().splitlines()[1:])
+        >>> save_problem(kofn.Problem(kofn.Hamiltonian.from_binary({(0,): 3, (0, 1): -2}), k=1), "pair.opb")
+        >>> print(*Path("pair.opb").read_text().splitlines()[1:])
         min: +3 x1 -2 x1 x2 ; +1 x1 +1 x2 = 1 ;
     """
     if not isinstance(problem, Problem):

@@ -20,7 +20,6 @@ class Solver(ABC):
             option to any solver that may get one.
 
     Example:
-        >>> import kofn
         >>> class First(Solver):
         ...     name = "first"
         ...

@@ -13,7 +13,6 @@ class Sparsifier(ABC):
         name: What users call it.
 
     Example:
-        >>> import kofn
         >>> class Linear(Sparsifier):
         ...     name = "linear"
         ...

@@ -130,9 +130,10 @@ class OneWalk(Annealer):
         # A spin glass freezes early, and a problem of penalties, such as an independent set, late.
         self.acceptances = [(max(first, min(0.3, _FEWEST_MOVES / n)), 1e-4) for first in (0.2, 0.02)]
         self._linear, self._links = linear_vector(by_order, n), links_of(by_order, n)
-        listed = self._links.weights.size * (1 + self._links.rest.shape[1]) / n
+        # An entry of a higher order costs far more than one of a pair, since its partner's slope waits on it.
+        listed = self._links.weights.size * (1 + 8 * self._links.rest.shape[1]) / n
         flip_work = len(self._links.matrix) / 3 + 2 * listed
-        proposal_work = 1.5 if problem.k is None else 12 + 3 * listed / n + 20 * bool(listed)
+        proposal_work = 1.5 if problem.k is None else 12 + 3 * listed / n + (20 if listed else 0)
         self.sweep_work = n * (proposal_work + flip_work * (0.02 if problem.k is None else 0.04))
         # Any one of the k (n - k) swaps comes up only once in about k sweeps.
         quench = np.zeros(_QUENCH_SWEEPS + min(2 * (problem.k or 0), 200))

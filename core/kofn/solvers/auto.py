@@ -45,26 +45,36 @@ class Auto(Searcher):
         if self._tabulates(problem):
             return
         Exact().prepare(problem)
-        if method_for(problem) is None:  # A proof usually ends the search, and so compiles nothing more.
+        method = method_for(problem)
+        # A proof usually ends the search of a small problem, which then needs no other kernel.
+        if method is None or (method != "sorting" and problem.n > _SMALL):
             prepare_heuristics(problem)
 
     def search(self, problem: Problem, deadline: TimeLimit, seed: int, goal: Goal) -> Answer:
         if self._tabulates(problem):
             details = {"method": "tabulation", "work": tabulation.tabulation_work(problem)}
             return Answer(tabulation.best_of_all(problem), optimal=True, details=details)
-        portfolio = Portfolio(problem, deadline, goal)
-        if method_for(problem) is not None:
-            portfolio.add("exact", Exact(self.work).search(problem, deadline, seed, goal))
-        if not portfolio.is_over:
-            heuristic = _heuristic_for(problem)
-            portfolio.add(heuristic.name, heuristic.search(problem, deadline, seed, goal))
-            if self.persist and deadline.seconds is not None and not portfolio.is_over:
-                portfolio.keep_searching(heuristic.name, self.work, seed)
+        portfolio, heuristic = Portfolio(problem, deadline, goal), _heuristic_for(problem)
+        method = method_for(problem)
+        searches = [heuristic] if method is None else [Exact(self.work), heuristic]
+        if _searches_first(problem, heuristic, deadline.seconds is not None):
+            searches.reverse()
+        for search in searches:
+            if not portfolio.is_over:
+                portfolio.run(search, seed)
+        if self.persist and deadline.seconds is not None and not portfolio.is_over:
+            portfolio.keep_searching(heuristic.name, self.work, seed)
         return portfolio.answer()
 
     def _tabulates(self, problem: Problem) -> bool:
         is_small = problem.n <= self.tabulate and tabulation.tabulation_work(problem) <= self.work
         return is_small and problem.hamiltonian.order > 1
+
+
+def _searches_first(problem: Problem, heuristic: Searcher, has_time_limit: bool) -> bool:
+    """A large problem is seldom proved, and the attempt must not use up the time for a good answer."""
+    is_worth_it = has_time_limit or isinstance(heuristic, Anneal)
+    return is_worth_it and problem.n > _SMALL and method_for(problem) != "sorting"
 
 
 def _heuristic_for(problem: Problem) -> Searcher:

@@ -20,6 +20,7 @@ from kofn.solvers.tables import Search, active_terms, linear_vector, lowest_ener
 from kofn.solvers.tabu import Tabu
 
 _FIRST_GUESS = Tabu(walks=6, agreement=3)
+_POLISH = Tabu(walks=1)
 _FIRST_GUESS_EFFORT = 0.02
 _MIRROR_PRECISION_LOSS = 100
 
@@ -68,8 +69,9 @@ class Exact(Searcher):
                 details={"method": method, "work": problem.n},
             )
         # Without the target, which would keep its walks going.
+        guesser = _FIRST_GUESS if goal.start is None else _POLISH
         guess = list(
-            _FIRST_GUESS.search(problem, deadline, seed, Goal(start=goal.start), _FIRST_GUESS_EFFORT).selected
+            guesser.search(problem, deadline, seed, Goal(start=goal.start), _FIRST_GUESS_EFFORT).selected
         )
         budget = math.inf if self.work is None else self.work
         hamiltonian, n, k = problem.hamiltonian, problem.n, problem.k

@@ -12,7 +12,7 @@ from kofn.solvers.anneal import Annealing, compile_annealer
 from kofn.solvers.annealers import OneWalk, SideBySide, annealers_for
 from kofn.solvers.enumeration import enumeration_work
 from kofn.solvers.exact import Exact, method_for
-from kofn.solvers.goal import Goal, TimeLimit
+from kofn.solvers.goal import Goal, Searcher, TimeLimit
 from kofn.solvers.tables import active_terms
 from kofn.solvers.tabu import Tabu, move_work
 
@@ -58,7 +58,14 @@ class Portfolio:
             return False
         return self._proved or self._energy <= self._goal.enough or self._deadline.check()
 
-    def add(self, solver: str, answer: Answer) -> bool:
+    def run(self, search: Searcher, seed: int) -> None:
+        """A proof starts from the best so far. A heuristic keeps to the user's start, or to chance."""
+        goal = self._goal
+        if isinstance(search, Exact) and self._selected is not None:
+            goal = Goal(goal.enough, self._selected)
+        self._add(search.name, search.search(self._problem, self._deadline, seed, goal))
+
+    def _add(self, solver: str, answer: Answer) -> bool:
         """Take in an answer, and say whether it is the best so far."""
         energy = self._problem.hamiltonian.energy_of(answer.selected)
         if is_best := energy < self._energy:
@@ -90,18 +97,18 @@ class Portfolio:
         if method == "enumeration":  # Its cost is known, so it is run once, or not at all.
             needed = enumeration_work(active_terms(problem), problem.n, problem.k)
             if needed <= _WORK_A_SECOND * (deadline.seconds or 0):
-                self._prove(needed, seed)
+                self.run(Exact(needed), seed)
         heuristics = self._heuristics(first, rng)
         leader, work, rounds = heuristics[0], _FIRST_ROUND_WORK, 0
         while not self.is_over:
             rounds += 1
             for heuristic in sorted(heuristics, key=lambda each: each is not leader):
                 share = (1 if heuristic is leader else _RUNNER_UP_SHARE) * work / _RUNS_A_ROUND
-                if not self.is_over and self.add(heuristic.name, Answer(heuristic.run(share))):
+                if not self.is_over and self._add(heuristic.name, Answer(heuristic.run(share))):
                     leader = heuristic
             if method == "branch and bound" and _PROOF_SHARE * work >= 2 * proof_work and not self.is_over:
                 proof_work = _PROOF_SHARE * work
-                self._prove(proof_work, seed)
+                self.run(Exact(proof_work), seed)
             work = min(2 * work, _MOST_ROUND_WORK)
         self._details["further_rounds"] = rounds
 
@@ -129,7 +136,3 @@ class Portfolio:
         if first == "tabu" or problem.n <= _MOST_FOR_TABU:
             heuristics.insert(0 if first == "tabu" else len(heuristics), _Heuristic("tabu", tabu))
         return heuristics
-
-    def _prove(self, work: float, seed: int) -> None:
-        goal = Goal(self._goal.enough, self._selected)
-        self.add("exact", Exact(work).search(self._problem, self._deadline, seed, goal))

@@ -42,7 +42,6 @@ def solve(
         SolverError: If it ends without a selection.
 
     Example:
-        >>> import kofn
         >>> energy = kofn.Hamiltonian.from_binary({(0,): -1.0, (1,): -2.0, (0, 1): 4.0, (2,): 0.5})
         >>> result = kofn.solve(kofn.Problem(energy, k=2))
         >>> result.selected, result.energy, result.status

@@ -39,6 +39,12 @@ class SparsitySummary:
         optimum_moved: Whether that is more than rounding. None unless both answers were proved.
         before: The solver's result on the original.
         after: Its result on the sparsified problem.
+
+    Example:
+        >>> problem = kofn.Problem(kofn.Hamiltonian.from_binary({(0, 1): -1.0, (1, 2): 3.0, (2,): -0.5}), k=2)
+        >>> summary = sparsity_summary(problem, kofn.sparsify(problem, keep=1))
+        >>> summary.optimum_moved, summary.energy_lost
+        (True, 0.5)
     """
 
     form: Form
@@ -75,7 +81,6 @@ def sparsity_summary(
         InputError: If the two problems differ in n or k.
 
     Example:
-        >>> import kofn
         >>> problem = kofn.Problem(kofn.Hamiltonian.from_binary({(0, 1): -3.0, (1, 2): -1.0}), k=2)
         >>> summary = sparsity_summary(problem, kofn.sparsify(problem, keep=1))
         >>> summary.orders[0].weight_kept, summary.optimum_moved

@@ -32,7 +32,6 @@ def sparsify(
         PluginError: If the sparsifier is not installed, or breaks its contract.
 
     Example:
-        >>> import kofn
         >>> problem = kofn.Problem(kofn.Hamiltonian.from_binary({(0, 1): 0.1, (1, 2): -3.0}))
         >>> kofn.sparsify(problem, "truncate", keep=1).hamiltonian.binary_terms()
         {(1, 2): -3.0}

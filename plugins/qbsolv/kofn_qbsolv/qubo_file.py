@@ -7,7 +7,13 @@ import kofn
 
 
 def write_qubo(problem: kofn.Problem, path: str | os.PathLike[str]) -> None:
-    """`kofn.save_problem` as a QUBO: k becomes a penalty, and higher orders auxiliary variables."""
+    """`kofn.save_problem` as a QUBO: k becomes a penalty, and higher orders auxiliary variables.
+
+    Example:
+        >>> write_qubo(kofn.Problem(kofn.Hamiltonian(2), k=1), "pair.txt")
+        >>> read_qubo("pair.txt").hamiltonian.count_terms()
+        {1: 2, 2: 1}
+    """
     kofn.save_problem(problem, path, format="qubo")
 
 
@@ -15,10 +21,8 @@ def read_qubo(path: str | os.PathLike[str], k: int | None = None) -> kofn.Proble
     """`kofn.load_problem` of a .qubo file, which has no count of its own, with this `k`.
 
     Example:
-        >>> import tempfile
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     write_qubo(kofn.Problem(kofn.Hamiltonian.from_binary({(0, 2): -1.0})), f"{folder}/a")
-        ...     read_qubo(f"{folder}/a", k=2).hamiltonian.binary_terms()
+        >>> write_qubo(kofn.Problem(kofn.Hamiltonian.from_binary({(0, 2): -1.0})), "pair.txt")
+        >>> read_qubo("pair.txt", k=2).hamiltonian.binary_terms()
         {(0, 2): -1.0}
     """
     return replace(kofn.load_problem(path, format="qubo"), k=k)
