@@ -76,6 +76,12 @@ def test_a_faulty_objective_is_caught(fault):
     assert complaint in complaints(ObjectiveConformance, objective=linear(score))
 
 
+def test_taking_the_end_of_follow_up_for_the_event_is_caught():
+    assert "when the follow-up ended" in complaints(
+        ObjectiveConformance, objective=linear(relevance, takes_censoring=True)
+    )
+
+
 def test_an_objective_without_labels_must_prefer_features_to_constants():
     def spread(candidates):
         return candidates.values.std(axis=0)

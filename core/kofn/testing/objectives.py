@@ -9,7 +9,7 @@ import pytest
 
 import kofn
 from kofn.testing.parts import check_described, skip_if_listed
-from kofn.testing.tables import MARKERS, TABLES, Sample, planted
+from kofn.testing.tables import MARKERS, TABLES, Sample, censored, planted
 
 _SAME_ENERGIES = 1e-4  # Of their range, which allows for sums in single precision.
 _WIDE = 150
@@ -66,6 +66,16 @@ class ObjectiveConformance:
             f"Only the columns {wanted} say anything, and its lowest energy is at {best}. "
             "Is a sign wrong, or the order of the variables?"
         )
+
+    def test_allows_for_censoring_if_it_declares_so(self) -> None:
+        made = self.make_objective()
+        if made.needs_labels and made.takes_censoring:
+            X, _, k = sample = censored()
+            best = tuple(kofn.all_subsets(X.shape[1], k)[_energies(made, sample).argmin()].tolist())
+            assert best == MARKERS, (
+                f"The risk follows the columns {MARKERS}, and its lowest energy is at {best}. Column 0 only "
+                "says when the follow-up ended."
+            )
 
     def test_repeats_after_another_table_and_on_any_number_of_threads(self) -> None:
         made = self.make_objective()

@@ -19,6 +19,15 @@ def planted(samples: int = 300, features: int = 7, seed: int = 0) -> Sample:
     return Sample(X, (X[:, MARKERS].sum(axis=1) > 0).astype(int), len(MARKERS))
 
 
+def censored() -> Sample:
+    """The risk follows the `MARKERS`. Column 0 sets how long a sample was followed, and nothing else."""
+    X, _, k = planted(samples=600)
+    lifetimes = np.random.default_rng(2).exponential(np.exp(-X[:, MARKERS].sum(axis=1)))
+    followed = np.exp(2 * X[:, 0])
+    y = np.rec.fromarrays([lifetimes <= followed, np.minimum(lifetimes, followed)], names="event,time")
+    return Sample(X, y, k)
+
+
 def _with_column(values: np.ndarray | float) -> Sample:
     sample = planted()
     sample.X[:, 0] = values
