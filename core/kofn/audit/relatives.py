@@ -24,7 +24,7 @@ def find_relatives(evidence: Evidence) -> Iterator[Finding]:
     numbers = _equal_rows(rows)
     if n <= MOST_SAMPLES:
         causes = np.hstack([evidence.known_causes, evidence.target.design])
-        for members in related_sets(residuals(profiles(rows).T, causes).T):
+        for members in related_sets(residuals(_profiles_within(rows, dataset.cohorts).T, causes).T):
             numbers[np.isin(numbers, numbers[members])] = numbers[members[0]]
     is_related = np.bincount(numbers)[numbers] > 1
     if dataset.groups is not None:
@@ -54,6 +54,16 @@ def seen_in_training(first: pd.DataFrame, second: pd.DataFrame) -> np.ndarray:
     for members in related_sets(np.hstack([profiles(ours), profiles(theirs)])):
         numbers[np.isin(numbers, numbers[members])] = numbers[members[0]]
     return np.isin(numbers[len(first) :], numbers[: len(first)])
+
+
+def _profiles_within(rows: np.ndarray, cohorts: pd.Series | None) -> np.ndarray:
+    """Each cohort is ranked on its own, as it has its own scale."""
+    if cohorts is None:
+        return profiles(rows)
+    scores = np.empty_like(rows)
+    for members in cohorts.groupby(cohorts.to_numpy()).indices.values():
+        scores[:, members] = profiles(rows[:, members])
+    return scores
 
 
 def _equal_rows(rows: np.ndarray) -> np.ndarray:

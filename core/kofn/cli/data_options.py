@@ -15,7 +15,7 @@ from kofn.runtime.wording import options_renamed
 if TYPE_CHECKING:
     from kofn.data.dataset import Dataset
 
-_OF_FIRST_COHORT = ("samples_in", "min_coverage", "modality_bins")
+_OF_FIRST_COHORT = ("samples_in", "min_coverage", "modality_bins", "cohort")
 
 
 def _column(text: str, *flags: str) -> Any:
@@ -61,6 +61,7 @@ class DataOptions(FileOptions):
     adjust: Annotated[
         list[str] | None, _column("A covariate: in the model, but not among the k; repeatable.")
     ] = None
+    cohort: Annotated[str | None, _column("The column of cohorts, where one table holds several.")] = None
     categorical: Annotated[list[str] | None, _column("A feature of unordered categories; repeatable.")] = None
     cls_order: Annotated[
         str | None, Option(metavar="number|appearance", help="Which class a CLS file's 0 is, where in doubt.")

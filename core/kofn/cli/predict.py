@@ -48,6 +48,9 @@ def predict(
         ),
     ] = None,
     mixed: Annotated[bool, Option("--mixed", help="That cohort is known to hold all the classes.")] = False,
+    like: Annotated[
+        str | None, Option(metavar="COHORT", help="The panel's cohort that these samples were measured as.")
+    ] = None,
     times: Annotated[
         list[str] | None,
         Option(metavar="T,T", help="For survival: when to give the chance of it, as in 12,60."),
@@ -78,6 +81,7 @@ def predict(
         samples.X,
         calibrate=reference,
         mixed=mixed,
+        like=like,
         batches=samples.batches,
         times=at,
         measurement=stated_kinds(measurement),

@@ -17,6 +17,7 @@ def select(
     """Choose a panel of k features from a table."""
     import kofn
     from kofn.evaluation.doubt import doubt_about
+    from kofn.panel.cohorts import describe_scale
     from kofn.report.added_value import added_value_json
     from kofn.report.formula import formula_text
     from kofn.report.model import has_model_tables, model_json, model_tables
@@ -52,9 +53,12 @@ def select(
         return
     blocks = [wrapped(verdict.words) if verdict else "", selection_text(selection)]
     blocks += [*map(captioned, model_tables(fitted)), formula_text(fitted)] if fitted else []
+    blocks.append(wrapped(describe_scale(fitted.stored)) if fitted else "")
+    sizes = {} if dataset.cohorts is None else dataset.cohorts.value_counts(sort=False).to_dict()
     normaliser = selector.normaliser_
     data = selection_json(selection) | {
         "n_samples": len(dataset.y),
+        "cohorts": {name: {"n_samples": size} for name, size in sizes.items()} or None,
         "references": normaliser.state(selection.names).references if normaliser else [],
         **(model_json(fitted) if fitted else {}),
         "verdict": verdict and verdict.record(),

@@ -118,7 +118,7 @@ def _read(column: pd.Series, kind: str) -> pd.Series:
             f"({few(filled.unique())}), too many to adjust for. Merge some; if they are patients, give "
             f"{option('group', name)}."
         )
-    return spelt_one_way(cells).astype("category")
+    return spelt_one_way(cells.fillna("")).where(cells.notna()).astype("category")
 
 
 def _are_categories(filled: pd.Series) -> bool:

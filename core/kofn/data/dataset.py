@@ -1,7 +1,8 @@
 """Labelled samples, with what is known about each sample and each feature."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -32,7 +33,8 @@ class Dataset:
         groups: Each sample's site or patient, if a column was named or some patient has several samples.
         batches: Each sample's batch, if a column was named.
         covariates: Columns that are in the model without being among the k, if any were named.
-        cohorts: Each sample's cohort, where there are several.
+        cohorts: Each sample's cohort, where there are several. `X` then has each on its own scale.
+        cohort_normalisers: By cohort, in place of `normaliser`.
         normaliser: Unfitted, where there are raw counts or batches. Fit it on training samples only.
         notes: The account of the import, as lines.
         files: Those that it was read from.
@@ -57,6 +59,15 @@ class Dataset:
     cohorts: pd.Series | None = None
     files: tuple[Path, ...] = ()
     findings: tuple[Finding, ...] | None = None
+    cohort_normalisers: "Mapping[str, Normaliser]" = field(default_factory=dict)
+
+    @property
+    def origins(self) -> pd.Series | pd.DataFrame | None:
+        """What preprocessing must know of each sample: its batch, and its cohort if there are such."""
+        if self.cohorts is None:
+            return self.batches
+        origins = self.cohorts.map(str).to_frame("cohort")
+        return origins if self.batches is None else origins.assign(batch=self.batches.to_numpy())
 
     @property
     def modalities(self) -> tuple[str, ...]:

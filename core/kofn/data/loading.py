@@ -1,9 +1,13 @@
 """The one way from files to a Dataset."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
+from kofn.data.assays import checked_measurement
+from kofn.data.cohorts import measured, stacked, with_shared_patients
 from kofn.data.covariates import covariate_fields, with_covariates
 from kofn.data.dataset import Dataset
 from kofn.data.events import with_events
@@ -25,6 +29,7 @@ def load_dataset(paths: Paths, options: ReadOptions) -> Dataset:
     Args:
         paths: A data file, a folder, a DataFrame or an AnnData object; several of them; or {modality: one}.
             With several, features are named "modality:feature". "NAME=PATH" also names a modality.
+            Files with the same features and different samples are cohorts, and are named alike.
         target: The column of labels, in `labels` or else in a data file. A CLS file needs none.
         event: For survival, where `target` is the time: the column of statuses; "STATUS=VALUE" to state
             which values are events; or "none" for a time that is not censored.
@@ -34,6 +39,7 @@ def load_dataset(paths: Paths, options: ReadOptions) -> Dataset:
         batch: The column of batches to correct for.
         adjust: Covariates, from any file: in the model, but never features. "NAME=number" or
             "NAME=categories" states how to read one.
+        cohort: The column of cohorts, where one table holds several, each on its own scale.
         id_column: The column of sample ids, in whichever files have it.
         samples_in: "rows", "columns" or "auto"; one for all data files, or one for each.
         categorical: Columns to use as unordered categories.
@@ -63,7 +69,10 @@ def load_dataset(paths: Paths, options: ReadOptions) -> Dataset:
         >>> kofn.load_dataset("t.csv", target="dx").y.to_dict()
         {'a': 'ill', 'b': 'well'}
     """
-    joined, options = join_study(paths, options)
+    cohorts, options = join_study(paths, options)
+    if len(cohorts) > 1 or options.cohort:
+        return _of_cohorts(cohorts, options)
+    (joined,) = cohorts.values()
     dataset = with_measurements(
         with_covariates(with_events(_as_dataset(joined, options), joined.fields, options), options.adjust),
         measurement=options.measurement,
@@ -71,8 +80,50 @@ def load_dataset(paths: Paths, options: ReadOptions) -> Dataset:
         min_coverage=options.min_coverage,
         is_second_cohort=options.features is not None,
     )
-    dataset = replace(dataset, notes=(*dataset.notes, summary(dataset.X), describe_classes(dataset.y)))
-    return dataset if dataset.groups is not None else _grouped_by_patient(dataset, joined, options)
+    return _grouped_by_patient(
+        _summed_up(dataset), _patient_fields(joined, dataset, options), dataset.X.index
+    )
+
+
+def _of_cohorts(cohorts: dict[str, Joined], options: ReadOptions) -> Dataset:
+    if options.features is not None or (options.cohort and len(cohorts) > 1):
+        raise InputError(
+            f"The files {few(cohorts, 5)} hold different samples, and so are cohorts. "
+            + (f"Leave out {option('cohort')}." if options.cohort else "Give one external cohort at a time.")
+        )
+    parts, fields, named_like = {}, [], options
+    files = {block.name for joined in cohorts.values() for block in joined.blocks}
+    for name, joined in cohorts.items():
+        given = [block.name for block in joined.blocks]
+        dataset = with_events(_as_dataset(joined, named_like), joined.fields, options)
+        if named_like is options:
+            named_like = replace(options, features=dataset.feature_facts, modality_bins=None)
+            if isinstance(options.measurement, Mapping):
+                checked_measurement(dataset, {n: k for n, k in options.measurement.items() if n not in files})
+        modalities = dict(zip(given, (block.name for block in joined.blocks), strict=True))
+        for cohort, part in _by_column(dataset, joined.origins(options.cohort), name).items():
+            parts[cohort] = measured(part, options, modalities)
+            fields.append(_patient_fields(joined, parts[cohort], options))
+    ids = fields[0].index.append([each.index for each in fields[1:]])
+    dataset = _summed_up(with_covariates(stacked(parts), options.adjust))
+    return with_shared_patients(_grouped_by_patient(dataset, pd.concat(fields).fillna(""), ids), ids)
+
+
+def _by_column(dataset: Dataset, column: pd.Series | None, name: str) -> dict[str, Dataset]:
+    if column is None:
+        return {name: dataset}
+    column = column[dataset.X.index]
+    if column.nunique() == 1:
+        raise InputError(f"{column.name!r} names one cohort only. Leave out {option('cohort')}.")
+    parts = {cohort: dataset.take(np.flatnonzero(column == cohort)) for cohort in column.unique()}
+    return {
+        cohort: replace(part, notes=()) if cohort != column.iloc[0] else part
+        for cohort, part in parts.items()
+    }
+
+
+def _summed_up(dataset: Dataset) -> Dataset:
+    return replace(dataset, notes=(*dataset.notes, summary(dataset.X), describe_classes(dataset.y)))
 
 
 def _as_dataset(joined: Joined, options: ReadOptions) -> Dataset:
@@ -102,18 +153,20 @@ def _with_bins(facts: pd.DataFrame, joined: Joined, options: ReadOptions) -> pd.
     return facts.assign(bins=[own.get(name, options.bins) for name in facts["modality"]]) if own else facts
 
 
-def _grouped_by_patient(dataset: Dataset, joined: Joined, options: ReadOptions) -> Dataset:
-    ids, kept = dataset.X.index, joined.ids.get_indexer(dataset.X.index)
-    columns = [(name, cells[kept]) for name, cells in joined.fields.items() if name not in options.roles]
-    if (patients := repeated_patients(columns, ids)) is None:
+def _patient_fields(joined: Joined, dataset: Dataset, options: ReadOptions) -> pd.DataFrame:
+    kept = joined.ids.get_indexer(dataset.X.index)
+    fields = {name: cells[kept] for name, cells in joined.fields.items() if name not in options.roles}
+    return pd.DataFrame(fields, dataset.X.index, dtype=object)
+
+
+def _grouped_by_patient(dataset: Dataset, fields: pd.DataFrame, ids: pd.Index) -> Dataset:
+    """`ids` are the samples' as their files have them."""
+    columns = [(name, cells.to_numpy()) for name, cells in fields.items()]
+    if dataset.groups is not None or (patients := repeated_patients(columns, ids)) is None:
         return dataset
-    undo = (
-        f", and {option('ignore', [patients.name])} leaves these out"
-        if patients.name in joined.fields
-        else ""
-    )
+    undo = f", and {option('ignore', [patients.name])} leaves these out" if patients.name in fields else ""
     note = (
         f"The samples come from {counted(patients.nunique(), 'patient')} (by {patients.name!r}), so "
         f"cross-validation keeps each whole. {option('group')} names other groups{undo}."
     )
-    return replace(dataset, groups=patients, notes=(*dataset.notes, note))
+    return replace(dataset, groups=patients.set_axis(dataset.X.index), notes=(*dataset.notes, note))

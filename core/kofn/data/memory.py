@@ -36,13 +36,13 @@ def as_dataset(X: Any, y: Any, groups: Any = None) -> Dataset:
             raise InputError("Give the labels as y, or a kofn.Dataset in the place of X.")
         frame, y = as_frame(X), from_records(y)
         feature_facts = pd.DataFrame({"modality": "data"}, frame.columns)
-        X = Dataset(frame, _by_sample("y", y, frame), pd.DataFrame(index=frame.index), feature_facts)
+        X = Dataset(frame, by_sample("y", y, frame), pd.DataFrame(index=frame.index), feature_facts)
     elif y is not None:
         raise InputError("A Dataset brings its own labels; leave out y.")
-    return X if groups is None else replace(X, groups=_by_sample("groups", groups, X.X))
+    return X if groups is None else replace(X, groups=by_sample("groups", groups, X.X))
 
 
-def _by_sample(name: str, values: Any, X: pd.DataFrame) -> pd.Series:
+def by_sample(name: str, values: Any, X: pd.DataFrame) -> pd.Series:
     array = np.asarray(aligned(X, values, name), dtype=object)
     if array.shape not in [(len(X),), (len(X), 1)]:
         raise InputError(f"{name} must hold one value for each of {len(X)} samples; got shape {array.shape}.")

@@ -28,6 +28,7 @@ class ReadOptions:
     group: str | None = None
     batch: str | None = None
     adjust: Sequence[str] = ()
+    cohort: str | None = None
     id_column: str | None = None
     samples_in: str | Sequence[str] | None = None
     categorical: Sequence[str] = ()
@@ -76,7 +77,15 @@ class ReadOptions:
     @property
     def roles(self) -> list[str]:
         """The columns that are fetched from whichever file has them, and are neither features nor facts."""
-        named = self.target, self.status, self.follow_up, self.group, self.batch, *self.covariates
+        named = (
+            self.target,
+            self.status,
+            self.follow_up,
+            self.group,
+            self.batch,
+            self.cohort,
+            *self.covariates,
+        )
         return [name for name in named if name]
 
     @property

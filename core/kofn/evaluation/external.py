@@ -14,6 +14,7 @@ from kofn.errors import InputError
 from kofn.evaluation.baselines import ALL_FEATURES
 from kofn.evaluation.metrics import scorer_for
 from kofn.evaluation.results import Validation, validation_of
+from kofn.evaluation.subsets import sites_of
 from kofn.evaluation.transfer import Transfer, refuse_inverted_ct
 from kofn.evaluation.trials import Plan, compare
 from kofn.panel.alignment import FEWEST_REFERENCE_SAMPLES
@@ -160,7 +161,7 @@ def validate_on(cohort: Cohort, first: Dataset, target: Target, panel: Panel, pl
 
     def outputs_of(features: list[str], kind: ModelKind) -> np.ndarray:
         model, profile = fitted(features, kind)
-        inputs = transfer.inputs(model, profile) if transfer else model.encoding.numbers(X)
+        inputs = transfer.inputs(model, profile) if transfer and features else model.encoding.numbers(X)
         return model.predict(inputs, covariates)[cohort.scored]
 
     model, profile = fitted(panel.features, plan.kind)
@@ -175,5 +176,6 @@ def validate_on(cohort: Cohort, first: Dataset, target: Target, panel: Panel, pl
     outputs = compare(search, target, {selector.k: panel.features}, plan, seed, outputs_of)
     units = group_numbers(None if groups is None else groups.iloc[cohort.scored])
     scorer = scorer_for(cohort.target, units if units is not None and units.any() else None, None, seed)
-    validation = validation_of(outputs, scorer, panel, X.index[cohort.scored], plan, notes)
+    sites = sites_of(replace(second, X=X.iloc[:, :0]).take(cohort.scored), cohort.target, None, seed)
+    validation = validation_of(outputs, scorer, panel, X.index[cohort.scored], plan, notes, sites)
     return replace(validation, account=cohort.dataset.notes)

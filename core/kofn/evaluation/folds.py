@@ -22,13 +22,15 @@ class Folds:
     """How the samples are dealt.
 
     Attributes:
-        numbers: Repeats x samples: the fold in which each sample is held out.
+        numbers: Repeats x samples: the fold in which each sample is held out, or -1 if it never is.
         scored: The samples whose class is in the training set when they are held out.
+        barred: For each fold, if any has such: a mask of the samples that are neither tested nor learnt from.
     """
 
     numbers: np.ndarray
     scored: np.ndarray
     notes: tuple[str, ...]
+    barred: tuple[np.ndarray, ...] = ()
 
     @property
     def count(self) -> int:

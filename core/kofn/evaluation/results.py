@@ -1,5 +1,6 @@
 """What an evaluation found."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 
@@ -13,6 +14,7 @@ from kofn.evaluation.diagnostics import Aim, Diagnostics, diagnostics_of
 from kofn.evaluation.metrics.classes import ClassScorer
 from kofn.evaluation.scores import METRICS, Estimate, Scorer, Scores
 from kofn.evaluation.stability import Stability
+from kofn.evaluation.subsets import MeanOverCohorts, Subset, SubsetScores, scores_by_name
 from kofn.evaluation.trials import COVARIATES_ALONE, OTHER_CLASSIFIER, Outputs, Plan
 from kofn.evaluation.verdict import Verdict, verdict_of
 from kofn.panel.panel import Panel
@@ -41,6 +43,8 @@ class Validation:
         account: How an external cohort was read.
         covariates: Those that every model holds.
         added_value: By metric: the covariates alone, with the panel, and the difference.
+        cohorts: Where each was left out in turn, its own scores. The metrics above are then their means.
+        sites: {a column of groups, batches or sites: the scores of each that is large enough}.
     """
 
     scores: Scores
@@ -56,6 +60,8 @@ class Validation:
     account: tuple[str, ...] = field(default=(), repr=False)
     covariates: tuple[str, ...] = ()
     added_value: dict[str, AddedValue] = field(default_factory=dict)
+    cohorts: dict[str, SubsetScores] = field(default_factory=dict)
+    sites: dict[str, dict[str, SubsetScores]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -87,7 +93,7 @@ class Evaluation:
     Attributes:
         panel: Chosen and fitted on all the samples. Cross-validation scores the way it was made.
         selection: How that panel was chosen.
-        folds: Repeats x samples: the fold in which each sample was held out.
+        folds: Repeats x samples: the fold in which each sample was held out, or -1 if it never was.
         n_groups: The number of sites or patients that were kept whole, if any.
         aim: What the panel's cut-off was set for, if anything.
     """
@@ -107,6 +113,10 @@ class Evaluation:
     def verdict(self) -> Verdict:
         """Whether the panel beat its covariates, chance, and random panels if those were baselines."""
         where = "in the external cohort" if self.external else "in cross-validation"
+        if count := len(self.validation.cohorts):
+            where = (
+                f"on average over {count} cohorts left out in turn" if count > 1 else "in a cohort left out"
+            )
         return verdict_of(self.validation, where, self.validation.baselines.get("random"))
 
     @property
@@ -137,6 +147,11 @@ class Evaluation:
         return self.validation.added_value
 
     @property
+    def cohorts(self) -> dict[str, SubsetScores]:
+        """The scores of each cohort when it was left out. Empty unless there are several."""
+        return self.cross_validation.cohorts
+
+    @property
     def balanced_accuracy(self) -> float | None:
         """Of `validation`; None unless the target is classes."""
         return self._metric("balanced_accuracy")
@@ -162,7 +177,13 @@ class Evaluation:
 
 
 def validation_of(
-    runs: Outputs, scorer: Scorer, panel: Panel, index: pd.Index, plan: Plan, notes: Sequence[str]
+    runs: Outputs,
+    scorer: Scorer,
+    panel: Panel,
+    index: pd.Index,
+    plan: Plan,
+    notes: Sequence[str],
+    sites: dict[str, dict[str, Subset]],
 ) -> Validation:
     """The predictor of `panel` says what the outputs mean."""
     k, predictor = plan.selector.k, panel.stored.classifier
@@ -173,9 +194,13 @@ def validation_of(
             better = f"The panel does far better with {predictor.titles[other]}"
             notes = [*notes, f"{better}; {option('classifier', other)} uses that."]
     own, diagnostics = scorer.draws(runs[KOFN, k]), None
-    if isinstance(scorer, ClassScorer) and isinstance(predictor, Classifier):
-        diagnostics = diagnostics_of(runs[KOFN, k], scorer, predictor.decision)
+    pooled, cohorts = (scorer.pooled, scorer.cohorts) if isinstance(scorer, MeanOverCohorts) else (scorer, {})
+    if isinstance(pooled, ClassScorer) and isinstance(predictor, Classifier):
+        diagnostics = diagnostics_of(runs[KOFN, k], pooled, predictor.decision)
     alone = scorer.scores(runs[COVARIATES_ALONE, k], own) if panel.covariates else None
+    by_name = functools.partial(
+        scores_by_name, runs=runs[KOFN, k], covariates_alone=runs.get((COVARIATES_ALONE, k))
+    )
     return Validation(
         scores=classifiers[plan.kind],
         classifiers=classifiers,
@@ -189,6 +214,8 @@ def validation_of(
         notes=tuple(notes),
         covariates=tuple(panel.covariates),
         added_value=added_value(classifiers[plan.kind], alone) if alone else {},
+        cohorts=by_name(cohorts),
+        sites={column: scores for column, each in sites.items() if (scores := by_name(each))},
     )
 
 

@@ -7,20 +7,22 @@ from typing import Any
 import numpy as np
 
 from kofn.data.assays import Measurement
+from kofn.data.cohorts import with_cohorts
 from kofn.data.covariates import with_covariates
 from kofn.data.dataset import Dataset, group_numbers
 from kofn.data.measurements import with_measurements
 from kofn.data.memory import as_dataset
 from kofn.errors import InputError
 from kofn.evaluation.baselines import KOFN, checked_baselines
+from kofn.evaluation.cohorts import cohort_folds, permutation_in_cohorts
 from kofn.evaluation.diagnostics import Aim
 from kofn.evaluation.external import match_cohort, restricted, validate_on
-from kofn.evaluation.folds import make_folds, permutation
-from kofn.evaluation.metrics import scorer_for
+from kofn.evaluation.folds import Folds, make_folds, permutation
 from kofn.evaluation.results import Evaluation, PermutationNull, sweep_of, validation_of
 from kofn.evaluation.sizes import sweep_sizes
 from kofn.evaluation.stability import measure_stability
-from kofn.evaluation.trials import Fold, Plan, pooled, run_folds
+from kofn.evaluation.subsets import scorer_of, sites_of
+from kofn.evaluation.trials import Plan, each_fold, pooled, run_folds
 from kofn.panel.fitting import audited_for_panel, own_selector, panel_from
 from kofn.panel.predictors import PREDICTORS
 from kofn.panel.predictors.predictor import ModelKind
@@ -42,6 +44,7 @@ def evaluate(
     selector: SelectKofN | None = None,
     groups: Any = None,
     adjust: Any = None,
+    cohorts: Any = None,
     external: Dataset | tuple[Any, Any] | None = None,
     external_measurement: Measurement = None,
     folds: int = 5,
@@ -66,6 +69,8 @@ def evaluate(
         groups: Each sample's site or patient. No group is split between training and testing.
         adjust: Covariates, which are in every model without being among the k: a DataFrame, or the names
             of columns of `X`. The external cohort needs those columns too.
+        cohorts: Each sample's cohort, where there are several, each on its own scale. One is then left out
+            at a time, in place of `folds` and `repeats`, and the scores are means over the cohorts.
         external: A second cohort, as a Dataset or (X, y). Panels are chosen among the shared features.
         external_measurement: Its kind of measurement, as for `load_dataset`.
         folds: How many folds the samples are dealt into.
@@ -97,7 +102,8 @@ def evaluate(
         >>> result.balanced_accuracy > 0.9, list(result.validation.baselines)
         (True, ['anova'])
     """
-    dataset, selector = with_covariates(as_dataset(X, y, groups), adjust), own_selector(selector, options)
+    dataset = with_covariates(with_cohorts(as_dataset(X, y, groups), cohorts), adjust)
+    selector = own_selector(selector, options)
     whole_number("folds", folds, 2)
     whole_number("repeats", repeats, 1)
     whole_number("permutations", permutations, 0)
@@ -108,7 +114,7 @@ def evaluate(
         aim.check(target, positive)
     dataset = audited_for_panel(dataset, selector)
     units, seed = group_numbers(dataset.groups), checked_seed(selector.random_state)
-    dealt = make_folds(target, units, folds, repeats, seed)
+    dealt = _dealt(dataset, target, folds, repeats, seed)
     cohort = (
         None
         if external is None
@@ -126,19 +132,19 @@ def evaluate(
             scope = f"Chosen among the {len(cohort.shared):,} features that both cohorts measure."
             selector.selection_ = selection = replace(selection, notes=(*selection.notes, scope))
         panel = panel_from(dataset, selector, kind, positive, prevalence)
-        tasks = [Fold(number, held_out) for number, held_out in enumerate(dealt.held_out())]
-        trials = run_folds(dataset, target, plan, tasks, "Folds")
+        trials = run_folds(dataset, target, plan, each_fold(dealt), "Folds")
         runs, scored = pooled(trials, dealt), dealt.scored
         if aim:
             panel = aim.with_cut_off(panel, runs[KOFN, selector.k], target.values[scored])
         outside = validate_on(cohort, dataset, target, panel, plan) if cohort else None
         shuffled = _null_scores(dataset, target, plan, folds, permutations)
 
-    scorer = scorer_for(target.take(scored), None if units is None else units[scored], dealt.count, seed)
+    tested = _without_features(dataset).take(scored), target.take(scored)
+    scorer, sites = scorer_of(*tested, dealt.count, seed), sites_of(*tested, dealt.count, seed)
     notes = [*dealt.notes]
     if len(target) > _MOST_SAMPLES_FOR_BOTH and not other_kind:
         notes.append(f"With over {_MOST_SAMPLES_FOR_BOTH:,} samples, the SVC runs only if it is chosen.")
-    validation = validation_of(runs, scorer, panel, dataset.X.index[scored], plan, notes)
+    validation = validation_of(runs, scorer, panel, dataset.X.index[scored], plan, notes, sites)
     as_good = sum(score >= validation.scores.headline.value - 1e-12 for score in shuffled)
     preprocessed = selector.preprocess(dataset)
     n_usable = len(preprocessed.columns.difference(selector.excluded(dataset)))
@@ -156,10 +162,23 @@ def evaluate(
     )
 
 
+def _dealt(dataset: Dataset, target: Target, count: int, repeats: int, seed: int) -> Folds:
+    if dataset.cohorts is not None:
+        return cohort_folds(dataset, target)
+    return make_folds(target, group_numbers(dataset.groups), count, repeats, seed)
+
+
+def _without_features(dataset: Dataset) -> Dataset:
+    """Quick to cut."""
+    return replace(dataset, X=dataset.X.iloc[:, :0])
+
+
 def _as_cohort(external: Any, measurement: Measurement) -> Dataset:
     if measurement is not None:
         return with_measurements(_as_cohort(external, None), measurement=measurement, is_second_cohort=True)
     if isinstance(external, Dataset):
+        if external.cohorts is not None:
+            raise InputError("external holds several cohorts, each on its own scale. Give one at a time.")
         return external
     if not isinstance(external, tuple | list) or len(external) != 2:
         raise InputError(f"external must be a Dataset or a pair (X, y); got a {type(external).__name__}.")
@@ -183,10 +202,13 @@ def _null_scores(
     generator = np.random.default_rng([plan.seed, 1])
     shuffles, tasks = [], []
     for _ in range(permutations):
-        rows = permutation(target.values, groups, generator)
-        folds = make_folds(target.take(rows), groups, n_folds, 1, plan.seed)
+        if dataset.cohorts is None:
+            rows = permutation(target.values, groups, generator)
+        else:
+            rows = permutation_in_cohorts(dataset, target, generator)
+        folds = _dealt(dataset, target.take(rows), n_folds, 1, plan.seed)
         shuffles.append((target.take(rows[folds.scored]), folds))
-        tasks += [Fold(number, held_out, rows) for number, held_out in enumerate(folds.held_out())]
+        tasks += each_fold(folds, rows)
     if not tasks:
         return []
     alone = replace(plan, sizes=(k,), other_kind=None, baselines={})
@@ -194,5 +216,6 @@ def _null_scores(
     scores = []
     for shuffled, folds in shuffles:
         runs = pooled([next(trials) for _ in range(folds.count)], folds)
-        scores.append(scorer_for(shuffled, None, None, plan.seed).headline(runs[KOFN, k]).value)
+        scorer = scorer_of(_without_features(dataset).take(folds.scored), shuffled, folds.count, plan.seed)
+        scores.append(scorer.headline(runs[KOFN, k]).value)
     return scores

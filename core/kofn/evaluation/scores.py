@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
@@ -16,6 +17,9 @@ METRICS = {
     "r2": "R²",
     "c_index": "Harrell's C",
 }
+
+# Of a class, or of events, for a part of the samples to get a score of its own.
+FEWEST_ALIKE = 3
 
 _DRAWS = 400
 _MOST_WEIGHTS = 10_000_000
@@ -111,6 +115,11 @@ class Scorer(ABC):
 
     @abstractmethod
     def _estimate(self, name: str, drawn: np.ndarray) -> Estimate: ...
+
+    @classmethod
+    def can_score(cls, target: Any) -> bool:
+        """Whether these samples differ enough in their outcomes for a score to mean anything."""
+        return len(np.unique(target.values)) > FEWEST_ALIKE
 
     def headline(self, runs: Sequence[np.ndarray]) -> Estimate:
         name = next(iter(self.chance))

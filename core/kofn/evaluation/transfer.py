@@ -69,11 +69,11 @@ class Transfer:
             try:
                 alike = measured(selector.preprocess(second))
             except InputError:
-                return measured(_on_its_own(second, state, training.columns))
+                return measured(on_its_own(second, state, training.columns))
             is_same_kind = own is None and trained in ("ct", "log-intensities")
             if alike.drift or own == trained or (is_same_kind and could_be_ct(_numbers(second.X, features))):
                 return alike
-        return measured(_on_its_own(second, state, training.columns))
+        return measured(on_its_own(second, state, training.columns))
 
     def inputs(self, model: Model, profile: Profile) -> np.ndarray:
         """The model's features in the second cohort, on the scale of `profile`."""
@@ -126,7 +126,7 @@ def _kinds(state: NormaliserState | None, second: Dataset, features: list[str]) 
     return next(iter(trained), "as-is"), next(iter(own), None)
 
 
-def _on_its_own(second: Dataset, state: NormaliserState | None, shared: pd.Index) -> pd.DataFrame:
+def on_its_own(second: Dataset, state: NormaliserState | None, shared: pd.Index) -> pd.DataFrame:
     X = second.X
     if second.normaliser is not None:
         X = clone(second.normaliser).set_params(keep=X.columns.tolist()).fit_transform(X)

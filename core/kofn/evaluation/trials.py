@@ -1,16 +1,21 @@
 """One training set against one test set: every fitted step, for kofn and for each baseline."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from kofn.data.dataset import Dataset
 from kofn.evaluation.baselines import KOFN, Baseline, Baselines
+from kofn.evaluation.cohorts import as_predict_would
 from kofn.evaluation.folds import Folds
 from kofn.evaluation.sizes import options_in_fold
+from kofn.panel.fitting import panel_from
 from kofn.panel.model import Model
 from kofn.panel.predictors.predictor import ModelKind
 from kofn.runtime.cluster import map_tasks
@@ -39,11 +44,20 @@ class Plan:
 
 @dataclass(frozen=True)
 class Fold:
-    """With `shuffle`, each sample takes the label and the covariates of that row."""
+    """With `shuffle`, each sample takes the label and the covariates of that row.
+
+    The samples that are `barred` are neither tested nor learnt from.
+    """
 
     number: int
     held_out: np.ndarray
     shuffle: np.ndarray | None = None
+    barred: np.ndarray | None = None
+
+
+def each_fold(folds: Folds, shuffle: np.ndarray | None = None) -> list[Fold]:
+    masks = itertools.zip_longest(folds.held_out(), folds.barred)
+    return [Fold(number, held_out, shuffle, barred) for number, (held_out, barred) in enumerate(masks)]
 
 
 @dataclass(frozen=True)
@@ -83,22 +97,35 @@ def compare(
 def _run_fold(dataset: Dataset, target: Target, plan: Plan, fold: Fold) -> Trial:
     if fold.shuffle is not None:
         dataset, target = _shuffled(dataset, fold.shuffle), target.take(fold.shuffle)
-    train, test = np.flatnonzero(~fold.held_out), np.flatnonzero(fold.held_out)
+    is_unseen = fold.held_out if fold.barred is None else fold.held_out | fold.barred
+    train, test = np.flatnonzero(~is_unseen), np.flatnonzero(fold.held_out)
     selector = plan.selector.with_params(target_type=target.kind)  # A subset might be read another way.
     training, tested = dataset.take(train), dataset.take(test)
     search = selector.search(training)
-    panels = {
-        size: search.with_params(**options_in_fold(selector, size)).run(list_copies=False).names
+    selections = {
+        size: search.with_params(**options_in_fold(selector, size)).run(list_copies=False)
         for size in sorted(plan.sizes, reverse=True)
     }
-    unseen, known = selector.preprocess(tested), target.take(train)
+    panels, known = {size: selection.names for size, selection in selections.items()}, target.take(train)
+    if dataset.cohorts is None:
+        values_for: Callable[[Model], Any] = functools.partial(_as_measured, selector.preprocess(tested))
+    else:
+        selector.selection_ = replace(selections[selector.k], target=known)
+        panel = panel_from(replace(training, files=()), selector, plan.kind, None, None)
+        values_for = as_predict_would(panel, search.X, tested)
 
     def outputs_of(features: list[str], kind: ModelKind) -> np.ndarray:
-        model = Model.fit(search.X[features], known, kind, training.covariates, may_be_sparse=True)
-        return model.predict(model.encoding.numbers(unseen, may_be_sparse=True), tested.covariates)
+        model = Model.fit(
+            search.X[features], known, kind, training.covariates, may_be_sparse=dataset.cohorts is None
+        )
+        return model.predict(values_for(model), tested.covariates)
 
     seed = (plan.seed + 1 + fold.number) % 2**32
     return Trial(panels[selector.k], compare(search, known, panels, plan, seed, outputs_of))
+
+
+def _as_measured(X: pd.DataFrame, model: Model) -> Any:
+    return model.encoding.numbers(X, may_be_sparse=True)
 
 
 def _shuffled(dataset: Dataset, rows: np.ndarray) -> Dataset:
@@ -119,7 +146,7 @@ def pooled(trials: Sequence[Trial], folds: Folds) -> Outputs:
     """The outputs for the scored samples, in their own order: a run for each repeat and panel."""
     runs: Outputs = {key: [] for key in trials[0].outputs}
     for repeat, numbers in enumerate(folds.numbers):
-        order = np.argsort(np.argsort(numbers, kind="stable"))[folds.scored]
+        order = np.argsort(np.argsort(numbers, kind="stable"))[folds.scored] - np.sum(numbers < 0)
         for key, found in runs.items():
             by_fold = [trial.outputs[key] for trial in trials[repeat * folds.count :][: folds.count]]
             found += [np.concatenate(parts)[order] for parts in zip(*by_fold, strict=True)]

@@ -1,19 +1,14 @@
-"""One view of arrays, sparse matrices and DataFrames, read a few columns at a time."""
+"""One view of arrays, sparse matrices and DataFrames, read a few columns at a time and never copied whole."""
 
-import copy
-import functools
 import zlib
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from kofn.errors import InputError
-from kofn.matrices.correlation import standardise
-
-_MOST_COPIED_CELLS = 1 << 22
 
 
 class Columns:
@@ -26,24 +21,19 @@ class Columns:
 
     def __init__(self, X: Any) -> None:
         self.categories: dict[int, int] = {}
-        self._cohorts: list[np.ndarray] = []
         names = getattr(X, "columns", None)
         if not isinstance(X, pd.DataFrame) and not sparse.issparse(X):
             X = _numeric_array(X)
         if X.ndim != 2 or 0 in X.shape:
             raise InputError(f"X must be a table of samples x features; got shape {X.shape}.")
         self.n_samples, self.n_features = map(int, X.shape)
-        self.names = list(_numbered(self.n_features) if names is None else map(str, names))
+        self.names = [f"x{i}" for i in range(self.n_features)] if names is None else list(map(str, names))
         if isinstance(X, pd.DataFrame) and _is_one_array(X):
             X = X.to_numpy()
         if isinstance(X, pd.DataFrame):  # Slicing a frame takes time in proportion to all its columns.
-            self._table: Any = [
-                self._numeric(position, column) for position, (_, column) in enumerate(X.items())
-            ]
-        elif sparse.issparse(X):
-            self._table = X.tocsc()
-        else:  # A small table is turned once, and not in every pass.
-            self._table = np.asfortranarray(X) if X.size <= _MOST_COPIED_CELLS else X
+            self._table = [self._numeric(position, column) for position, (_, column) in enumerate(X.items())]
+        else:
+            self._table = X.tocsc() if sparse.issparse(X) else X
 
     def _numeric(self, position: int, column: pd.Series) -> Any:
         """The column as something that NumPy can cast to floats, or the error to raise if it is read."""
@@ -64,12 +54,6 @@ class Columns:
                 "dtype 'category' to use it as a categorical feature."
             )
 
-    def within(self, cohorts: np.ndarray) -> Self:
-        """The same table with each number standardised within its sample's cohort."""
-        other = copy.copy(self)
-        other._cohorts = [np.flatnonzero(cohorts == cohort) for cohort in np.unique(cohorts)]
-        return other
-
     def read(self, columns: Sequence[int] | np.ndarray | slice, fill: bool = True) -> np.ndarray:
         """These columns as the rows of a new float array, with gaps filled or left as NaN."""
         positions = range(self.n_features)[columns] if isinstance(columns, slice) else columns
@@ -80,10 +64,9 @@ class Columns:
                     raise self._table[position]
                 block[row] = self._table[position]
         else:
-            part = self._table[:, columns if isinstance(columns, slice) else _as_slice(columns)].T
-            block[:] = part if isinstance(part, np.ndarray) else part.toarray()
-        is_finite = np.isfinite(block)
-        incomplete = [] if is_finite.all() else np.flatnonzero(~is_finite.all(axis=1)).tolist()
+            part = self._table[:, columns if isinstance(columns, slice) else as_slice(columns)]
+            block[:] = (part.toarray() if sparse.issparse(part) else part).T
+        incomplete = np.flatnonzero(~np.isfinite(block).all(axis=1)).tolist()
         for row in incomplete:
             if np.isinf(block[row]).any():
                 name = self.names[positions[row]]
@@ -91,36 +74,16 @@ class Columns:
                     f"The column {name!r} holds an infinite value (inf) in sample number "
                     f"{np.isinf(block[row]).argmax() + 1}. Replace it with a number or leave it missing."
                 )
-        if self._cohorts:
-            numbers = np.flatnonzero([position not in self.categories for position in positions])
-            for samples in self._cohorts:
-                block[np.ix_(numbers, samples)] = _standard_scores(block[numbers].take(samples, axis=1))
         if fill:
             for row in incomplete:
                 fill_gaps(block[row])
         return block
 
 
-@functools.lru_cache(1)
-def _numbered(n: int) -> tuple[str, ...]:
-    return tuple(f"x{i}" for i in range(n))
-
-
-def _as_slice(columns: Sequence[int] | np.ndarray) -> Any:
+def as_slice(columns: Sequence[int] | np.ndarray) -> Any:
     """An unbroken run as a slice, which is much the quicker to read."""
-    if not len(columns) or columns[-1] - columns[0] != len(columns) - 1:
-        return columns
-    is_run = len(columns) == 1 or (np.arange(columns[0], columns[-1] + 1) == columns).all()
+    is_run = len(columns) and columns[-1] - columns[0] == len(columns) - 1 and (np.diff(columns) == 1).all()
     return slice(columns[0], columns[-1] + 1) if is_run else columns
-
-
-def _standard_scores(rows: np.ndarray) -> np.ndarray:
-    """Gaps stay gaps."""
-    gaps = np.isnan(rows)
-    observed = (~gaps).sum(axis=1, keepdims=True)
-    rows = np.where(gaps, np.nansum(rows, axis=1, keepdims=True) / observed.clip(min=1), rows)
-    standardise(rows)
-    return np.where(gaps, np.nan, rows * np.sqrt(observed / rows.shape[1]))
 
 
 def _is_one_array(X: pd.DataFrame) -> bool:

@@ -23,7 +23,6 @@ class FeatureTable:
     """A table with its target, binned at most once however many problems are built from it.
 
     Attributes:
-        columns: Standardised within each cohort, where there are several.
         target: None for an objective that needs no labels.
         usable: Which columns may be read.
         modalities, groups, covariates, cohorts: As in `Candidates`, where they are known.
@@ -40,10 +39,6 @@ class FeatureTable:
     cohorts: np.ndarray | None = None
     _last: tuple[list[int], Information] | None = field(default=None, init=False, repr=False)
     _fitted: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
-
-    def __post_init__(self) -> None:
-        if self.cohorts is not None:
-            self.columns = self.columns.within(self.cohorts)
 
     @functools.cached_property
     def independent_samples(self) -> float:
@@ -63,7 +58,7 @@ class FeatureTable:
     def codes(self) -> Codes:
         return bin_columns(self.columns, self.bins, self.usable)
 
-    @functools.cached_property
+    @property
     def varies(self) -> np.ndarray:
         """Which columns are usable and have more than one value."""
         return self.codes.levels > 1

@@ -7,6 +7,7 @@ import numpy as np
 from kofn.panel.drift import Drift
 from kofn.panel.model import Model
 from kofn.panel.profile import Profile
+from kofn.preprocess.cohort_maps import LEAST_AT_FLOOR
 
 FEWEST_REFERENCE_SAMPLES = 20
 METHOD = (
@@ -17,6 +18,8 @@ METHOD = (
 _MIX_ROUNDS = 10
 # The training mix counts for this many samples in the estimate of the other cohort's.
 _MIX_PRIOR = 10
+# Where the shares that are undetected differ more, the platforms differ in sensitivity, and ranks serve best.
+_MOST_FLOOR_DIFFERENCE = 0.35
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,18 @@ class Alignment:
     def _mapped(self, values: np.ndarray, ranks: np.ndarray) -> np.ndarray:
         beyond = (self.reference < self.profile.low) | (self.reference > self.profile.high)
         same_codes = np.array(self.profile.coded) & ~beyond.any(axis=0)
+        ranks = self._above_floors(values, ranks) if self.profile.keeps_floors else ranks
         return np.where(same_codes, values, self.profile.values_at(ranks, self.shares))
+
+    def _above_floors(self, values: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+        """Plain ranks would lose some detections of a marker in a cohort that detects it more often."""
+        known = self.shares @ (self.profile.quantiles == self.profile.low).mean(axis=1) / self.shares.sum()
+        floors = np.fmin.reduce(self.reference)
+        counts = (self.reference == floors).sum(axis=0)
+        seen = counts / (self.reference == self.reference).sum(axis=0).clip(min=1)
+        has_floor = (known > LEAST_AT_FLOOR) & (counts > 1) & (abs(seen - known) < _MOST_FLOOR_DIFFERENCE)
+        above = known + (1 - known) * (ranks - seen).clip(min=0) / (1 - seen).clip(min=1e-9)
+        return np.where(has_floor, np.where(values <= floors, 0, above), ranks)
 
 
 def _ranks(values: np.ndarray, reference: np.ndarray) -> np.ndarray:

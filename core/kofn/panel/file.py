@@ -10,6 +10,7 @@ from kofn.panel.encoding import Encoding
 from kofn.panel.mixture import Mixture, pairs_among
 from kofn.panel.predictors import StoredPredictor
 from kofn.panel.profile import Profile
+from kofn.preprocess.cohort_scale import CohortScale
 from kofn.preprocess.state import NormaliserState
 from kofn.runtime.documents import Document
 from kofn.runtime.parts import Part
@@ -85,6 +86,8 @@ class PanelFile(Document):
     identities: dict[str, list[str | None]] | None = None
     selection: SelectionRecord
     preprocessing: Preprocessing
+    # Those that it was fitted to, if several. `preprocessing` is for the first.
+    cohorts: list[CohortScale] = Field(default_factory=list)
     covariates: Covariates | None = None
     classifier: StoredPredictor
     settings: dict[str, JsonValue]

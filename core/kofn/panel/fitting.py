@@ -7,6 +7,7 @@ from typing import Any, cast
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from kofn.data.cohorts import with_cohorts
 from kofn.data.covariates import with_covariates
 from kofn.data.dataset import Dataset, group_numbers
 from kofn.data.finding import Finding
@@ -52,6 +53,7 @@ def fit_panel(
     *,
     selector: SelectKofN | None = None,
     adjust: Any = None,
+    cohorts: Any = None,
     classifier: str = "logistic",
     positive: Label | None = None,
     prevalence: float | None = None,
@@ -64,6 +66,7 @@ def fit_panel(
         y: The labels, unless `X` is a Dataset.
         selector: It is cloned, and stays as it is. By default `SelectKofN()`.
         adjust: Covariates, as for `evaluate`.
+        cohorts: Each sample's cohort, where there are several, each on its own scale.
         classifier: "logistic" or "svc".
         positive: The class that the panel is a test for.
         prevalence: Its share of the population for which probabilities are to hold. By default, they
@@ -82,7 +85,10 @@ def fit_panel(
         >>> kofn.fit_panel(X, y, k=3).predict(X.head(2)).predicted.tolist()
         [0, 0]
     """
-    dataset, own = with_covariates(as_dataset(X, y), adjust), own_selector(selector, options)
+    dataset, own = (
+        with_covariates(with_cohorts(as_dataset(X, y), cohorts), adjust),
+        own_selector(selector, options),
+    )
     target = as_target(dataset.y, len(dataset.X), own.target_type)
     kind = PREDICTORS[type(target)].checked_kind(classifier, len(target))
     dataset = audited_for_panel(dataset, own)
@@ -131,6 +137,7 @@ def panel_from(
         mixture=Mixture.fit(numbers, target),
         controls=controls,
     )
+    scales = getattr(normaliser, "scales_", {})
     stored = PanelFile(
         kofn_version=version("kofn"),
         features=selection.names,
@@ -142,6 +149,7 @@ def panel_from(
             notes=list(selection.notes),
         ),
         preprocessing=preprocessing,
+        cohorts=[scale.restricted([*selection.names, *controls.features]) for scale in scales.values()],
         covariates=model.covariates,
         classifier=cast(StoredPredictor, predictor.for_population(positive, prevalence)),
         settings=settings_of(selector),

@@ -13,6 +13,7 @@ from kofn.data.memory import as_frame
 from kofn.errors import InputError
 from kofn.panel.alignment import FEWEST_REFERENCE_SAMPLES
 from kofn.panel.calibration import Calibration, is_on_own_scale, is_other_kind
+from kofn.panel.cohorts import scale_to_use
 from kofn.panel.covariates import covariates_to_score
 from kofn.panel.encoding import category_codes
 from kofn.panel.file import PanelFile
@@ -21,6 +22,7 @@ from kofn.panel.predictions import Predictions
 from kofn.panel.predictors.predictor import Predictor
 from kofn.panel.scale_check import ScaleCheck, check_scale
 from kofn.preprocess.applying import WrongKindError, faults, normalised
+from kofn.preprocess.cohort_scale import CohortScale
 from kofn.preprocess.design import batch_names
 from kofn.preprocess.state import NormaliserState
 from kofn.runtime.documents import read_document, write_document
@@ -103,6 +105,7 @@ class Panel:
         *,
         calibrate: Any = None,
         mixed: bool = False,
+        like: str | None = None,
         adjust: Any = None,
         batches: Any = None,
         measurement: Measurement = None,
@@ -115,6 +118,7 @@ class Panel:
             X: Samples x features, in the units of the training file; one sample as a Series; or a Dataset.
             calibrate: An unlabelled reference cohort on the scale of `X`, where that is not the panel's.
             mixed: That cohort is known to hold all the classes, whatever it looks like.
+            like: For a panel from several cohorts: the one that these samples were measured as.
             adjust: A DataFrame of the panel's covariates, if they are not among the columns of `X`.
             batches: Each sample's batch, for a panel that corrects batches.
             prevalence: The share of positives for which probabilities are to hold, if not the panel's own.
@@ -137,20 +141,22 @@ class Panel:
         covariates = covariates_to_score(self.stored.covariates, given, X, adjust)
         predictor = self.stored.classifier if times is None else self.stored.classifier.at_times(times)
         predictor = predictor.for_population(prevalence=prevalence)
+        scale = scale_to_use(self.stored, like, calibrate is not None)
         reference = None if calibrate is None else self._named(calibrate, "The reference samples")
         if reference is not None and not is_on_own_scale(self.stored, reference, measurement):
             inputs = self._calibrated(X, Calibration.fit(self.stored, reference, measurement), mixed)
-        elif is_other_kind(self.stored, measurement):
+        elif scale is None and is_other_kind(self.stored, measurement):
             raise InputError(f"The panel was fitted to another kind of measurement. {_remedy()}")
         else:
-            inputs = self._as_measured(X, batches)
+            inputs = self._as_measured(X, batches, scale)
             inputs.notes.extend([] if reference is None else [_ON_OWN_SCALE])
         return self._scored(predictor, X.index, inputs, covariates)
 
-    def _as_measured(self, X: pd.DataFrame, batches: Any) -> _Inputs:
+    def _as_measured(self, X: pd.DataFrame, batches: Any, scale: CohortScale | None) -> _Inputs:
         fitted = self.stored.preprocessing
         try:
-            logs, reasons = _preprocessed(fitted.normaliser, X, batches)
+            logs, reasons = _preprocessed((scale or fitted).normaliser, X, batches)
+            logs = scale.carried(logs) if scale else logs
         except WrongKindError as error:
             raise InputError(f"{error} {_remedy()}") from error
         values, kinds = fitted.encoding.numbers(logs), fitted.normaliser.kinds if fitted.normaliser else {}
@@ -162,7 +168,7 @@ class Panel:
         if self.stored.classifier.kind == "svc":  # Far from its samples, a kernel forgets the direction.
             is_beyond = check.n_beyond[:, None] > 0
             values = np.where(is_beyond, values.clip(fitted.profile.low, fitted.profile.high), values)
-        return _Inputs(reasons, values, check, self._batch_notes(batches))
+        return _Inputs(reasons, values, check, self._batch_notes((scale or fitted).normaliser, batches))
 
     def _calibrated(self, X: pd.DataFrame, calibration: Calibration, is_mixed: bool) -> _Inputs:
         logs, reasons = _preprocessed(calibration.state, X, None)
@@ -228,8 +234,8 @@ class Panel:
                 )
         return X
 
-    def _batch_notes(self, batches: Any) -> list[str]:
-        state, column = self.stored.preprocessing.normaliser, self.stored.preprocessing.batch_column
+    def _batch_notes(self, state: NormaliserState | None, batches: Any) -> list[str]:
+        column = self.stored.preprocessing.batch_column
         if state is None or not state.offsets:
             return []
         if batches is None:

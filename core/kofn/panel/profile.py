@@ -18,6 +18,7 @@ class Profile(Part):
         shares: Each class's share of the samples.
         coded: Whether each column has at most five values, as 0/1 mutations do.
         least_spread: The smallest difference between one sample's highest and lowest measured value.
+        keeps_floors: Whether alignment keeps what is undetected apart from what is not. Version 1 did not.
     """
 
     quantiles: Array
@@ -26,6 +27,7 @@ class Profile(Part):
     high: Array
     coded: list[bool]
     least_spread: float
+    keeps_floors: bool = False
 
     @classmethod
     def fit(cls, values: np.ndarray, target: Target, fill: np.ndarray) -> "Profile":
@@ -39,6 +41,7 @@ class Profile(Part):
             high=values.max(axis=0),
             coded=coded.tolist(),
             least_spread=0.0 if coded.all() else float(np.ptp(values[:, ~coded], axis=1).min()),
+            keeps_floors=True,
         )
 
     def values_at(self, ranks: np.ndarray, shares: np.ndarray) -> np.ndarray:

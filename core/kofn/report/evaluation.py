@@ -8,11 +8,13 @@ from kofn.evaluation.diagnostics import Diagnostics
 from kofn.evaluation.results import Evaluation, Validation
 from kofn.evaluation.scores import METRICS, Scores
 from kofn.evaluation.stability import StandIn
+from kofn.panel.cohorts import describe_scale
 from kofn.panel.predictors import PREDICTORS
 from kofn.report.added_value import added_value_json, added_value_tables
 from kofn.report.formula import formula_text
 from kofn.report.model import model_json, model_tables
 from kofn.report.selection import selection_json, selection_text
+from kofn.report.subsets import cohort_tables, site_tables, subsets_json
 from kofn.report.survival import risk_group_tables
 from kofn.report.text import TextTable, captioned, joined, listed, table, with_interval, wrapped
 from kofn.runtime.wording import counted
@@ -120,6 +122,9 @@ def describe_stand_ins(stand_ins: list[StandIn]) -> str:
 def describe_folds(evaluation: Evaluation) -> str:
     repeats, count = len(evaluation.folds), int(evaluation.folds.max()) + 1
     words = f"{count}-fold cross-validation on {counted(len(evaluation.cross_validation.truth), 'sample')}"
+    if evaluation.cohorts:
+        tested = counted(len(evaluation.cross_validation.truth), "sample")
+        return f"leaving out one cohort at a time, with {tested} tested in {counted(count, 'cohort')}"
     if repeats > 1:
         words += f", repeated {repeats} times"
     if evaluation.n_groups:
@@ -186,12 +191,14 @@ def evaluation_text(evaluation: Evaluation) -> str:
         selection_text(evaluation.selection),
         *map(captioned, model_tables(evaluation.panel)),
         formula_text(evaluation.panel),
+        wrapped(describe_scale(evaluation.panel.stored)),
         table(*stability_table(evaluation)),
         wrapped(describe_stability(evaluation)),
     ]
     if len(evaluation.sweep.curves[KOFN]) > 1:
         blocks += [table(*sweep_table(evaluation)), wrapped(describe_sweep(evaluation))]
-    title = f"{describe_folds(evaluation)}. Each fold chose its own panel."
+    folds = describe_folds(evaluation)
+    title = f"{folds[0].upper()}{folds[1:]}. Each fold chose its own panel."
     blocks += [*_validation_text(title, evaluation.cross_validation), wrapped(describe_null(evaluation))]
     if external := evaluation.external:
         blocks += _validation_text(
@@ -206,6 +213,7 @@ def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:
         **{name: estimate.value for name, estimate in validation.scores.metrics.items()},
         **_diagnostics_json(validation.diagnostics, values_only=True),
         **added_value_json(validation.covariates, validation.added_value),
+        **subsets_json(evaluation.cross_validation),
         "verdict": evaluation.verdict.record(),
         "findings": [finding.record() for finding in evaluation.findings],
         "scored_on": "external" if evaluation.external else "cross_validation",
@@ -227,7 +235,9 @@ def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:
 
 def _validation_text(title: str, validation: Validation) -> list[str]:
     blocks = [wrapped(f"{title} Intervals are 95%."), table(*classifier_table(validation))]
-    blocks += map(captioned, added_value_tables(validation))
+    blocks += map(
+        captioned, [*added_value_tables(validation), *cohort_tables(validation), *site_tables(validation)]
+    )
     if validation.scores.recall:
         blocks.append(table(*recall_table(validation)))
     blocks += map(captioned, risk_group_tables(validation))
@@ -245,6 +255,7 @@ def _validation_json(validation: Validation) -> dict[str, Any]:
         **_scores_json(validation.scores),
         **_diagnostics_json(validation.diagnostics),
         **added_value_json(validation.covariates, validation.added_value),
+        **subsets_json(validation),
         "classifiers": {kind: _scores_json(scores) for kind, scores in validation.classifiers.items()},
         "baselines": {name: _scores_json(scores) for name, scores in validation.baselines.items()},
         "notes": validation.notes,

@@ -25,6 +25,12 @@ def methods_paragraph(panel: Panel, evaluation: Evaluation | None) -> str:
         else "No value of the panel's features was missing.",
     ]
     sentences += model_methods(panel.training.target, evaluation is not None)
+    if cohorts := stored.cohorts:
+        sentences.append(
+            f"The samples came from {joined([f'{each.name} (n = {each.n_samples:,})' for each in cohorts])}. "
+            "Each cohort was preprocessed on its own and, where its scale differed, brought linearly to that "
+            f"of {cohorts[0].name}, allowing for its mix of outcomes. Features were compared within cohorts."
+        )
     if panel.covariates:
         sentences += _covariate_sentences(panel, evaluation is not None)
     if set_aside := [name for finding in stored.findings for name in finding.set_aside]:
@@ -35,6 +41,11 @@ def methods_paragraph(panel: Panel, evaluation: Evaluation | None) -> str:
         f"Performance was estimated by {describe_folds(evaluation)}; preprocessing, feature selection and "
         "model fitting were repeated inside each training set."
     )
+    if evaluation.cohorts:
+        sentences.append(
+            "Where the cohort left out was on another scale, its ranks were mapped to the training values "
+            "without its labels. Scores are unweighted means over the cohorts."
+        )
     if external := evaluation.external:
         sentences.append(
             f"The panel was then tested on an external cohort of {len(external.truth):,} samples."

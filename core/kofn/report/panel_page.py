@@ -14,16 +14,19 @@ from kofn.evaluation.results import Evaluation, Validation
 from kofn.evaluation.scores import METRICS
 from kofn.evaluation.verdict import Verdict
 from kofn.matrices.columns import Columns
+from kofn.panel.cohorts import describe_scale
 from kofn.panel.fitting import Training
 from kofn.panel.panel import Panel
 from kofn.report import evaluation as text, evaluation_pictures as pictures
 from kofn.report.added_value import added_value_tables
+from kofn.report.forest import forest_picture
 from kofn.report.formula import CAPTION, formula_lines
 from kofn.report.html import write_page
 from kofn.report.methods import methods_paragraph
 from kofn.report.model import model_tables
 from kofn.report.panel_pictures import MOST_FEATURES_DRAWN, pair_pictures, samples_picture
 from kofn.report.selection import IMPORTANCE
+from kofn.report.subsets import cohort_tables, scale_tables, site_tables
 from kofn.report.survival import risk_group_tables
 from kofn.report.text import TextTable, joined, listed
 from kofn.runtime.wording import counted
@@ -79,6 +82,8 @@ def write_panel_page(
         command=command,
         stored=stored,
         covariates=panel.covariates and joined(panel.covariates),
+        scale=describe_scale(stored),
+        scale_tables=scale_tables(panel),
         verdict=verdict,
         importance=IMPORTANCE,
         interactions=training.selector.selection_.interactions,
@@ -128,6 +133,12 @@ def _validation(validation: Validation, metric: str) -> dict[str, Any]:
         "account": validation.account,
         "classifiers": text.classifier_table(validation),
         "added_value": added_value_tables(validation),
+        "cohorts": cohort_tables(validation),
+        "forest": validation.cohorts and forest_picture(validation.cohorts, validation, "mean"),
+        "sites": [
+            (block, forest_picture(sites, validation, "overall"))
+            for block, sites in zip(site_tables(validation), validation.sites.values(), strict=True)
+        ],
         "verdict": text.describe_baselines(validation),
         "baselines": validation.baselines and pictures.baselines_picture(validation, metric),
         "baseline_table": text.baseline_table(validation),

@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kofn.audit.run import audited
+from kofn.data.cohorts import cohort_normaliser
 from kofn.data.dataset import Dataset, group_numbers
 from kofn.data.finding import Finding
 from kofn.data.join.features import locate
@@ -203,13 +204,16 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         include = read[locate(dataset.feature_facts, self.include, "include")]
         exclude = self.excluded(dataset)
         bins = dataset.bins if dataset.bins is not None and np.ndim(self.bins) == 0 else self.bins
-        values, normaliser = dataset.X, dataset.normaliser
-        if self.references:
+        values = dataset.X
+        normaliser: Any = dataset.normaliser
+        if dataset.cohorts is not None:
+            normaliser = cohort_normaliser(dataset, self.references, exclude.tolist())
+        elif self.references:
             normaliser = normaliser_with_references(dataset, self.references, exclude.tolist())
         if normaliser is not None:
             self.normaliser_ = clone(normaliser).set_params(keep=[*normaliser.keep, *include])
-            values = self.normaliser_.fit_transform(dataset.X, dataset.y, dataset.batches)
-        kept = read.get_indexer(values.columns)
+            values = self.normaliser_.fit_transform(dataset.X, dataset.y, dataset.origins)
+        kept, cohorts = read.get_indexer(values.columns), group_numbers(dataset.cohorts)
         return self._search(
             values,
             dataset.y,
@@ -218,14 +222,14 @@ class SelectKofN(SelectorMixin, BaseEstimator):
             bins_by_column(Columns(dataset.X), bins)[kept] if np.ndim(bins) else bins,
             modalities=dataset.feature_facts["modality"].iloc[kept].tolist(),
             groups=group_numbers(dataset.groups),
-            cohorts=group_numbers(dataset.cohorts),
+            cohorts=cohorts if cohorts is not None and cohorts.any() else None,
             covariates=dataset.covariate_design(),
         )
 
     def preprocess(self, X: Dataset | pd.DataFrame) -> pd.DataFrame:
         """Every feature of these samples, treated as the training samples were before the choice."""
         check_is_fitted(self, "normaliser_")
-        frame, batches = (X.X, X.batches) if isinstance(X, Dataset) else (X, None)
+        frame, batches = (X.X, X.origins) if isinstance(X, Dataset) else (X, None)
         return frame if self.normaliser_ is None else self.normaliser_.transform(as_frame(frame), batches)
 
     def transform(self, X: Any) -> Any:

@@ -5,6 +5,7 @@ from typing import NoReturn
 
 from kofn.data.annotation import annotate
 from kofn.data.events import with_status
+from kofn.data.join.cohorts import split_study
 from kofn.data.join.joined import Joined, join
 from kofn.data.join.sheets import first_match, sheet_matches
 from kofn.data.join.tables import Match, match_by_id, match_by_position, match_itself
@@ -18,22 +19,30 @@ from kofn.data.table import Table
 from kofn.runtime.wording import option
 
 
-def join_study(paths: Paths, options: ReadOptions) -> tuple[Joined, ReadOptions]:
-    """The joined samples, and the options with the target that a CLS file implies, or the status.
+def join_study(paths: Paths, options: ReadOptions) -> tuple[dict[str, Joined], ReadOptions]:
+    """Each cohort's joined samples, and the options with the target that a CLS file implies, or the status.
 
     Only the joined copies outlive this function, which keeps the peak of memory at twice the numbers.
     """
     study = read_study(paths, options)
-    if cls := next((sheet for sheet in study.sheets if file_ending(sheet.path) == ".cls"), None):
+    if _cls_file(study):
         options = replace(options, target=CLS_TARGET)
     every = (*study.sheets, *study.modalities.values())
     if holder := next((way for table in every if (way := holding(table, options.target))), None):
         options = with_status(options, holder)
     _move_sheets(study, options)
+    return {name: _join_cohort(own, options) for name, own in split_study(study, options).items()}, options
+
+
+def _cls_file(study: Study) -> Table | None:
+    return next((sheet for sheet in study.sheets if file_ending(sheet.path) == ".cls"), None)
+
+
+def _join_cohort(study: Study, options: ReadOptions) -> Joined:
     tables = {name: pooled(table, study.sheets, options) for name, table in study.modalities.items()}
     first, sheets = next(iter(tables)), study.sheets
     matches: dict[str, Match] = {}
-    if cls:
+    if cls := _cls_file(study):
         matches[first] = by_position = match_by_position(tables[first], cls, options)
         labels = anchor = replace(cls, index=by_position.key.ids if by_position.key else None)
         sheets = [sheet for sheet in sheets if sheet is not cls]
@@ -60,7 +69,7 @@ def join_study(paths: Paths, options: ReadOptions) -> tuple[Joined, ReadOptions]
         optional=() if options.features is None else named,
     )
     joined.files = tuple(study.files)
-    return joined, options
+    return joined
 
 
 def _move_sheets(study: Study, options: ReadOptions) -> None:

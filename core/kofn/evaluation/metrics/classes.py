@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from kofn.evaluation.scores import Estimate, Scorer, Scores
+from kofn.evaluation.scores import FEWEST_ALIKE, Estimate, Scorer, Scores
 from kofn.targets.classes import Classes
 
 _RELIABILITY_BINS = 5
@@ -22,6 +22,10 @@ class ClassScorer(Scorer):
         shares, each = sizes / sizes.sum(), 1 / len(sizes)
         f1 = float((shares * 2 * shares * each / (shares + each)).sum())
         return {"balanced_accuracy": each, "weighted_f1": f1, "auc": 0.5}
+
+    @classmethod
+    def can_score(cls, target: Classes) -> bool:
+        return bool(np.sum(np.bincount(target.values) >= FEWEST_ALIKE) > 1)
 
     def scores(self, runs: Sequence[np.ndarray], against: dict[str, np.ndarray] | None = None) -> Scores:
         labels = self.target.labels

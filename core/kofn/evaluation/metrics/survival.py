@@ -7,7 +7,7 @@ import numpy as np
 
 from kofn.errors import InputError
 from kofn.evaluation.kaplan_meier import kaplan_meier
-from kofn.evaluation.scores import Estimate, RiskGroup, Scorer, Scores
+from kofn.evaluation.scores import FEWEST_ALIKE, Estimate, RiskGroup, Scorer, Scores
 from kofn.panel.predictors.cox import FIT, GROUP, RISK, RISK_GROUPS
 from kofn.panel.predictors.hazard_ratios import CoxEstimates
 from kofn.runtime.kernels import kernel
@@ -31,6 +31,10 @@ class SurvivalScorer(Scorer):
     @property
     def chance(self) -> dict[str, float]:
         return {"c_index": 0.5}
+
+    @classmethod
+    def can_score(cls, target: Survival) -> bool:
+        return bool(np.sum(target.event & (target.time < target.time.max())) >= FEWEST_ALIKE)
 
     def scores(self, runs: Sequence[np.ndarray], against: dict[str, np.ndarray] | None = None) -> Scores:
         scores = super().scores(runs, against)
