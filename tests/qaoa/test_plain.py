@@ -68,7 +68,7 @@ def test_cvar_trades_the_mean_for_the_tail(problem):
 def test_given_angles_are_run_as_they_are_or_refined(problem):
     options = {"gammas": [0.01, 0.02], "betas": np.array([-0.1, -0.1]), "mixer": "xy-ring"}
     given, refined = (kofn.solve(problem, "qaoa", refine=flag, **options).details for flag in (False, True))
-    assert (given["gammas"], given["betas"], given["evaluations"]) == ([0.01, 0.02], [-0.1, -0.1], 0)
+    assert (given["gammas"], given["betas"], given["evaluations"]) == ([0.01, 0.02], [-0.1, -0.1], 1)
     assert (refined["p"], refined["mean_energy"] < given["mean_energy"]) == (2, True)
 
 

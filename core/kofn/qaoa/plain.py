@@ -159,6 +159,7 @@ class _Run:
             "feasible_share": outcomes.feasible_share,
             "optimum_share": outcomes.optimum_share,
             "mean_energy": outcomes.mean_energy,
+            "evaluations": self.details["evaluations"] + 1,
             "shots": self.details["shots"] + len(shots),
             "feasible_shots": self.details["feasible_shots"] + feasible,
         }
@@ -167,7 +168,7 @@ class _Run:
     def answer(self) -> Answer:
         problem, k = self._problem, self._problem.k
         if self._landscape is not None:
-            self.details["evaluations"] = self._landscape.evaluations
+            self.details["evaluations"] += self._landscape.evaluations
         if not self._candidates:  # The clock left time for no circuit.
             count = self._rng.binomial(problem.n, 0.5) if k is None else k
             return Answer(self._rng.permutation(problem.n)[:count].tolist(), details=self.details)
