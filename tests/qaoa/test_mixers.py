@@ -77,10 +77,17 @@ def test_gradients_equal_finite_differences(rng, mixer, n, cvar):
     np.testing.assert_allclose(landscape.with_gradient(scaled)[1], expected, atol=1e-5)
 
 
-def test_cvar_is_the_mean_of_the_lowest_share():
-    ansatz = Ansatz(kofn.Hamiltonian.from_binary({(0,): 1.0, (1,): 2.0}))  # Energies 0 to 3, about 1.5.
-    value = Landscape(ansatz, np.zeros(1, np.uint8), 0.4).value(np.zeros(2))
-    assert 1.5 + value * ansatz.spread == pytest.approx((0.25 * 0 + 0.15 * 1) / 0.4)
+@pytest.mark.parametrize("share", [1e-9, 0.1, 0.999999])
+@pytest.mark.parametrize("digits", [0, 9], ids=["ties", "no ties"])
+def test_cvar_is_the_mean_of_the_lowest_share(rng, share, digits):
+    terms = {term: round(weight, digits) for term, weight in random_terms(rng, 13, 2).items()}
+    ansatz, scaled = Ansatz(kofn.Hamiltonian.from_binary(terms, 13)), np.array([0.5, -0.4])
+    outcomes = kofn.qaoa.probabilities(kofn.Problem(ansatz.hamiltonian), *ansatz.angles(scaled))
+    ascending = np.argsort(outcomes.energies)
+    weights = np.diff(np.cumsum(outcomes.probabilities[ascending]).clip(max=share), prepend=0)
+    value = Landscape(ansatz, np.zeros(1, np.uint8), share).value(scaled)
+    expected = weights @ outcomes.energies[ascending] / share - outcomes.energies.mean()
+    assert value * ansatz.spread == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("order", [1, 2])
@@ -100,5 +107,7 @@ def test_mistakes_are_named():
         Circuit(small, [1], [1], mixer="xy", k=1)
     with pytest.raises(kofn.InputError, match="cannot run the mixer xy-ring"):
         SamplingFormula().correlations(Circuit(small, [1], [1], mixer="xy-ring", k=1), [(0,)])
+    with pytest.raises(kofn.InputError, match="phases overflow"):
+        kofn.qaoa.probabilities(kofn.Problem(small * 1e12), [1e300], [1])
     with pytest.raises(kofn.LimitError, match="100,000-choose-50,000 has more"):
         kofn.qaoa.probabilities(wide, [1], [1], mixer="xy-complete")

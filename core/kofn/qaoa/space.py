@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from kofn.errors import InputError
 from kofn.model.hamiltonian import Hamiltonian
 from kofn.qaoa.backend import OutOfTime, Term
 from kofn.runtime.kernels import kernel
@@ -67,6 +68,8 @@ class Space(ABC):
             _turn_phases(state[0], state[1], energies, gamma)
             self.mix(state, beta)
             self.check_stop()
+        if np.isnan(state[0].sum()):
+            raise InputError(f"The gammas {list(gammas)} are too large: the phases overflow.")
         return state
 
     def gradient(

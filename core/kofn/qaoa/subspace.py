@@ -44,7 +44,7 @@ class Subspace(Space):
         self._binomials = np.ones((self._members + 1, n + 1), np.int64)
         for above, row in itertools.pairwise(self._binomials):
             row[:] = np.cumsum(above) - above
-        self._joined = np.full((n, math.comb(n, self._members - 1) if self._members else 0), -1, np.int32)
+        self._joined = np.empty((n, math.comb(n, self._members - 1) if self._members else 0), np.int32)
         if self._members:
             _join_faces(self._joined, self._members, self._binomials, stop)
         self.check_stop()
@@ -124,8 +124,12 @@ def _number_faces(faces: np.ndarray, members: np.ndarray, number: int, binomials
 
 @kernel
 def _join_faces(joined: np.ndarray, size: int, binomials: np.ndarray, stop: np.ndarray) -> None:
-    """joined[q, face] becomes the number of the face with q added, unless it holds q already."""
+    """joined[q, face] becomes the number of the face with q added, or -1 if it holds q already."""
     members, faces = np.arange(size), np.empty(size, np.int64)
+    for qubit in range(len(joined)):
+        if is_set(stop):
+            return
+        joined[qubit].fill(-1)
     for number in range(binomials[size, -1]):
         if is_set(stop):
             break

@@ -10,7 +10,7 @@ from kofn.errors import InputError
 from kofn.model.hamiltonian import Hamiltonian
 from kofn.qaoa.ansatz import Ansatz
 from kofn.qaoa.mixers import Mixer
-from kofn.qaoa.space import probabilities_in, run_stoppably
+from kofn.qaoa.space import Space, probabilities_in, run_stoppably
 from kofn.qaoa.statevector import check_size, space_for
 from kofn.runtime.checks import whole_number
 from kofn.runtime.threads import Deadline, Workers
@@ -19,6 +19,8 @@ MAX_DEPTH = 1000
 # Later valleys of gamma belong to one Hamiltonian's particular coefficients, and do not transfer.
 _LARGEST_GAMMA = 1.5
 _FIRST_TRIES = np.array(list(itertools.product((0.2, 0.4, 0.6, 0.8), (-0.15, -0.3, -0.45, -0.6))))
+_BINS = 1024
+_STATES_AT_ONCE = 1 << 20
 
 
 def train(
@@ -74,7 +76,7 @@ class Landscape:
         self.space = space_for(ansatz.n, ansatz.mixer, ansatz.k, stop)
         self.energies = self.space.energies(ansatz.hamiltonian)
         self.energies -= self.energies.mean()
-        self._ascending = np.argsort(self.energies) if cvar < 1 else None
+        self._quantiles = _Quantiles(self.energies, self.space) if cvar < 1 else None
         self.best, self._lowest, self.evaluations = np.empty(0), math.inf, 0
 
     def trained(self, p: int) -> np.ndarray:
@@ -115,13 +117,33 @@ class Landscape:
         """The value, the final state, and the diagonal observable whose mean the value is."""
         state = self.space.evolve(self.energies, *self.ansatz.angles(scaled))
         probabilities, observable = probabilities_in(state), self.energies
-        if self._ascending is not None:
+        if self._quantiles is not None:
             # CVaR is the largest mean of t + min(E - t, 0) / share over t, and that t is the quantile.
-            place = np.searchsorted(np.cumsum(probabilities[self._ascending])[:-1], self._cvar)
-            quantile = self.energies[self._ascending[place]]
+            quantile = self._quantiles.at(self._cvar, probabilities)
             observable = quantile + np.minimum(self.energies - quantile, 0) / self._cvar
         value = float(np.einsum("i,i", probabilities, observable)) / self.ansatz.spread
         self.evaluations += 1
         if value < self._lowest:
             self.best, self._lowest = scaled.copy(), value
         return value, state, observable
+
+
+class _Quantiles:
+    """Of the energies, under any probabilities. A whole sort would take seconds that no clock stops."""
+
+    def __init__(self, energies: np.ndarray, space: Space) -> None:
+        edges = np.sort(np.random.default_rng(0).choice(energies, _BINS))
+        self._energies, self._bins = energies, np.empty(len(energies), np.uint16)
+        for start in range(0, len(energies), _STATES_AT_ONCE):
+            part = slice(start, start + _STATES_AT_ONCE)
+            self._bins[part] = np.searchsorted(edges, energies[part])
+            space.check_stop()
+
+    def at(self, share: float, probabilities: np.ndarray) -> float:
+        totals = np.r_[0, np.cumsum(np.bincount(self._bins, probabilities))]
+        wanted = share * totals[-1]
+        holder = np.searchsorted(totals, wanted) - 1
+        members = np.flatnonzero(self._bins == holder)
+        members = members[np.argsort(self._energies[members])]
+        place = np.searchsorted(np.cumsum(probabilities[members])[:-1], wanted - totals[holder])
+        return float(self._energies[members[place]])
