@@ -36,7 +36,7 @@ def result_text(problem: Problem, result: Result, original_energy: float | None)
     if original_energy is not None:
         energy, scope = original_energy, f"{scope}, in the sparsified problem"
     value = f"Value {_figure(problem.value_of(energy))}, maximised; energy" if problem.maximise else "Energy"
-    reached = " It reached the target." if result.details.get("reached_target") else ""
+    reached = " That reaches the target energy." if result.details.get("reached_target") else ""
     return (
         f"Selected {len(names)}: {', '.join(names)}\n"
         f"{value} {_figure(energy)}, in {result.seconds:.2f} s.{reached} "

@@ -10,9 +10,10 @@ import numpy as np
 
 from kofn.model.centring import active_terms
 from kofn.model.problem import Problem
-from kofn.solvers.tables import tolerance
+from kofn.solvers.tables import lowest_energy
 
 MAX_VARIABLES = 22
+_LAST_DIGITS = 2 * float(np.finfo(float).eps)
 
 
 def tabulation_work(problem: Problem) -> int:
@@ -40,7 +41,8 @@ def best_of_all(problem: Problem) -> list[int]:
             blocks.append((own, partners, _products(own, highs) @ by_low[:, partners]))
 
     lowest = min(float(energies.min()) for _, _, energies in blocks)
-    equal = lowest + tolerance(by_order, k, lowest) / 8  # So that no BLAS's rounding picks among ties.
+    # Ties go to the first, whatever a BLAS's rounding makes of them.
+    equal = lowest + _LAST_DIGITS * (abs(lowest) - lowest_energy(by_order, k))
     own, partners, energies = next(block for block in blocks if block[2].min() <= equal)
     row, column = np.argwhere(energies <= equal)[0]
     setting = int(own[row]) << half | int(partners[column])
