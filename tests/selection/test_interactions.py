@@ -4,6 +4,7 @@ import pytest
 from sklearn.metrics import mutual_info_score
 
 import kofn
+from kofn.information.synergy import BitLayout, synergies_above
 from kofn.matrices.columns import Columns
 from kofn.selection.interactions import scan
 from planted import parity_table
@@ -95,3 +96,35 @@ def test_every_column_of_a_table_too_wide_for_the_objective(rng):
         kofn.SelectKofN(500, objective="entropy-cubo", scan_work=0).fit(X, np.arange(30) % 2).selection_
     )
     assert (len(selection.names), selection.energy, selection.status) == (500, None, "optimal")
+
+
+def test_repeated_samples_of_a_patient_count_once(rng):
+    patients = np.arange(60).repeat(3)
+    X = rng.normal(size=(60, 300))[patients] + 0.1 * rng.normal(size=(180, 300))
+    frame, y = pd.DataFrame(X).add_prefix("g"), pd.Series(patients % 2)
+    assert kofn.SelectKofN(3).fit(frame, y).selection_.interactions
+    dataset = kofn.load_dataset(frame.assign(label=y, patient=patients), target="label", group="patient")
+    assert kofn.SelectKofN(3).fit(dataset).selection_.interactions == ()
+
+
+def test_too_few_samples_for_any_interaction_to_pass_are_not_scanned(rng):
+    found = scan(Columns(rng.normal(size=(24, 3000))), np.arange(24) % 2, np.arange(3000), 1e9, 24)
+    assert 0 < found.pair_reach < 1000
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("rule", [np.logical_xor, np.logical_and])
+def test_the_first_look_misses_no_pair_that_brute_force_passes(rng, rule, n_classes):
+    X = rng.random((600, 70)) < rng.uniform(0.2, 0.5, 70)
+    y = np.where(rng.random(600) < 0.1, rng.integers(n_classes, size=600), rule(X[:, 3], X[:, 68]))
+    alone = [kofn.mutual_information(column, y) for column in X.T]
+    synergy = kofn.mutual_information(X[:, [3, 68]], y) - alone[3] - alone[68]
+    groups, found = synergies_above(layout := BitLayout(y), layout.packed(X.T), 2, 0.95 * synergy)
+    assert (groups.tolist(), found.tolist()) == ([[3, 68]], [pytest.approx(synergy)])
+
+
+def test_a_place_that_would_go_to_noise_goes_to_an_echo_of_an_interaction(rng):
+    X, y = parity_table(2, 100, 0, False, seed=5)
+    X = X.assign(echo=X["part0"] + 0.6 * rng.normal(size=1000))
+    features = kofn.SelectKofN(3).fit(X, y).selection_.features
+    assert {f.name for f in features if f.reserved} == {"part0", "part1", "echo"}

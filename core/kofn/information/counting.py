@@ -18,13 +18,12 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from kofn.information.codes import LANES
+from kofn.information.vectors import INT8, INT32, INT64, broadcast, call, pointer
 from kofn.runtime.kernels import kernel
 
 _BYTE_COUNTER_LIMIT = 255
 _LEVELS_A_PASS = 4
 _SAMPLES_A_STEP = 16
-
-_BYTE, _WORD, _INDEX = (ir.IntType(bits) for bits in (8, 32, 64))
 
 
 class Groupings(NamedTuple):
@@ -55,20 +54,6 @@ def group_by_class(classes: np.ndarray) -> Groupings:
     return Groupings(samples[None], ends[None], (ends == len(classes))[None])
 
 
-def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, position: int) -> Any:
-    return context.make_array(signature.args[position])(context, builder, arguments[position]).data
-
-
-def _broadcast(builder: Any, value: Any, vector: Any) -> Any:
-    first = builder.insert_element(vector(None), builder.trunc(value, vector.element), _WORD(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_WORD, vector.count)(None))
-
-
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
-
-
 @intrinsic
 def _copy_matches(
     typing: Any, samples: Any, codes: Any, out: Any, start: Any, stop: Any, level: Any, at: Any
@@ -76,26 +61,26 @@ def _copy_matches(
     """Copy those of samples[start:stop] whose code is `level` to out[at:], and return where they end."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        source, keys, target = (_pointer(context, builder, signature, arguments, i) for i in range(3))
+        source, keys, target = (pointer(context, builder, signature, arguments, i) for i in range(3))
         start, stop, level, at = arguments[3:]
-        narrow, wide = (ir.VectorType(kind, _SAMPLES_A_STEP) for kind in (_BYTE, _WORD))
+        narrow, wide = (ir.VectorType(kind, _SAMPLES_A_STEP) for kind in (INT8, INT32))
         mask_bits = ir.IntType(_SAMPLES_A_STEP)
-        wanted = _broadcast(builder, level, narrow)
+        wanted = broadcast(builder, level, narrow)
         filled = cgutils.alloca_once_value(builder, at)
 
-        def vector_at(pointer: Any, offset: Any, vector: Any) -> Any:
-            return builder.bitcast(builder.gep(pointer, [offset]), vector.as_pointer())
+        def vector_at(data: Any, offset: Any, vector: Any) -> Any:
+            return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
 
-        with cgutils.for_range_slice(builder, start, stop, _INDEX(_SAMPLES_A_STEP)) as (position, _):
-            left = _broadcast(builder, builder.sub(stop, position), wide)
+        with cgutils.for_range_slice(builder, start, stop, INT64(_SAMPLES_A_STEP)) as (position, _):
+            left = broadcast(builder, builder.sub(stop, position), wide)
             keep = builder.and_(
                 builder.icmp_unsigned("==", builder.load(vector_at(keys, position, narrow), align=1), wanted),
                 builder.icmp_unsigned("<", wide(list(range(_SAMPLES_A_STEP))), left),
             )
             loaded = builder.load(vector_at(source, position, wide), align=4)
-            kept = _call(builder, "llvm.experimental.vector.compress.v16i32", wide, loaded, keep, wide(None))
+            kept = call(builder, "llvm.experimental.vector.compress.v16i32", wide, loaded, keep, wide(None))
             builder.store(kept, vector_at(target, builder.load(filled), wide), align=4)
-            count = builder.zext(builder.ctpop(builder.bitcast(keep, mask_bits)), _INDEX)
+            count = builder.zext(builder.ctpop(builder.bitcast(keep, mask_bits)), INT64)
             builder.store(builder.add(builder.load(filled), count), filled)
         return builder.load(filled)
 
@@ -111,26 +96,24 @@ def _add_counts(typing: Any, tile: Any, samples: Any, counts: Any, start: Any, s
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        codes, order, totals = (_pointer(context, builder, signature, arguments, i) for i in range(3))
+        codes, order, totals = (pointer(context, builder, signature, arguments, i) for i in range(3))
         start, stop, base = arguments[3:]
-        narrow, wide = (ir.VectorType(kind, LANES) for kind in (_BYTE, _WORD))
+        narrow, wide = (ir.VectorType(kind, LANES) for kind in (INT8, INT32))
         rows = builder.bitcast(codes, narrow.as_pointer())
-        floor = _broadcast(builder, base, narrow)
+        floor = broadcast(builder, base, narrow)
         tallies = [cgutils.alloca_once_value(builder, narrow(None)) for _ in range(_LEVELS_A_PASS)]
         with cgutils.for_range(builder, stop, start=start) as loop:
-            sample = builder.zext(builder.load(builder.gep(order, [loop.index])), _INDEX)
+            sample = builder.zext(builder.load(builder.gep(order, [loop.index])), INT64)
             row = builder.load(builder.gep(rows, [sample]), align=1)
-            row = _call(builder, "llvm.usub.sat.v64i8", narrow, row, floor)
+            row = call(builder, "llvm.usub.sat.v64i8", narrow, row, floor)
             for cap, tally in enumerate(tallies, start=1):
-                capped = _call(builder, "llvm.umin.v64i8", narrow, row, narrow([cap] * LANES))
+                capped = call(builder, "llvm.umin.v64i8", narrow, row, narrow([cap] * LANES))
                 builder.store(builder.add(builder.load(tally), capped), tally)
         below = narrow(None)
         for step, tally in enumerate(tallies, start=1):
             from_here = builder.zext(builder.sub(builder.load(tally), below), wide)
             below = builder.load(tally)
-            target = builder.gep(
-                builder.bitcast(totals, wide.as_pointer()), [builder.add(base, _INDEX(step))]
-            )
+            target = builder.gep(builder.bitcast(totals, wide.as_pointer()), [builder.add(base, INT64(step))])
             builder.store(builder.add(builder.load(target, align=4), from_here), target, align=4)
         return context.get_dummy_value()
 

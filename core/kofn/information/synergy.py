@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from kofn.information.synergy_kernel import STRIDE, WORD, best_partners
+from kofn.information.synergy_kernel import TILE, WORD, best_partners
 from kofn.runtime.threads import parallel_map
 
 # A chi-square is at least 0.72 of the G statistic of a parity; other tables get some more room.
@@ -55,35 +55,19 @@ def synergies_above(
 
 def _promising(layout: BitLayout, features: np.ndarray, order: int, gate: float) -> np.ndarray:
     n, n_words = features.shape
-    bits = np.zeros((-(-n // STRIDE) * STRIDE, n_words), np.uint32)
-    bits[:n] = features
-    sizes, ones = np.r_[layout.sizes, layout.sizes.sum()], layout.counts(bits).T
-    shares = np.vstack([ones, ones.sum(axis=0)]) / sizes[:, None]
-    precisions = 1 / (shares * (1 - shares) + 0.5 / sizes[:, None] ** 2)
-    bits, shares, precisions = (
-        bits.T.copy(),
-        shares.astype(np.float32, "C"),
-        precisions.astype(np.float32, "C"),
-    )
+    bits = np.zeros((-(-n // TILE), TILE, n_words), np.uint32)
+    bits.reshape(-1, n_words)[:n] = features
+    sizes, ones = np.r_[layout.sizes, layout.sizes.sum()], layout.counts(bits)
+    shares = np.concatenate([ones, ones.sum(axis=2, keepdims=True)], axis=2) / sizes
+    precisions = 1 / (shares * (1 - shares) + 0.5 / sizes**2)
+    margins = np.stack([shares, precisions], axis=3).transpose(0, 2, 3, 1).astype(np.float32, "C")
+    planes = features, bits.transpose(0, 2, 1).copy(), margins, layout.class_ends, sizes
 
     def from_firsts(firsts: np.ndarray) -> np.ndarray:
         found = np.full((len(firsts), _PARTNERS_A_FEATURE, 2), -1)
-        scores = np.full(found.shape[:2], gate, np.float32)
-        scratch = np.zeros((2, bits.shape[1]), np.int32), np.zeros(bits.shape[1], np.float32)
-        best_partners(
-            bits,
-            layout.class_ends,
-            sizes,
-            shares,
-            precisions,
-            n,
-            order,
-            firsts,
-            gate,
-            found,
-            scores,
-            *scratch,
-        )
+        best = np.full(found.shape[:2], gate, np.float32)
+        scratch = np.empty(n_words, np.uint32), np.empty((len(sizes), 2), "f"), np.empty(TILE, "f")
+        best_partners(*planes, order, firsts, gate, found, best, scratch)
         rows, slots = np.nonzero(found[..., 0] >= 0)
         return np.column_stack([firsts[rows], found[rows, slots, 3 - order :]])
 

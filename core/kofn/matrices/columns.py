@@ -1,5 +1,6 @@
-"""One view of arrays, sparse matrices and DataFrames, read a few columns at a time and never copied whole."""
+"""One view of arrays, sparse matrices and DataFrames, read a few columns at a time."""
 
+import functools
 import zlib
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +10,8 @@ import pandas as pd
 from scipy import sparse
 
 from kofn.errors import InputError
+
+_MOST_COPIED_CELLS = 1 << 22
 
 
 class Columns:
@@ -27,13 +30,17 @@ class Columns:
         if X.ndim != 2 or 0 in X.shape:
             raise InputError(f"X must be a table of samples x features; got shape {X.shape}.")
         self.n_samples, self.n_features = map(int, X.shape)
-        self.names = [f"x{i}" for i in range(self.n_features)] if names is None else list(map(str, names))
+        self.names = list(_numbered(self.n_features) if names is None else map(str, names))
         if isinstance(X, pd.DataFrame) and _is_one_array(X):
             X = X.to_numpy()
         if isinstance(X, pd.DataFrame):  # Slicing a frame takes time in proportion to all its columns.
-            self._table = [self._numeric(position, column) for position, (_, column) in enumerate(X.items())]
-        else:
-            self._table = X.tocsc() if sparse.issparse(X) else X
+            self._table: Any = [
+                self._numeric(position, column) for position, (_, column) in enumerate(X.items())
+            ]
+        elif sparse.issparse(X):
+            self._table = X.tocsc()
+        else:  # A small table is turned once, and not in every pass.
+            self._table = np.asfortranarray(X) if X.size <= _MOST_COPIED_CELLS else X
 
     def _numeric(self, position: int, column: pd.Series) -> Any:
         """The column as something that NumPy can cast to floats, or the error to raise if it is read."""
@@ -64,9 +71,10 @@ class Columns:
                     raise self._table[position]
                 block[row] = self._table[position]
         else:
-            part = self._table[:, columns if isinstance(columns, slice) else as_slice(columns)]
-            block[:] = (part.toarray() if sparse.issparse(part) else part).T
-        incomplete = np.flatnonzero(~np.isfinite(block).all(axis=1)).tolist()
+            part = self._table[:, columns if isinstance(columns, slice) else _as_slice(columns)].T
+            block[:] = part if isinstance(part, np.ndarray) else part.toarray()
+        is_finite = np.isfinite(block)
+        incomplete = [] if is_finite.all() else np.flatnonzero(~is_finite.all(axis=1)).tolist()
         for row in incomplete:
             if np.isinf(block[row]).any():
                 name = self.names[positions[row]]
@@ -80,9 +88,16 @@ class Columns:
         return block
 
 
-def as_slice(columns: Sequence[int] | np.ndarray) -> Any:
+@functools.lru_cache(1)
+def _numbered(n: int) -> tuple[str, ...]:
+    return tuple(f"x{i}" for i in range(n))
+
+
+def _as_slice(columns: Sequence[int] | np.ndarray) -> Any:
     """An unbroken run as a slice, which is much the quicker to read."""
-    is_run = len(columns) and columns[-1] - columns[0] == len(columns) - 1 and (np.diff(columns) == 1).all()
+    if not len(columns) or columns[-1] - columns[0] != len(columns) - 1:
+        return columns
+    is_run = len(columns) == 1 or (np.arange(columns[0], columns[-1] + 1) == columns).all()
     return slice(columns[0], columns[-1] + 1) if is_run else columns
 
 

@@ -1,7 +1,6 @@
 """Correlations between features, of their values or of their ranks. Each feature is a row."""
 
 import numpy as np
-import pandas as pd
 from scipy.special import ndtri
 
 _SAFE_SQUARES = (1e-200, 1e200)
@@ -16,7 +15,7 @@ def standardise(rows: np.ndarray) -> np.ndarray:
         units[extreme] = np.abs(rows[extreme]).max(axis=1).clip(min=np.finfo(float).tiny)
         rows /= units[:, None]
         squares = np.einsum("ij,ij->i", rows, rows)
-    rows -= rows.mean(axis=1, keepdims=True)
+    rows -= np.einsum("ij->i", rows)[:, None] / rows.shape[1]
     scatter = np.einsum("ij,ij->i", rows, rows)
     spreads = np.where(scatter > _ROUNDING * squares, np.sqrt(scatter / rows.shape[1]), 0)
     rows *= np.divide(1, spreads, out=np.zeros(len(rows)), where=spreads > 0)[:, None]
@@ -43,14 +42,19 @@ def centred_ranks(rows: np.ndarray) -> np.ndarray:
     return np.stack([np.where(observed, centred, 0), observed]).astype(np.float32)
 
 
-def rank_correlations(rows: np.ndarray, one: np.ndarray) -> np.ndarray:
-    """|Spearman's rho| between `centred_ranks`, on the samples that both have; 0 if that is under half."""
-    (ranks, observed), (own, own_observed) = rows, one[:, 0]
-    products = np.abs(np.einsum("ij,j->i", ranks, own))
-    lengths = np.sqrt(np.einsum("ij,ij,j->i", ranks, ranks, own_observed)) * np.sqrt(
-        np.einsum("ij,j->i", observed, own**2)
-    )
-    comparable = (lengths > 0) & (2 * np.einsum("ij,j->i", observed, own_observed) >= len(own))
+def rank_correlations(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """|Spearman's rho| between `centred_ranks`, on the samples that both have; 0 if that is under half.
+
+    `others` has one row for all of `rows`, or one for each.
+    """
+    (ranks, observed), (own, own_observed) = rows, others
+
+    def dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return np.einsum("...j,...j->...", first, second)
+
+    products = np.abs(dot(ranks, own))
+    lengths = np.sqrt(dot(ranks**2, own_observed)) * np.sqrt(dot(observed, own**2))
+    comparable = (lengths > 0) & (2 * dot(observed, own_observed) >= ranks.shape[1])
     return np.divide(products, lengths, out=np.zeros_like(products), where=comparable)
 
 
@@ -60,4 +64,15 @@ def normal_scores(rows: np.ndarray) -> np.ndarray:
 
 
 def _ranks(rows: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(pd.DataFrame(rows.T).rank().to_numpy().T)
+    """From 1, with ties at their mean rank. Gaps stay gaps."""
+    n_rows, n = rows.shape
+    order = (np.argsort(rows, axis=1) + n * np.arange(n_rows)[:, None]).ravel()
+    ordered = rows.ravel()[order]
+    is_first = np.ones(len(order) + 1, bool)
+    is_first[1:-1] = ordered[1:] != ordered[:-1]
+    is_first[::n] = True
+    starts = np.flatnonzero(is_first)
+    lengths = starts[1:] - starts[:-1]
+    ranks = np.empty(len(order))
+    ranks[order] = (starts[:-1] % n + (lengths + 1) / 2).repeat(lengths)
+    return np.where(np.isnan(rows), np.nan, ranks.reshape(rows.shape))

@@ -58,7 +58,7 @@ class FeatureTable:
     def codes(self) -> Codes:
         return bin_columns(self.columns, self.bins, self.usable)
 
-    @property
+    @functools.cached_property
     def varies(self) -> np.ndarray:
         """Which columns are usable and have more than one value."""
         return self.codes.levels > 1

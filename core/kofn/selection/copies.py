@@ -1,11 +1,11 @@
 """Copies and near copies: a panel takes one, and lists the rest as interchangeable."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import pandas as pd
 
-from kofn.information.measures import chance_information, interaction_information
+from kofn.information.measures import chance_information, entropy_of_counts
 from kofn.matrices.blocks import map_blocks, one_blas_thread
 from kofn.matrices.correlation import centred_ranks, rank_correlations
 from kofn.objectives.candidates import FeatureTable
@@ -15,7 +15,8 @@ NEAR_COPY_CORRELATION = 0.95
 # The chance of keeping both of two near copies for a synergy that is only noise.
 _FALSE_SYNERGY_RATE = 1e-6
 # The bin numbers of near copies correlate by well over this, so only such pairs need be ranked.
-_BIN_CORRELATION = 0.75
+_BIN_CORRELATION = 0.8
+_SAME_ENTROPY = 1e-9
 
 
 class DistinctColumns:
@@ -92,10 +93,20 @@ def copies_of(table: FeatureTable, panel: Sequence[int]) -> dict[int, list[int]]
     with one_blas_thread():
         suspects = np.hstack(map_blocks(suspects_in, np.arange(len(outside)), n_samples, "Finding copies"))
     suspects = (suspects | _may_split_alike(table, panel)) & outside
-    return {
-        column: _confirmed(table, column, np.flatnonzero(row))
-        for column, row in zip(panel, suspects, strict=True)
-    }
+    places, others = np.nonzero(suspects)
+    pairs = np.column_stack([np.asarray(panel)[places], others])
+    correlations = _rank_correlations(table, pairs)
+    entropies = table.binned.entropies[pairs]
+    is_near = correlations >= NEAR_COPY_CORRELATION
+    is_as_even = np.abs(entropies[:, 0] - entropies[:, 1]) < _SAME_ENTROPY
+    copies: dict[int, list[int]] = {column: [] for column in panel}
+    for i in np.argsort(-correlations, kind="stable").tolist():
+        column, other = pairs[i].tolist()
+        if (is_near[i] and not _differ_usefully(table, column, other)) or (
+            is_as_even[i] and _partition(table, other) == _partition(table, column)
+        ):
+            copies[column].append(other)
+    return copies
 
 
 def _may_split_alike(table: FeatureTable, panel: Sequence[int]) -> np.ndarray:
@@ -105,48 +116,42 @@ def _may_split_alike(table: FeatureTable, panel: Sequence[int]) -> np.ndarray:
     shifts = 8 * np.arange(repeats.shape[1], dtype=np.uint64)[:, None]
     patterns = (repeats << shifts).sum(axis=1).ravel()[: table.columns.n_features]
     entropies = table.binned.entropies
-    return (patterns == patterns[panel, None]) & (np.abs(entropies - entropies[panel, None]) < 1e-9)
+    return (patterns == patterns[panel, None]) & (np.abs(entropies - entropies[panel, None]) < _SAME_ENTROPY)
 
 
-def _confirmed(table: FeatureTable, column: int, suspects: np.ndarray) -> list[int]:
-    if not len(suspects):
-        return []
-    own_ranks, own_partition = _ranks(table, [column]), _partition(table, column)
-    correlations = np.concatenate(
-        map_blocks(
-            lambda block: rank_correlations(_ranks(table, block), own_ranks),
-            suspects,
-            table.columns.n_samples,
-            "Ranking copies",
-        )
-    )
-    entropies = table.binned.entropies
-    is_near = correlations >= NEAR_COPY_CORRELATION
-    is_as_even = np.abs(entropies[suspects] - entropies[column]) < 1e-9
-    return [
-        int(suspects[i])
-        for i in np.argsort(-correlations, kind="stable")
-        if (is_near[i] and not _differ_usefully(table, column, suspects[i]))
-        or (is_as_even[i] and _partition(table, suspects[i]) == own_partition)
-    ]
+def _rank_correlations(table: FeatureTable, pairs: np.ndarray) -> np.ndarray:
+    def of_block(rows: np.ndarray) -> np.ndarray:
+        columns, places = np.unique(pairs[rows], return_inverse=True)
+        ranks = _ranks(table, columns)
+        return rank_correlations(ranks[:, places[:, 0]], ranks[:, places[:, 1]])
+
+    blocks = map_blocks(of_block, np.arange(len(pairs)), table.columns.n_samples, "Ranking copies")
+    return np.concatenate([np.empty(0), *blocks])
 
 
 def _differ_usefully(table: FeatureTable, first: int, second: int) -> bool:
     """Whether the label lies in the small difference between two columns, as it can in a ratio of genes."""
-    if table.target is None:
+    if table.target is None or table.target.is_censored:
         return False
-    a, b, y = table.codes.column(first), table.codes.column(second), table.target.codes
-    cells = len(np.unique(a.astype(int) << 8 | b))
-    chance = chance_information(
-        cells * (table.target.n_codes - 1), table.independent_samples, _FALSE_SYNERGY_RATE
+    codes, target = table.codes, table.target
+    shape = codes.levels[first], codes.levels[second], target.n_codes
+    cells = np.ravel_multi_index((codes.column(first), codes.column(second), target.codes), shape)
+    counts = np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
+    of_pair = counts.sum(axis=2)
+    freedom = int(np.count_nonzero(of_pair)) * (target.n_codes - 1)
+    together = (
+        entropy_of_counts(of_pair) + entropy_of_counts(counts.sum(axis=(0, 1))) - entropy_of_counts(counts)
     )
-    return chance < np.log2(table.target.n_codes) and -interaction_information(a, b, y) > chance
+    synergy = together - table.binned.relevance[first] - table.binned.relevance[second]
+    return synergy > 0 and synergy > chance_information(
+        freedom, table.independent_samples, _FALSE_SYNERGY_RATE
+    )
 
 
 def _unit_bins(table: FeatureTable, columns: Sequence[int] | np.ndarray) -> np.ndarray:
     """Rows whose products are the bins' correlations, raised by what filled gaps take from them."""
     rows = table.codes.rows(columns).astype(np.float32)
-    rows -= rows.mean(axis=1, keepdims=True)
+    rows -= np.einsum("ij->i", rows)[:, None] / np.float32(rows.shape[1])
     lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows)) * table.codes.observed[columns]
     rows /= np.maximum(lengths, 1e-6, dtype=np.float32)[:, None]
     return rows
@@ -157,4 +162,6 @@ def _ranks(table: FeatureTable, columns: Sequence[int] | np.ndarray) -> np.ndarr
 
 
 def _partition(table: FeatureTable, column: int) -> bytes:
-    return pd.factorize(table.codes.column(column))[0].astype(np.uint8).tobytes()
+    """The column's bins, numbered by first appearance."""
+    codes, levels = table.codes.column(column).tobytes(), range(table.codes.levels[column])
+    return codes.translate(bytes.maketrans(bytes(sorted(levels, key=codes.find)), bytes(levels)))

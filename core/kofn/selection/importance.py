@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg import orth
-from threadpoolctl import threadpool_limits
 
+from kofn.matrices.blocks import map_blocks, one_blas_thread
 from kofn.matrices.correlation import standardised
 from kofn.objectives.candidates import FeatureTable
 from kofn.selection.interactions import halves
@@ -26,9 +26,9 @@ def importances(
     table: FeatureTable, target: Target, panel: Sequence[int], interactions: Sequence[Sequence[int]]
 ) -> np.ndarray:
     """For each column of `panel`, the share of the target's variance that goes unexplained without it."""
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         fit = LeaveOneOut(table, target, panel, interactions)
-        return np.array([fit.explained() - fit.explained(without=column) for column in panel])
+        return fit.explained() - np.array([fit.explained(without=column) for column in panel])
 
 
 class LeaveOneOut:
@@ -82,15 +82,22 @@ def _terms(
     """Terms x samples, and the columns that each term needs."""
     terms: list[np.ndarray] = []
     owners: list[Sequence[int]] = []
-    for column in panel:
-        values = table.columns.read([column])[0, rows]
+    blocks = map_blocks(
+        lambda block: table.columns.read(block)[:, rows],
+        np.array(panel),
+        table.columns.n_samples,
+        "Reading the panel",
+    )
+    values = np.concatenate(blocks)
+    # Clipping keeps one outlier from deciding the error, and leaves a gap between classes as it is.
+    lines = np.clip(np.sqrt(len(rows)) * standardised(values), -3, 3)
+    distances = np.abs(lines - np.median(lines, axis=1, keepdims=True))
+    bends = _matter(distances, lines, outcomes)
+    for row, column in enumerate(panel):
         if column in table.columns.categories:
-            own = [values == level for level in np.unique(values)[:_MOST_CATEGORIES]]
+            own = [values[row] == level for level in np.unique(values[row])[:_MOST_CATEGORIES]]
         else:
-            # Clipping keeps one outlier from deciding the error, and leaves a gap between classes as it is.
-            own = [np.clip(np.sqrt(len(rows)) * standardised(values[None])[0], -3, 3)]
-            if _matters(distance := np.abs(own[0] - np.median(own[0])), own[0], outcomes):
-                own.append(distance)
+            own = [lines[row], distances[row]] if bends[row] else [lines[row]]
         terms += own
         owners += [[column]] * len(own)
     for columns in interactions:
@@ -99,11 +106,11 @@ def _terms(
     return np.array(terms, float), owners
 
 
-def _matters(term: np.ndarray, beside: np.ndarray, outcomes: np.ndarray) -> bool:
-    """Whether `term` says more than `beside` does, beyond chance. An idle term would add only noise."""
-    own, other = standardised(np.array([term, beside]))
-    own -= other * (own @ other)
-    if own @ own < 1e-9:
-        return False
-    left = standardised(outcomes.T - np.outer(other @ outcomes, other))
-    return bool(np.abs(left @ own).max() > _DEVIATIONS * np.sqrt(own @ own / len(own)))
+def _matter(terms: np.ndarray, beside: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+    """Whether each term says more than its row of `beside`, beyond chance. An idle one adds only noise."""
+    own, other = standardised(terms), standardised(beside)
+    own -= other * np.einsum("ij,ij->i", own, other)[:, None]
+    lengths = np.einsum("ij,ij->i", own, own)[:, None]
+    left = (outcomes**2).sum(axis=0) - (other @ outcomes) ** 2
+    is_clear = (own @ outcomes) ** 2 > _DEVIATIONS**2 * lengths * left.clip(min=1e-12) / len(outcomes)
+    return (is_clear & (lengths >= 1e-9)).any(axis=1)

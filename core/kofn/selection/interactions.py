@@ -89,6 +89,8 @@ def scan(
     pairs = among(reached, 2)
     # A feature with one partner is the likeliest to have two, so those lead the triples.
     reach = test.reach(3, len(reached), work)
+    if 2 * reach < len(ranked):  # Three features with no signal of their own are then seldom all in reach.
+        reach = test.reach(3, len(reached), work / 10)
     leading = list(dict.fromkeys([*members(pairs), *reached[:reach].tolist()]))[:reach]
     found = sorted([*pairs, *among(np.array(leading, int), 3)], key=lambda one: -one.synergy)
     return Scan(tuple(found[:_MOST_KEPT]), len(ranked), len(reached), reach)

@@ -1,7 +1,7 @@
 """Which interactions are worth places, in the pool or the panel, that they would not win unaided.
 
-A three-way interaction is one term in 120 of a ten-feature entropy-cubo, while a single marker is in 36,
-so a few weak markers would push out even a perfect one.
+A linear model sees nothing in a parity. In a ten-feature entropy-cubo a triple is one term in 120 and a
+single marker is in 36, so there too a few weak markers would push out even a perfect one.
 """
 
 import functools
@@ -11,9 +11,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kofn.information.measures import chance_information
 from kofn.matrices.correlation import correlations, standardised
 from kofn.objectives.candidates import FeatureTable
-from kofn.selection.copies import by_relevance
+from kofn.selection.copies import DistinctColumns, by_relevance
 from kofn.selection.interactions import Interaction, Scan, halves, members, scan
 
 _REPEAT_CORRELATION = 0.3
@@ -57,6 +58,24 @@ class Reservations:
         found = [one for one in self.scan.found if set(one.columns) <= set(candidates)]
         displaced = by_relevance(self.table, np.setdiff1d(candidates, self.included))[:places]
         return self._outweighing(found, displaced)
+
+    def replacements(self, panel: list[int], fixed: Sequence[int]) -> dict[int, int]:
+        """{a column of `panel` that says no more than noise does: a further member of an interaction}."""
+        assert self.scan is not None
+        assert self.table.target is not None
+        table, freedom = self.table, self.table.target.n_codes - 1
+        interacting, rate = members(self.scan.found), 1 / (1 + self.scan.n_features)
+
+        def is_idle(column: int) -> bool:
+            cells = max(table.codes.levels[column] - 1, 1)
+            chance = chance_information(cells * freedom, table.independent_samples, rate)
+            return (
+                column not in fixed and column not in interacting and table.binned.relevance[column] <= chance
+            )
+
+        idle = [column for column in reversed(by_relevance(table, np.array(panel))) if is_idle(column)]
+        kept = [column for column in panel if column not in idle]
+        return dict(zip(idle, DistinctColumns(table, kept, len(idle), interacting).admitted, strict=False))
 
     def _outweighing(self, found: Iterable[Interaction], displaced: list[int]) -> list[Interaction]:
         """Those worth more than the single features, one for each free place, that they would displace."""

@@ -1,7 +1,6 @@
 """One selection, from the table to the panel."""
 
 import copy
-import functools
 import math
 import numbers
 from dataclasses import replace
@@ -21,7 +20,7 @@ from kofn.selection.copies import DistinctColumns, by_relevance, copies_of
 from kofn.selection.filters import screen_by_filters
 from kofn.selection.groups import group_winners
 from kofn.selection.interactions import DEFAULT_SCAN_WORK, Interaction, members
-from kofn.selection.optimiser import Optimiser
+from kofn.selection.optimiser import Optimiser, Solution
 from kofn.selection.outcome import ChosenFeature, Selection, shares_of
 from kofn.selection.reservations import Reservations
 from kofn.selection.screening import screen_by_objective
@@ -105,24 +104,34 @@ class PanelSearch:
     def run(self, list_copies: bool = True) -> Selection:
         """Without `list_copies`, which can cost more than the choice, none is listed as interchangeable."""
         columns = self.candidates()
-        solve = functools.partial(self._optimiser.solve, self.table, columns, self.k)
         try:
-            solution = solve(self.included)
+            solution = self._solve(columns, self.included)
         except LimitError:
             if len(columns) > self.k:
                 raise
-            return self._selection(columns, columns, None, [], list_copies)
+            return self._selection(columns, columns, None, [], set(), list_copies)
         wanted = self._reservations.in_panel(columns, self._places) if self._places else []
         reserved = [one for one in wanted if not set(one.columns) <= set(solution.panel)]
+        placed = set(members(reserved)).difference(self.included)
         if reserved:
-            solution = solve(sorted({*self.included, *members(wanted)}))
+            fixed = sorted({*self.included, *members(wanted)})
+            solution = self._solve(columns, fixed)
+            if swaps := self._reservations.replacements(solution.panel, fixed):
+                placed.update(swaps.values())
+                columns = sorted({*columns, *swaps.values()}.difference(swaps))
+                solution = self._solve(columns, sorted({*fixed, *swaps.values()}))
         return replace(
-            self._selection(columns, solution.panel, solution.problem.hamiltonian, reserved, list_copies),
+            self._selection(
+                columns, solution.panel, solution.problem.hamiltonian, reserved, placed, list_copies
+            ),
             status=solution.result.status,
             bound=solution.result.bound,
             sparsified_energy=None if self._optimiser.chain.sparsifier is None else solution.result.energy,
             details=solution.result.details,
         )
+
+    def _solve(self, columns: list[int], given: list[int]) -> Solution:
+        return self._optimiser.solve(self.table, columns, self.k, given)
 
     def _pool(self) -> list[int]:
         table, included, room = self.table, self.included, self._room
@@ -147,6 +156,7 @@ class PanelSearch:
         panel: list[int],
         energies: Hamiltonian | None,
         reserved: list[Interaction],
+        placed: set[int],
         list_copies: bool,
     ) -> Selection:
         """The panel as the only choice there was. `energies` is None if it was too large to build."""
@@ -156,7 +166,6 @@ class PanelSearch:
         relevances = [None] * len(panel)
         if self.target is not None and not self.target.is_censored:
             relevances = BinnedInformation(table.codes_of(panel), self.target.codes).relevance.tolist()
-        given_places = set(members(reserved)).difference(self.included)
         copies = copies_of(table, panel) if list_copies else {}
         features = [
             ChosenFeature(
@@ -166,7 +175,7 @@ class PanelSearch:
                 share=float(share),
                 included=column in self.included,
                 interchangeable=tuple(names[other] for other in copies.get(column, ())),
-                reserved=column in given_places,
+                reserved=column in placed,
             )
             for column, share, relevance in zip(panel, shares, relevances, strict=True)
         ]

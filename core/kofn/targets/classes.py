@@ -27,7 +27,7 @@ class Classes(Target):
 
     @classmethod
     def of(cls, y: pd.Series) -> Self:
-        places, distinct = pd.factorize(y.astype(object), sort=True)
+        places, distinct = pd.factorize(y.to_numpy(object), sort=True)
         if len(distinct) > MAX_CLASSES:
             raise LimitError(f"The target has {len(distinct):,} classes; the limit is {MAX_CLASSES:,}.")
         plain = [label.item() if isinstance(label, np.generic) else label for label in distinct]

@@ -51,10 +51,12 @@ def _as_series(y: Any, n_samples: int) -> pd.Series:
         if y.ndim == 0 or y.size != len(y) or (y.dtype == object and any(map(np.ndim, y.ravel()))):
             raise InputError(f"y must hold one label for each sample; got shape {y.shape}.")
         y = y.ravel()
-    labels = pd.Series(y).infer_objects().rename(getattr(y, "name", None) or "y")
+    labels = pd.Series(y, name=getattr(y, "name", None) or "y")
+    if labels.dtype == object:
+        labels = labels.infer_objects()
     if len(labels) != n_samples:
         raise InputError(f"X has {n_samples} samples and y has {len(labels)} labels.")
-    if missing := labels.isna().sum():
+    if missing := pd.isna(labels.array).sum():
         raise InputError(f"y is missing (NaN) for {missing} of {n_samples} samples. Drop those samples.")
     if labels.dtype.kind == "f" and np.isinf(labels).any():
         raise InputError("y holds an infinite value (inf). Replace it, or drop that sample.")

@@ -45,7 +45,9 @@ class TableModel:
         typical = np.median(moments.noise[varying]) if len(varying) else 1.0
         self._floor = _TYPICAL_SHARE * max(typical, _LEAST_TYPICAL_NOISE)
         doubt = self.contrasts.even_trust * len(varying) / (len(varying) + _HALF_WIDE)
-        self.shrinkage = max(doubt / (doubt + table.columns.n_samples), _LEAST_SHRINKAGE)
+        # Each cohort has correlations of its own, so pooling several makes none of them surer.
+        n_samples = table.columns.n_samples / (1 if table.cohorts is None else len(np.unique(table.cohorts)))
+        self.shrinkage = max(doubt / (doubt + n_samples), _LEAST_SHRINKAGE)
 
     def signals(self, columns: np.ndarray) -> np.ndarray:
         """[contrast, column]: each effect that is believed, over its noise."""
@@ -93,7 +95,7 @@ class TableModel:
         def of_block(block: np.ndarray) -> None:
             values = table.columns.read(block)
             if (has_two_bins := ~is_measured[block]).any():
-                is_measured[block[has_two_bins]] = _has_more_values(values[has_two_bins])
+                is_measured[block[has_two_bins]] = _has_over_two_values(values[has_two_bins])
             rows, spreads[block] = inputs.prepared(values)
             record(block, self.contrasts.moments(rows))
             if self._agreement is not None:
@@ -113,6 +115,6 @@ class TableModel:
         return moments, trust
 
 
-def _has_more_values(rows: np.ndarray) -> np.ndarray:
+def _has_over_two_values(rows: np.ndarray) -> np.ndarray:
     """Whether each row is more than a yes or a no, as a sparse gene is and a mutation is not."""
     return ((rows > rows.min(axis=1, keepdims=True)) & (rows < rows.max(axis=1, keepdims=True))).any(axis=1)
