@@ -24,7 +24,9 @@ def censored() -> Sample:
     X, _, k = planted(samples=600)
     lifetimes = np.random.default_rng(2).exponential(np.exp(-X[:, MARKERS].sum(axis=1)))
     followed = np.exp(2 * X[:, 0])
-    y = np.rec.fromarrays([lifetimes <= followed, np.minimum(lifetimes, followed)], names="event,time")
+    y = np.rec.fromarrays(
+        [lifetimes <= followed, np.minimum(lifetimes, followed)], [("event", bool), ("time", float)]
+    )
     return Sample(X, y, k)
 
 
