@@ -71,6 +71,7 @@ def results(tmp_path):
 def test_the_command_fits_a_table(cli, results):
     found = cli("estimate", results, "--solver", "exact", "--json").json
     assert found["growth"] == pytest.approx({"scale": 1e-4, "rate": 0.3, "floor": 0})
+    assert found["fitted_to"]["rate_interval"] == pytest.approx([0.3, 0.3])
     assert found["crossover"] == crossover(QuantumCost(), Growth(1e-4, 0.3))
     assert "at N = 10 to 20" in cli("estimate", results, "--series", "gurobi", "--series", "genes").out
     assert "(genes | mrmr | none | gurobi)" in cli("estimate", results).err

@@ -21,6 +21,7 @@ class Source:
 
     series: tuple[str, ...]
     sizes: tuple[int, ...]
+    rate_interval: tuple[float, float]
 
 
 def fitted_growth(path: Path, names: Sequence[str], clock: Any) -> tuple[Growth, Source]:
@@ -38,7 +39,8 @@ def fitted_growth(path: Path, names: Sequence[str], clock: Any) -> tuple[Growth,
             f"{len(matching)} of the fits in {path} match. Repeat {option('series')} to choose one of: "
             f"{choices}."
         )
-    fit, source = fits[matching[0]], Source(matching[0], fits[matching[0]].sizes)
+    fit = fits[matching[0]]
+    source = Source(matching[0], fit.sizes, fit.rate_interval)
     if fit.rate <= 0:
         raise InputError(f"The times of ({' | '.join(source.series)}) do not grow. Measure larger problems.")
     return Growth(fit.scale, fit.rate, fit.floor), source
@@ -87,6 +89,8 @@ class Forecast:
         if self.source:
             series, sizes = " | ".join(self.source.series), self.source.sizes
             lines.append(f"That is fitted to ({series}) at N = {sizes[0]} to {sizes[-1]}, and extrapolated.")
+            lowest, highest = self.source.rate_interval
+            lines.append(f"The rate's 95% interval is {lowest:.4g} to {highest:.4g}.")
         if not self.crossover:
             return [*lines, f"No crossover: the hybrid is still the slower at N = {MAX_VARIABLES:,}."]
         return [
