@@ -196,3 +196,16 @@ def test_from_the_command_line_to_a_light_predict(study, tmp_path, monkeypatch, 
     expected = kofn.load_panel("p.json").predict(study[0], times=[12, 60])
     assert pd.read_csv("new.csv")["survival(60)"].tolist() == pytest.approx(expected.survival[60].tolist())
     assert json.loads(done.stdout)["predictions"][0]["risk_group"] == expected.risk_group.iloc[0]
+
+
+def test_cohorts_with_their_own_scales_and_hazards_are_each_scored_alone(make_study, tmp_path, cli):
+    paths, expected = [], []
+    for number in range(3):
+        X, y = make_study(n=80, seed=number)
+        y.time *= 1 + number
+        paths.append(write_study(X * (1 + number) + 5 * number, y, tmp_path / f"cohort{number}.csv"))
+        expected.append(concordance_index(y.time, -X["RISK"], y.event))
+    given = "--target", "OS_MONTHS", "-k", 1, "--sweep", "none", "--report", tmp_path / "report.html"
+    result = cli("evaluate", *paths, *given, "--json").json
+    assert result["features"] == ["RISK"]
+    assert result["c_index"] == pytest.approx(np.mean(expected), abs=0.003)
