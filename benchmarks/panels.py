@@ -1,118 +1,97 @@
 """How well panels predict, beside peers on the same folds. See docs/benchmarks.md.
 
-Usage: python benchmarks/panels.py [tables other-tables interactions madelon]
+Usage: python benchmarks/panels.py [NAME ...], where the names are at the end of this file.
 """
 
-import os
-import subprocess
 import sys
-import tempfile
 import warnings
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import ExtraTreesClassifier
-from sklearn.feature_selection import f_classif
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import balanced_accuracy_score
-from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold, cross_val_score
+from sklearn import model_selection
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.metrics import get_scorer
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-import instances
 import kofn
+import peer_selectors
+import real_tables
+from peer_selectors import SIZES
 from planted import parity_table
 
-SIZES = (5, 10, 20)
 TABLES = (
     *("tcga_3tissue_rna", "tcga_brca_multiomics", "cptac_colon_rna", "pair_msi_tcga"),
     *("all_chiaretti", "golub", "srbct", "skf_lymphoma"),
 )
 OTHER_TABLES = ("tcga_crc_counts", "pair_er_vdx", "pair_er_nki", "pair_msi_cptac", "tcga_3tissue_rna_mut")
-PRAZNIK = """
-arguments <- commandArgs(TRUE)
-codes <- readBin(arguments[1], "integer", file.size(arguments[1]), size = 1)
-codes <- matrix(codes, nrow = as.integer(arguments[2]))
-X <- list2DF(lapply(2:ncol(codes), function(j) factor(codes[, j])))
-names(X) <- seq_along(X)
-for (method in c(praznik::MRMR, praznik::JMI))
-    cat(method(X, factor(codes[, 1]), as.integer(arguments[3]), threads = 1)$selection - 1, "\\n")
-"""
+STRATIFIED = model_selection.RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0)
 
 
-def fcq(X: np.ndarray, f: np.ndarray) -> list[int]:
-    """mrmr_selection's default rule. The package itself needs a minute for each of these fits."""
-    scaled, picks, redundancy = StandardScaler().fit_transform(X), [int(f.argmax())], 0.0
-    while len(picks) < max(SIZES):
-        redundancy += np.abs(scaled.T @ scaled[:, picks[-1]] / len(X)).clip(min=0.001)
-        scores = f / redundancy
-        scores[picks] = -np.inf
-        picks.append(int(scores.argmax()))
-    return picks
+class Task(NamedTuple):
+    """How one kind of table is split, and how a panel is scored. No `scoring` is the model's own."""
+
+    target_type: str
+    splitter: Any
+    peers: Callable[[np.ndarray, np.ndarray], peer_selectors.Panels]
+    model: Any
+    scoring: str | None = None
 
 
-def praznik(X: np.ndarray, y: np.ndarray) -> list[list[int]]:
-    with tempfile.TemporaryDirectory() as folder:
-        data, script = Path(folder, "codes"), Path(folder, "peer.R")
-        np.vstack([y, kofn.discretize(X).T]).astype(np.uint8).tofile(data)
-        script.write_text(PRAZNIK)
-        command = [os.environ.get("RSCRIPT", "Rscript"), script, data, str(len(y)), str(max(SIZES))]
-        return [list(map(int, line.split())) for line in subprocess.check_output(command).splitlines()]
+def classes(splitter: Any = STRATIFIED, class_weight: str | None = "balanced") -> Task:
+    model = LogisticRegression(max_iter=500, class_weight=class_weight)
+    return Task("classes", splitter, peer_selectors.for_classes, model, "balanced_accuracy")
 
 
-def peers(X: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
-    """Each peer's ranking, best first."""
-    from fastcan import FastCan
-
-    varying = np.flatnonzero(X.std(axis=0) > 0)
-    X = X[:, varying]
-    f = np.nan_to_num(f_classif(X, y)[0])
-    trees = ExtraTreesClassifier(200, random_state=0).fit(X, y)
-    rankings = {
-        "ANOVA": np.argsort(-f),
-        "extra trees": np.argsort(-trees.feature_importances_),
-        "fastcan": FastCan(max(SIZES), verbose=0).fit(X, np.eye(y.max() + 1)[y][:, 1:]).indices_,
-        "mRMR (FCQ)": fcq(X, f),
-        **dict(zip(("praznik MRMR", "praznik JMI"), praznik(X, y), strict=True)),
-    }
-    return {name: varying[ranking] for name, ranking in rankings.items()}
+def numbers() -> Task:
+    splitter = model_selection.RepeatedKFold(n_splits=5, n_repeats=2, random_state=0)
+    return Task("continuous", splitter, peer_selectors.for_numbers, RidgeCV(np.logspace(-2, 4, 13)))
 
 
-def folds(name: str, n_repeats: int = 2) -> Iterator[tuple[np.ndarray, np.ndarray, Callable[..., float]]]:
-    """Each fold's training rows, and a function that scores a panel on its test rows."""
-    frame, labels = instances.read_table(name)
-    if name.endswith("counts"):
-        frame = np.log2(1 + 1e6 * frame.div(frame.sum(axis=1), axis=0))
-    y = pd.factorize(labels, sort=True)[0]
-    for train, test in RepeatedStratifiedKFold(n_splits=5, n_repeats=n_repeats, random_state=0).split(y, y):
-        X = frame.fillna(frame.iloc[train].median()).to_numpy()
+def survival() -> Task:
+    from sksurv.linear_model import CoxPHSurvivalAnalysis
 
-        def score(panel, X=X, train=train, test=test):
-            model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=500))
-            model.fit(X[:, panel][train], y[train])
-            return balanced_accuracy_score(y[test], model.predict(X[:, panel][test]))
-
-        yield X[train], y[train], score
+    return Task("survival", STRATIFIED, peer_selectors.for_survival, CoxPHSurvivalAnalysis(alpha=10))
 
 
 def sweep(X: np.ndarray, y: np.ndarray, sizes: tuple[int, ...], **settings: object) -> dict[int, list[int]]:
-    """The panels that `SelectKofN` gives for each k, with the screening done once."""
+    """The panels that `SelectKofN` gives for each k, with the table read once."""
     search = kofn.SelectKofN(max(sizes), **settings).search(X, y)
     return {k: [feature.index for feature in search.with_params(k=k).run().features] for k in sizes}
 
 
-def accuracy(names: tuple[str, ...]) -> None:
+def scores_on(folder: str, name: str, task: Task) -> list[tuple[str, str, int, float]]:
+    table, outcomes = real_tables.read(folder, name)
+    y = pd.factorize(outcomes, sort=True)[0] if task.target_type == "classes" else np.asarray(outcomes)
     rows = []
-    for name in names:
-        for X, y, score in folds(name):
-            rows += [(name, k, "kofn", score(panel)) for k, panel in sweep(X, y, SIZES).items()]
-            rows += [(name, k, peer, score(best[:k])) for peer, best in peers(X, y).items() for k in SIZES]
-    scores = pd.DataFrame(rows, columns=["table", "k", "method", "score"])
-    for index in (["k", "table"], "k"):
-        print(scores.pivot_table("score", index, "method", sort=False).round(3).to_string(), flush=True)
+    for train, test in task.splitter.split(y, y["event"] if y.dtype.names else y):
+        gaps = np.isnan(table)
+        X = np.where(gaps, np.nanmedian(table[train], axis=0), table) if gaps.any() else table
+        X = X[:, np.ptp(X[train], axis=0) > 0]
+        ours = sweep(X[train], y[train], SIZES, target_type=task.target_type)
+        for method, panels in {"kofn": ours.values(), **task.peers(X[train], y[train])}.items():
+            for k, panel in zip(SIZES, panels, strict=True):
+                model = make_pipeline(StandardScaler(), clone(task.model)).fit(X[:, panel][train], y[train])
+                scorer = get_scorer(task.scoring) or type(model).score
+                rows.append((name, method, k, scorer(model, X[:, panel][test], y[test])))
+    return rows
+
+
+def accuracy(folder: str, task: Task, names: tuple[str, ...] = ()) -> None:
+    rows = [row for name in names or real_tables.names_in(folder) for row in scores_on(folder, name, task)]
+    scores = pd.DataFrame(rows, columns=["table", "method", "k", "score"])
+    by_table = scores.pivot_table("score", "table", "method", sort=False)
+    print(by_table.round(3).to_string())
+    print(scores.pivot_table("score", "k", "method", sort=False, margins=True).round(4).to_string())
+    best = by_table.drop(columns="kofn").mean().idxmax()
+    lead = by_table["kofn"] - by_table[best]
+    print(
+        f"{folder}: {lead.mean():+.4f} against {best}, with a standard error of {lead.sem():.4f}", flush=True
+    )
 
 
 def interactions(runs: int = 10) -> None:
@@ -130,16 +109,23 @@ def interactions(runs: int = 10) -> None:
 
 def madelon() -> None:
     model = make_pipeline(kofn.SelectKofN(10), StandardScaler(), KNeighborsClassifier(5))
-    splits = StratifiedKFold(5, shuffle=True, random_state=0)
-    scores = cross_val_score(model, *instances.read_table("madelon"), cv=splits, scoring="balanced_accuracy")
+    splits = model_selection.StratifiedKFold(5, shuffle=True, random_state=0)
+    scores = model_selection.cross_val_score(
+        model, *real_tables.read("tables", "madelon"), cv=splits, scoring="balanced_accuracy"
+    )
     print(f"madelon, five nearest neighbours: {scores.mean():.3f} (target 0.85)", flush=True)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # Two lymphoma classes have fewer samples than there are folds.
+    held_out = model_selection.StratifiedShuffleSplit(3, test_size=0.4, random_state=0)
     benchmarks = {
-        "tables": lambda: accuracy(TABLES),
-        "other-tables": lambda: accuracy(OTHER_TABLES),
+        "omics": lambda: accuracy("omics", classes()),
+        "singlecell": lambda: accuracy("singlecell", classes(held_out)),
+        "regression": lambda: accuracy("regression", numbers()),
+        "survival": lambda: accuracy("survival", survival()),
+        "tables": lambda: accuracy("tables", classes(class_weight=None), TABLES),
+        "other-tables": lambda: accuracy("tables", classes(class_weight=None), OTHER_TABLES),
         "interactions": interactions,
         "madelon": madelon,
     }

@@ -1,6 +1,6 @@
 """Speed against peers in the same run. See docs/benchmarks.md.
 
-Usage: python benchmarks/speed.py [triples pairs fit big-fit growth proofs tabu start-up]
+Usage: python benchmarks/speed.py [triples pairs fit big-fit tall wide growth proofs tabu start-up]
 """
 
 import math
@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
@@ -20,6 +21,7 @@ import pandas as pd
 
 import instances
 import kofn
+import real_tables
 
 PRAZNIK = """
 arguments <- commandArgs(TRUE)
@@ -60,7 +62,7 @@ def praznik_seconds(codes: np.ndarray, y: np.ndarray, work: str, repeats: int = 
 
 
 def compare(work: str, ours: float, peer: str, theirs: float, target: str) -> None:
-    print(f"{work}: {ours:.3f} s; {peer} {theirs:.2f} s; {theirs / ours:.1f}x faster (target {target})")
+    print(f"{work}: {ours:.4f} s; {peer} {theirs:.3f} s; {theirs / ours:.2f}x faster (target {target})")
 
 
 def expression_like(n_samples: int, n_features: int, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
@@ -86,22 +88,51 @@ def pairs() -> None:
     compare("full-qubo, 7,171 x 1,000", ours, "miMatrix + jmiMatrix", theirs, "5x")
 
 
-def fit() -> None:
-    from mrmr import mrmr_classif
+def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    """The least of so many runs, on all threads together."""
+    return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=repeats))
 
-    X, y = expression_like(1000, 5000, 3)
-    ours = median_seconds(lambda: kofn.SelectKofN(10).fit(X, y))
-    theirs = median_seconds(lambda: mrmr_classif(pd.DataFrame(X), pd.Series(y), 10, show_progress=False), 1)
-    compare("default fit, 1,000 x 5,000", ours, "mrmr_selection", theirs, "5x")
+
+def fastcan_seconds(X: np.ndarray, y: np.ndarray, repeats: int = 1) -> float:
+    from fastcan import FastCan
+
+    indicators = np.eye(y.max() + 1)[y][:, 1:]
+    return cpu_seconds(lambda: FastCan(10, verbose=0).fit(X, indicators), repeats)
+
+
+def kofn_seconds(X: np.ndarray, y: np.ndarray, repeats: int = 1, **options: object) -> float:
+    kofn.SelectKofN(10).fit(*expression_like(100, 50, 3))
+    return cpu_seconds(lambda: kofn.SelectKofN(**options).fit(X, y), repeats)
+
+
+def fit() -> None:
+    times = []
+    for name in real_tables.names_in("omics"):
+        X, labels = real_tables.read("omics", name)
+        y = pd.factorize(labels)[0]
+        times.append([fastcan_seconds(X, y, 5), kofn_seconds(X, y, 5, scan_work=0), kofn_seconds(X, y, 5)])
+    theirs, unscanned, default = np.exp(np.log(times).mean(axis=0))
+    compare("omics, geometric mean, scan_work=0", unscanned, "fastcan", theirs, "1x")
+    compare("omics, geometric mean, default", default, "fastcan", theirs, "0.33x")
 
 
 def big_fit() -> None:
     X, y = expression_like(8013, 20530, 30)
-    ours = median_seconds(lambda: kofn.SelectKofN(10).fit(X, y), 1)
-    theirs = praznik_seconds(kofn.discretize(X), y, "JMI3(X, y, 10)", 1)
-    compare("default fit, 8,013 x 20,530", ours, "JMI3", theirs, "1.5x")
+    compare("default fit, 8,013 x 20,530", kofn_seconds(X, y), "fastcan", fastcan_seconds(X, y), "6x")
     extra = peak_bytes(lambda: kofn.SelectKofN(10).fit(X, y))
     print(f"  extra memory: {extra / X.nbytes:.2f} of the input (target under 1)")
+
+
+def tall() -> None:
+    X, y = expression_like(1_000_000, 50, 3)
+    compare("default fit, 1,000,000 x 50", kofn_seconds(X, y), "fastcan", fastcan_seconds(X, y), "10 s")
+    extra = peak_bytes(lambda: kofn.SelectKofN(10).fit(X, y))
+    print(f"  extra memory: {extra / X.nbytes:.2f} of the input (target under 1)")
+
+
+def wide() -> None:
+    seconds = kofn_seconds(*expression_like(3000, 20_000, 20), k=500, include=range(140))
+    print(f"500 of 3,000 x 20,000, with 140 included: {seconds:.1f} s (target 60 s)")
 
 
 def growth() -> None:
@@ -181,11 +212,10 @@ def start_up() -> None:
     print(f"kofn --help: {median_seconds(lambda: subprocess.check_output(command)):.2f} s (target 0.5 s)")
     first_use = (
         "import kofn, numpy as np; X = np.random.default_rng(0).random((60, 100));"
-        "kofn.SelectKofN(3).fit(X, X[:, 0] > 0.5);"
-        "kofn.solve(kofn.Problem(kofn.Hamiltonian.from_spin({(0, 1, 2, 3): 1})), 'exact')"
+        "kofn.SelectKofN(10).fit(X, X[:, 0] > 0.5)"
     )
     with tempfile.TemporaryDirectory() as cache:
-        for run in ("first use, compiling (target 30 s)", "second use"):
+        for run in ("first use, compiling (target 5 s more)", "second use"):
             started = time.perf_counter()
             subprocess.run(
                 [sys.executable, "-c", first_use], env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True
@@ -196,7 +226,7 @@ def start_up() -> None:
 if __name__ == "__main__":
     benchmarks = {
         f.__name__.replace("_", "-"): f
-        for f in (triples, pairs, fit, big_fit, growth, proofs, tabu, start_up)
+        for f in (triples, pairs, fit, big_fit, tall, wide, growth, proofs, tabu, start_up)
     }
     for chosen in sys.argv[1:] or benchmarks:
         benchmarks[chosen]()

@@ -13,7 +13,7 @@ from kofn.runtime.threads import parallel_map
 Outcome = TypeVar("Outcome")
 
 # A block of floats and its scratch copies fit in a core's cache.
-_BLOCK_CELLS = 1 << 16
+_BLOCK_CELLS = 1 << 17
 # Narrower blocks of a table that is stored by rows would waste most of each cache line.
 _LEAST_WIDTH = 16
 _MOST_BLOCK_CELLS = 1 << 20

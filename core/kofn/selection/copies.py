@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from kofn.information.codes import LANES
 from kofn.information.measures import chance_information, entropy_of_counts
 from kofn.matrices.blocks import map_blocks, one_blas_thread
 from kofn.matrices.correlation import centred_ranks, rank_correlations
@@ -17,6 +18,8 @@ _FALSE_SYNERGY_RATE = 1e-6
 # The bin numbers of near copies correlate by well over this, so only such pairs need be ranked.
 _BIN_CORRELATION = 0.8
 _SAME_ENTROPY = 1e-9
+_PATTERN_SAMPLES = 48
+_SAMPLES_A_STEP = 4096
 
 
 class DistinctColumns:
@@ -32,7 +35,7 @@ class DistinctColumns:
         self._partitions: set[bytes] = set()
         self._ranks: dict[int, np.ndarray] = {}
         for column in given:
-            self._add(column, _unit_bins(table, [column])[0], _partition(table, column))
+            self._add(column, _unit_bins(table, column), _partition(table, column))
         for column in first:
             self.admit(column)
 
@@ -51,22 +54,25 @@ class DistinctColumns:
         """Add `column` if there is room and it is no copy of a member. True if it is a member now."""
         if column in self or self.is_full or column in self._refused:
             return column in self
-        bins, partition = _unit_bins(self._table, [column])[0], _partition(self._table, column)
+        bins, partition = _unit_bins(self._table, column), _partition(self._table, column)
         if partition in self._partitions or self._is_near_a_member(column, bins):
             self._refused.add(column)
+            self._ranks.pop(column, None)
             return False
         self._add(column, bins, partition)
         return True
 
     def _is_near_a_member(self, column: int, bins: np.ndarray) -> bool:
-        likeness = np.abs(self._bins[: len(self._members)] @ bins)
-        alike = [self._members[i] for i in np.flatnonzero(likeness >= _BIN_CORRELATION)]
+        likeness = (self._bins[: len(self._members)] @ bins).tolist()
+        alike = [
+            member for member, r in zip(self._members, likeness, strict=True) if abs(r) >= _BIN_CORRELATION
+        ]
         if not alike:
             return False
-        if unranked := [member for member in alike if member not in self._ranks]:
+        if unranked := [one for one in (column, *alike) if one not in self._ranks]:
             self._ranks.update(zip(unranked, _ranks(self._table, unranked).swapaxes(0, 1), strict=True))
         ranks = np.stack([self._ranks[member] for member in alike], axis=1)
-        close = rank_correlations(ranks, _ranks(self._table, [column])) >= NEAR_COPY_CORRELATION
+        close = rank_correlations(ranks, self._ranks[column][:, None]) >= NEAR_COPY_CORRELATION
         return not all(_differ_usefully(self._table, column, alike[i]) for i in np.flatnonzero(close))
 
     def _add(self, column: int, bins: np.ndarray, partition: bytes) -> None:
@@ -85,14 +91,9 @@ def copies_of(table: FeatureTable, panel: Sequence[int]) -> dict[int, list[int]]
     """{a column of `panel`: its copies and near copies outside it, the closest first}."""
     outside = table.varies.copy()
     outside[panel] = False
-    own_bins, n_samples = _unit_bins(table, panel), table.columns.n_samples
-
-    def suspects_in(block: np.ndarray) -> np.ndarray:
-        return np.abs(own_bins @ _unit_bins(table, block).T) >= _BIN_CORRELATION
-
-    with one_blas_thread():
-        suspects = np.hstack(map_blocks(suspects_in, np.arange(len(outside)), n_samples, "Finding copies"))
-    suspects = (suspects | _may_split_alike(table, panel)) & outside
+    suspects = (
+        (_bin_correlations(table, panel) >= _BIN_CORRELATION) | _may_split_alike(table, panel)
+    ) & outside
     places, others = np.nonzero(suspects)
     pairs = np.column_stack([np.asarray(panel)[places], others])
     correlations = _rank_correlations(table, pairs)
@@ -109,14 +110,35 @@ def copies_of(table: FeatureTable, panel: Sequence[int]) -> dict[int, list[int]]
     return copies
 
 
+def _bin_correlations(table: FeatureTable, panel: Sequence[int]) -> np.ndarray:
+    """[panel's column, any column]: the absolute products of their `_unit_bins`, straight from the tiles."""
+    codes, n_samples = table.codes, table.columns.n_samples
+    probes = np.vstack([*(_unit_bins(table, column) for column in panel), np.ones(n_samples, np.float32)])
+
+    def of_tiles(block: np.ndarray) -> np.ndarray:
+        products, squares = np.zeros((len(block), len(probes), LANES)), np.zeros((len(block), LANES))
+        for start in range(0, n_samples, _SAMPLES_A_STEP):
+            samples = slice(start, start + _SAMPLES_A_STEP)
+            bins = codes.tiles[block, samples].astype(np.float32)
+            products += probes[:, samples] @ bins
+            squares += probes[-1, samples] @ np.square(bins, out=bins)
+        lengths = np.sqrt((squares - products[:, -1] ** 2 / n_samples).clip(min=1e-12))
+        return np.abs(products[:, :-1]) / lengths[:, None]
+
+    with one_blas_thread():
+        blocks = map_blocks(of_tiles, np.arange(len(codes.tiles)), n_samples * LANES, "Finding copies")
+    return np.hstack([tile for block in blocks for tile in block])[:, : codes.n_columns] / codes.observed.clip(min=1e-6)
+
+
 def _may_split_alike(table: FeatureTable, panel: Sequence[int]) -> np.ndarray:
     """[panel's column, any column]: whether their bins could be the same under other numbers."""
-    leading = table.codes.tiles[:, :65]
-    repeats = np.packbits(leading[:, 1:] == leading[:, :-1], axis=1).astype(np.uint64)
-    shifts = 8 * np.arange(repeats.shape[1], dtype=np.uint64)[:, None]
-    patterns = (repeats << shifts).sum(axis=1).ravel()[: table.columns.n_features]
-    entropies = table.binned.entropies
-    return (patterns == patterns[panel, None]) & (np.abs(entropies - entropies[panel, None]) < _SAME_ENTROPY)
+    leading = table.codes.tiles[:, : _PATTERN_SAMPLES + 1]
+    repeats = (leading[:, 1:] == leading[:, :-1]).astype(float)
+    patterns = (2.0 ** np.arange(repeats.shape[1]) @ repeats).ravel()[: table.columns.n_features]
+    alike, entropies = patterns == patterns[panel, None], table.binned.entropies
+    places, others = np.nonzero(alike)
+    alike[places, others] = np.abs(entropies[panel][places] - entropies[others]) < _SAME_ENTROPY
+    return alike
 
 
 def _rank_correlations(table: FeatureTable, pairs: np.ndarray) -> np.ndarray:
@@ -148,13 +170,11 @@ def _differ_usefully(table: FeatureTable, first: int, second: int) -> bool:
     )
 
 
-def _unit_bins(table: FeatureTable, columns: Sequence[int] | np.ndarray) -> np.ndarray:
-    """Rows whose products are the bins' correlations, raised by what filled gaps take from them."""
-    rows = table.codes.rows(columns).astype(np.float32)
-    rows -= np.einsum("ij->i", rows)[:, None] / np.float32(rows.shape[1])
-    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows)) * table.codes.observed[columns]
-    rows /= np.maximum(lengths, 1e-6, dtype=np.float32)[:, None]
-    return rows
+def _unit_bins(table: FeatureTable, column: int) -> np.ndarray:
+    """The product of two is their bins' correlation, raised by what filled gaps take from them."""
+    bins = table.codes.column(column).astype(np.float32)
+    bins -= float(bins.sum()) / len(bins)
+    return bins / max(math.sqrt(bins @ bins) * float(table.codes.observed[column]), 1e-6)
 
 
 def _ranks(table: FeatureTable, columns: Sequence[int] | np.ndarray) -> np.ndarray:

@@ -165,7 +165,9 @@ class PanelSearch:
         shares = shares_of(energies or Hamiltonian(len(columns)), variables)
         relevances = [None] * len(panel)
         if self.target is not None and not self.target.is_censored:
-            relevances = BinnedInformation(table.codes_of(panel), self.target.codes).relevance.tolist()
+            # An objective without labels has a table without them.
+            binned = BinnedInformation(table.codes, self.target.codes) if table.target is None else table.binned
+            relevances = binned.relevance[panel].tolist()
         copies = copies_of(table, panel) if list_copies else {}
         features = [
             ChosenFeature(

@@ -20,6 +20,7 @@ class GreedyPanel:
     def __init__(self, signals: np.ndarray, root: np.ndarray, loss: Loss, room: int) -> None:
         self.members: list[int] = []
         self._signals, self._root, self._loss = signals.astype(np.float32), root, loss
+        self._is_member = np.zeros(len(root), bool)
         self._variances = np.ones(len(root), np.float32)
         self._distances = np.zeros((len(signals), 1), np.float32)
         self._factor = np.empty((room, len(root)), np.float32)
@@ -27,14 +28,15 @@ class GreedyPanel:
     def losses(self) -> np.ndarray:
         """The loss with each feature added; infinite for the members."""
         losses = self._loss(self._distances + np.square(self._signals) / self._variances)
-        losses[self.members] = np.inf
+        losses[self._is_member] = np.inf
         return losses
 
     def add(self, feature: int) -> None:
         factor, deviation = self._factor[: len(self.members)], np.sqrt(self._variances[feature])
         self.members.append(feature)
+        self._is_member[feature] = True
         shared = (self._root @ self._root[feature] - factor[:, feature] @ factor) / deviation
-        shared[self.members] = 0
+        shared[self._is_member] = 0
         gained = self._signals[:, feature, None] / deviation
         self._factor[len(factor)] = shared
         self._distances += np.square(gained)
