@@ -69,16 +69,21 @@ def test_the_covariates_alone_score_as_least_squares_does(study):
     assert result.added_value["r2"].alone.value == pytest.approx(r2_score(sheet.y, predicted), abs=0.002)
 
 
-def test_hazard_ratios_are_adjusted_as_lifelines_adjusts_them(study):
+@pytest.mark.parametrize("n_cohorts", [1, 2])
+def test_hazard_ratios_are_adjusted_as_lifelines_adjusts_them(study, n_cohorts):
     X, sheet = (part.iloc[10:] for part in study("survival"))
-    effects = kofn.fit_panel(loaded(X, sheet), k=2).stored.classifier.hazard_ratios
+    cohorts = (sheet.age > 60).astype(int) % n_cohorts
+    sheet = sheet.assign(y=sheet.y * (1 + cohorts))
+    panel = kofn.fit_panel(loaded(X, sheet), cohorts=cohorts, k=2)
     usual = sheet.stage.mode()[0]
-    numbers = X[["g0", "g1"]].assign(age=sheet.age)
+    numbers = panel.training.values.assign(age=sheet.age)
     frame = (numbers / numbers.std(ddof=0)).join(pd.get_dummies(sheet.stage).drop(columns=usual))
-    expected = CoxPHFitter().fit(frame.join(sheet[["y", "event"]]), "y", "event").hazard_ratios_
+    with_cohorts = frame.join(pd.get_dummies(cohorts, prefix="cohort", drop_first=True))
+    fitted = CoxPHFitter().fit(with_cohorts.join(sheet[["y", "event"]]), "y", "event")
+    expected = fitted.hazard_ratios_[frame.columns]
     found = {
         each.step.split()[0] if each.feature == "stage" else each.feature: each.together.value
-        for each in effects
+        for each in panel.stored.classifier.hazard_ratios
     }
     assert found == pytest.approx(expected.to_dict(), rel=1e-3)
 
@@ -92,6 +97,12 @@ def test_a_batch_that_decides_the_label_is_no_success(cli, genes, rng):
         assert (found["verdict"]["outcome"], found["covariates"]) == ("covariates", ["run"])
         assert found["added_value"]["auc"]["alone"]["value"] > 0.8
         assert found["n_features"] == 30
+
+
+def test_folds_share_out_each_category_and_class(study):
+    X, sheet = (part.iloc[10:] for part in study())
+    folds = kofn.evaluate(loaded(X, sheet), k=1, **QUICK).folds[0]
+    assert np.ptp(pd.crosstab([sheet.y, sheet.stage], folds).to_numpy(), axis=1).max() == 1
 
 
 def test_shuffled_labels_keep_their_covariates(study):

@@ -156,7 +156,7 @@ def validate_on(cohort: Cohort, first: Dataset, target: Target, panel: Panel, pl
         notes += [f"It has {each}; those count as gaps." for each in known.unknown_in(covariates)]
 
     def fitted(features: list[str], kind: ModelKind) -> tuple[Model, Profile]:
-        model = Model.fit(search.X[features], target, kind, first.covariates)
+        model = Model.fit(search.X[features], target, kind, first)
         return model, Profile.fit(model.encoding.numbers(search.X), target, model.encoding.fill)
 
     def outputs_of(features: list[str], kind: ModelKind) -> np.ndarray:

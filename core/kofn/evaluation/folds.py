@@ -41,7 +41,15 @@ class Folds:
         return [repeat == fold for repeat in self.numbers for fold in range(self.count)]
 
 
-def make_folds(target: Target, groups: np.ndarray | None, count: int, repeats: int, seed: int) -> Folds:
+def make_folds(
+    target: Target,
+    groups: np.ndarray | None,
+    count: int,
+    repeats: int,
+    seed: int,
+    covariates: np.ndarray | None = None,
+) -> Folds:
+    """Without groups, the folds also get like shares of each category among the `covariates`."""
     strata = target.strata
     # A class must be in the training set to be predicted. Other strata only balance the folds.
     classes = np.array(target.labels if isinstance(target, Classes) else [], object)
@@ -74,6 +82,8 @@ def make_folds(target: Target, groups: np.ndarray | None, count: int, repeats: i
             "Scores are pooled over the folds, and the recall of such a class is very uncertain."
         )
     scored = np.flatnonzero(testable[strata])
+    if groups is None and covariates is not None:
+        return Folds(_matched(strata, covariates, count, repeats, seed), scored, tuple(notes))
     if groups is None:
         return Folds(_stratified(strata, count, repeats, seed), scored, tuple(notes))
     generator = np.random.default_rng(seed)
@@ -94,6 +104,16 @@ def _stratified(strata: np.ndarray, count: int, repeats: int, seed: int) -> np.n
         warnings.filterwarnings("ignore", "The least populated class")
         for split, (_, test) in enumerate(splitter.split(strata, strata)):
             numbers[split // count, test] = split % count
+    return numbers
+
+
+def _matched(strata: np.ndarray, covariates: np.ndarray, count: int, repeats: int, seed: int) -> np.ndarray:
+    """A fold with too many of a batch's cases trains on too few. That would flatter any noise beside it."""
+    generator, numbers = np.random.default_rng(seed), np.empty((repeats, len(strata)), int)
+    categories = [column for column in covariates.T if len(np.unique(column)) <= 2]
+    for repeat in numbers:
+        order = np.lexsort([generator.random(len(strata)), *categories[::-1], strata])
+        repeat[order] = np.arange(len(strata)) % count
     return numbers
 
 

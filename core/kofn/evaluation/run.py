@@ -22,7 +22,7 @@ from kofn.evaluation.results import Evaluation, PermutationNull, sweep_of, valid
 from kofn.evaluation.sizes import sweep_sizes
 from kofn.evaluation.stability import measure_stability
 from kofn.evaluation.subsets import scorer_of, sites_of
-from kofn.evaluation.trials import Plan, each_fold, pooled, run_folds
+from kofn.evaluation.trials import Plan, each_fold, pooled, run_folds, shuffled_labels
 from kofn.panel.fitting import audited_for_panel, own_selector, panel_from
 from kofn.panel.predictors import PREDICTORS
 from kofn.panel.predictors.predictor import ModelKind
@@ -165,7 +165,7 @@ def evaluate(
 def _dealt(dataset: Dataset, target: Target, count: int, repeats: int, seed: int) -> Folds:
     if dataset.cohorts is not None:
         return cohort_folds(dataset, target)
-    return make_folds(target, group_numbers(dataset.groups), count, repeats, seed)
+    return make_folds(target, group_numbers(dataset.groups), count, repeats, seed, dataset.covariate_design())
 
 
 def _without_features(dataset: Dataset) -> Dataset:
@@ -206,7 +206,7 @@ def _null_scores(
             rows = permutation(target.values, groups, generator)
         else:
             rows = permutation_in_cohorts(dataset, target, generator)
-        folds = _dealt(dataset, target.take(rows), n_folds, 1, plan.seed)
+        folds = _dealt(shuffled_labels(dataset, rows), target.take(rows), n_folds, 1, plan.seed)
         shuffles.append((target.take(rows[folds.scored]), folds))
         tasks += each_fold(folds, rows)
     if not tasks:

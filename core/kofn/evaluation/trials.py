@@ -96,7 +96,7 @@ def compare(
 
 def _run_fold(dataset: Dataset, target: Target, plan: Plan, fold: Fold) -> Trial:
     if fold.shuffle is not None:
-        dataset, target = _shuffled(dataset, fold.shuffle), target.take(fold.shuffle)
+        dataset, target = shuffled_labels(dataset, fold.shuffle), target.take(fold.shuffle)
     is_unseen = fold.held_out if fold.barred is None else fold.held_out | fold.barred
     train, test = np.flatnonzero(~is_unseen), np.flatnonzero(fold.held_out)
     selector = plan.selector.with_params(target_type=target.kind)  # A subset might be read another way.
@@ -115,9 +115,7 @@ def _run_fold(dataset: Dataset, target: Target, plan: Plan, fold: Fold) -> Trial
         values_for = as_predict_would(panel, search.X, tested)
 
     def outputs_of(features: list[str], kind: ModelKind) -> np.ndarray:
-        model = Model.fit(
-            search.X[features], known, kind, training.covariates, may_be_sparse=dataset.cohorts is None
-        )
+        model = Model.fit(search.X[features], known, kind, training, may_be_sparse=dataset.cohorts is None)
         return model.predict(values_for(model), tested.covariates)
 
     seed = (plan.seed + 1 + fold.number) % 2**32
@@ -128,7 +126,7 @@ def _as_measured(X: pd.DataFrame, model: Model) -> Any:
     return model.encoding.numbers(X, may_be_sparse=True)
 
 
-def _shuffled(dataset: Dataset, rows: np.ndarray) -> Dataset:
+def shuffled_labels(dataset: Dataset, rows: np.ndarray) -> Dataset:
     """The covariates go with the labels, so that the null keeps what they predict."""
     y, covariates = (
         None if part is None else part.iloc[rows].set_axis(part.index)

@@ -23,15 +23,16 @@ def describe_scale(panel: PanelFile) -> str:
         f"give {option('calibrate')} a reference cohort: {FEWEST_REFERENCE_SAMPLES} or more unlabelled "
         "samples, of all classes, measured as the new ones were. A new cohort can be its own reference."
     )
+    listed = ", ".join(map(repr, names))
     if share_one_scale(panel.cohorts, panel.features):
         return (
-            f"The cohorts {few(names, 10)} share one scale for the panel's features, so samples that were "
+            f"The cohorts {listed} share one scale for the panel's features, so samples that were "
             f"measured as those were are scored as they are. For any others, {calibrate}"
         )
     return (
-        f"The panel comes from cohorts on different scales, and is on that of {names[0]!r}. For samples that "
-        f"were measured as one of {few(names, 10)} was, name it, as in {option('like', names[0])}. For any "
-        f"others, {calibrate}"
+        f"The panel comes from cohorts on different scales: {listed}. It and its formula are on that of the "
+        f"first. For samples that were measured as one of those was, name it, as in "
+        f"{option('like', names[0])}. For any others, {calibrate}"
     )
 
 
@@ -45,6 +46,6 @@ def scale_to_use(panel: PanelFile, like: str | None, is_calibrated: bool) -> Coh
     if is_calibrated:
         raise InputError(f"Give {option('like')} or {option('calibrate')}, not both.")
     if str(like) not in by_name:
-        known = f"has the cohorts {few(by_name, 10)}" if by_name else "comes from one cohort"
+        known = f"has the cohorts {few(by_name, len(by_name))}" if by_name else "comes from one cohort"
         raise InputError(f"{option('like')} names {like!r}, and the panel {known}.")
     return by_name[str(like)]

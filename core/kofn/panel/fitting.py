@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from kofn.data.cohorts import with_cohorts
 from kofn.data.covariates import with_covariates
-from kofn.data.dataset import Dataset, group_numbers
+from kofn.data.dataset import Dataset
 from kofn.data.finding import Finding
 from kofn.data.join.features import IDENTITY_FACTS
 from kofn.data.memory import as_dataset
@@ -125,9 +125,9 @@ def panel_from(
     values = preprocessed[selection.names]
     assert target is not None
     with threadpool_limits(1):
-        model = Model.fit(values, target, kind, dataset.covariates)
+        model = Model.fit(values, target, kind, dataset)
     numbers = model.encoding.numbers(values)
-    predictor = model.with_effects(numbers, dataset.covariates, target, group_numbers(dataset.groups))
+    predictor = model.with_effects(numbers, dataset, target)
     controls = Controls.fit(preprocessed, _measured_alike(dataset, selection.names), target)
     preprocessing = Preprocessing(
         normaliser=normaliser.state([*selection.names, *controls.features]) if normaliser else None,

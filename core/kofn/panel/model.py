@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from kofn.data.dataset import Dataset, group_numbers
 from kofn.panel.covariates import Covariates
 from kofn.panel.encoding import Encoding
 from kofn.panel.predictors import PREDICTORS
@@ -41,23 +42,28 @@ class Model:
         X: pd.DataFrame,
         target: Target,
         kind: ModelKind,
-        covariates: pd.DataFrame | None = None,
+        samples: Dataset | None = None,
         may_be_sparse: bool = False,
     ) -> "Model":
-        """`X` may have no column. Covariates are hardly shrunk, or features would gain by echoing them."""
-        predictor = PREDICTORS[type(target)]
+        """`samples` are those of `X`, and bring its covariates and cohorts. `X` may have no column.
+
+        Covariates are hardly shrunk, or features would gain by echoing them. A linear model is fitted with
+        a term for each cohort, so that only differences within cohorts count, and is then made that of an
+        average cohort.
+        """
+        predictor, known = PREDICTORS[type(target)], None
         encoding, values = Encoding.fit(X, may_be_sparse)
         inputs = encoding.standardised(values)
-        if covariates is None:
-            return cls(encoding, predictor.fit(kind, inputs, target))
-        known = Covariates.of(covariates)
-        width = inputs.shape[1] + len(known.owners)
-        # A kernel has no weights to spare. There they count as much, together, as all the inputs do.
-        known = known.stretched(
-            np.sqrt(width / len(known.owners) if kind == "svc" else predictor.penalty(width))
-        )
-        inputs = _beside(inputs, known.standardised(known.numbers(covariates)))
-        return cls(encoding, predictor.fit(kind, inputs, target), known)
+        if samples is not None and samples.covariates is not None:
+            known, covariates = _hardly_shrunk(samples.covariates, inputs.shape[1], predictor, kind)
+            inputs = _beside(inputs, covariates)
+        if samples is None or samples.cohorts is None or samples.cohorts.nunique() == 1 or kind == "svc":
+            return cls(encoding, predictor.fit(kind, inputs, target), known)
+        cohorts = _hardly_shrunk(
+            samples.cohorts.map(str).astype("category").to_frame("cohort"), inputs.shape[1], predictor, kind
+        )[1]
+        within = predictor.fit(kind, _beside(inputs, cohorts), target)
+        return cls(encoding, within.on_first_inputs(inputs, target), known)
 
     @classmethod
     def of(cls, panel: "PanelFile") -> "Model":
@@ -88,13 +94,23 @@ class Model:
             column_owners=first.owners + second.owners,
         )
 
-    def with_effects(
-        self, values: np.ndarray, covariates: pd.DataFrame | None, target: Target, groups: np.ndarray | None
-    ) -> Predictor:
+    def with_effects(self, values: np.ndarray, samples: Dataset, target: Target) -> Predictor:
         """As `Predictor.with_effects`, for the covariates too."""
         if self.covariates:
-            values = _beside(values, self.covariates.numbers(covariates))
-        return self.predictor.with_effects(self.inputs, values, target, groups)
+            values = _beside(values, self.covariates.numbers(samples.covariates))
+        groups, cohorts = group_numbers(samples.groups), group_numbers(samples.cohorts)
+        return self.predictor.with_effects(self.inputs, values, target, groups, cohorts)
+
+
+def _hardly_shrunk(
+    frame: pd.DataFrame, n_others: int, predictor: type[Predictor], kind: ModelKind
+) -> tuple[Covariates, np.ndarray]:
+    """The encoding of these columns beside so many other inputs, and their values in it."""
+    known = Covariates.of(frame)
+    width = n_others + len(known.owners)
+    # A kernel has no weights to spare. There they count as much, together, as all the inputs do.
+    known = known.stretched(np.sqrt(width / len(known.owners) if kind == "svc" else predictor.penalty(width)))
+    return known, known.standardised(known.numbers(frame))
 
 
 def _beside(first: Any, second: np.ndarray) -> Any:

@@ -16,6 +16,7 @@ def methods_paragraph(panel: Panel, evaluation: Evaluation | None) -> str:
         f"We analysed {counted(read.n_samples, 'sample')} and "
         f"{counted(read.n_features, 'candidate feature')}, with {read.target} as the outcome, using kofn "
         f"{stored.kofn_version} (seed {stored.settings['seed']}).",
+        *_preprocessing_sentences(panel),
         f"A panel of {counted(len(panel.features), 'feature')} was chosen by minimising the "
         f"{stored.settings['objective']} objective with the {stored.settings['solver']} solver.",
         f"The model was {stored.classifier.title} on standardised values, with no tuned hyperparameter.",
@@ -25,12 +26,6 @@ def methods_paragraph(panel: Panel, evaluation: Evaluation | None) -> str:
         else "No value of the panel's features was missing.",
     ]
     sentences += model_methods(panel.training.target, evaluation is not None)
-    if cohorts := stored.cohorts:
-        sentences.append(
-            f"The samples came from {joined([f'{each.name} (n = {each.n_samples:,})' for each in cohorts])}. "
-            "Each cohort was preprocessed on its own and, where its scale differed, brought linearly to that "
-            f"of {cohorts[0].name}, allowing for its mix of outcomes. Features were compared within cohorts."
-        )
     if panel.covariates:
         sentences += _covariate_sentences(panel, evaluation is not None)
     if set_aside := [name for finding in stored.findings for name in finding.set_aside]:
@@ -64,6 +59,22 @@ def methods_paragraph(panel: Panel, evaluation: Evaluation | None) -> str:
         "of the training sets."
     )
     return " ".join(sentences)
+
+
+def _preprocessing_sentences(panel: Panel) -> list[str]:
+    state, cohorts = panel.stored.preprocessing.normaliser, panel.stored.cohorts
+    if not cohorts:
+        return state.describe() if state else []
+    return [
+        f"The samples came from {joined([f'{each.name} (n = {each.n_samples:,})' for each in cohorts])}.",
+        *(
+            f"In {each.name}: {' '.join(steps)}"
+            for each in cohorts
+            if each.normaliser and (steps := each.normaliser.describe())
+        ),
+        f"Where a cohort's scale differed, it was brought linearly to that of {cohorts[0].name}, allowing "
+        "for its mix of outcomes. Features were compared within cohorts.",
+    ]
 
 
 def _covariate_sentences(panel: Panel, is_evaluated: bool) -> list[str]:

@@ -112,6 +112,7 @@ def _evidence(evaluation: Evaluation) -> dict[str, Any]:
         "metric": metric,
         "figures": {METRICS[name]: each for name, each in evaluation.validation.scores.metrics.items()},
         "chance": chance,
+        "alone": {METRICS[name]: each.alone.value for name, each in evaluation.added_value.items()},
         "folds": text.describe_folds(evaluation),
         "internal": _validation(evaluation.cross_validation, metric),
         "external": external and _validation(external, metric),

@@ -32,7 +32,13 @@ def cohort_tables(validation: Validation) -> list[Captioned]:
     )
     if len(cohorts) > 1:
         caption += f", down to {METRICS[metric]} {cohorts[worst].metrics[metric].value:z.2f} in {worst}"
-    return [Captioned("Cohort by cohort", (header, rows, align), f"{caption}.")]
+    return [
+        Captioned(
+            "Cohort by cohort",
+            (header, rows, align),
+            f"{caption}. Figures by class or risk group pool them all.",
+        )
+    ]
 
 
 def site_tables(validation: Validation) -> list[Captioned]:
@@ -40,8 +46,8 @@ def site_tables(validation: Validation) -> list[Captioned]:
         Captioned(
             f"By {column}",
             _table(column, sites, validation),
-            "The same held-out predictions, in those that are large enough to score. They hold "
-            f"{sum(site.n_samples for site in sites.values()):,} of the {len(validation.truth):,} samples.",
+            "The same held-out predictions, where there are enough to score: "
+            f"{sum(site.n_samples for site in sites.values()):,} of {len(validation.truth):,} samples.",
         )
         for column, sites in validation.sites.items()
     ]

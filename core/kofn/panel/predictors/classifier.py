@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from kofn.panel.decision import Decision
-from kofn.panel.predictors.logistic import NEVER, C, fit_logistic
+from kofn.panel.predictors.logistic import NEVER, C, fit_intercept, fit_logistic
 from kofn.panel.predictors.predictor import ModelKind, Predictor, on_support, rbf_kernel
 from kofn.runtime.wording import option
 from kofn.targets.classes import Classes, Label
@@ -42,6 +42,12 @@ class Classifier(Predictor):
     def fit(cls, kind: ModelKind, inputs: Any, target: Classes) -> Self:
         fitted = (_fit_svc if kind == "svc" else _fit_linear)(inputs, target.design.T.astype(bool))
         return cls(kind=kind, classes=target.labels, decision=Decision.of(target), **fitted)
+
+    def on_first_inputs(self, inputs: Any, target: Classes) -> Self:
+        fewer = super().on_first_inputs(inputs, target)
+        pairs = zip(fewer.weights, target.design.T.astype(bool), strict=True)
+        intercepts = [fit_intercept(inputs @ weights, members) for weights, members in pairs]
+        return fewer.model_copy(update={"intercepts": np.array(intercepts)})
 
     def for_population(self, positive: Label | None = None, prevalence: float | None = None) -> Self:
         return self.model_copy(

@@ -83,9 +83,16 @@ class Cox(Predictor):
 
     @classmethod
     def fit(cls, kind: ModelKind, inputs: Any, target: Survival) -> Self:
-        risk_sets = target.risk_sets
-        weights = fit_cox(inputs, risk_sets, cls.penalty(inputs.shape[1]))
-        risk = inputs @ weights
+        return cls._with_weights(
+            fit_cox(inputs, target.risk_sets, cls.penalty(inputs.shape[1])), inputs, target
+        )
+
+    def on_first_inputs(self, inputs: Any, target: Survival) -> Self:
+        return self._with_weights(self.weights[0, : inputs.shape[1]], inputs, target)
+
+    @classmethod
+    def _with_weights(cls, weights: np.ndarray, inputs: Any, target: Survival) -> Self:
+        risk, risk_sets = inputs @ weights, target.risk_sets
         centre = risk.mean()  # Sparse inputs are not centred.
         return cls(
             kind="cox",
@@ -99,9 +106,14 @@ class Cox(Predictor):
         )
 
     def with_effects(
-        self, encoding: Encoding, values: np.ndarray, target: Survival, groups: np.ndarray | None
+        self,
+        encoding: Encoding,
+        values: np.ndarray,
+        target: Survival,
+        groups: np.ndarray | None,
+        cohorts: np.ndarray | None = None,
     ) -> Self:
-        effects = effects_of(encoding, values, self.weights[0], target, groups)
+        effects = effects_of(encoding, values, self.weights[0], target, groups, cohorts)
         return self.model_copy(update={"hazard_ratios": effects})
 
     def at_times(self, times: Any) -> Self:

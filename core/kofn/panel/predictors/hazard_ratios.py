@@ -77,9 +77,17 @@ class CoxEstimates:
 
 
 def effects_of(
-    encoding: Encoding, values: np.ndarray, weights: np.ndarray, target: Survival, groups: np.ndarray | None
+    encoding: Encoding,
+    values: np.ndarray,
+    weights: np.ndarray,
+    target: Survival,
+    groups: np.ndarray | None,
+    cohorts: np.ndarray | None = None,
 ) -> list[Effect]:
-    """`values` are as `Encoding.numbers` gives them, and `weights` the panel's, on standardised columns."""
+    """`values` are as `Encoding.numbers` gives them, and `weights` the panel's, on standardised columns.
+
+    Each of several `cohorts` has a term of its own in every model.
+    """
     values, slopes, owners = encoding.filled(values), weights / encoding.scale, np.array(encoding.owners)
     features, steps, columns, shrunk = [], [], [], []
     for feature in encoding.features:
@@ -92,9 +100,14 @@ def effects_of(
     if not columns:
         return []
     inputs, alone = np.column_stack(columns), []
+    terms = np.zeros((len(inputs), 0)) if cohorts is None else np.eye(cohorts.max() + 1)[cohorts, 1:]
+
+    def ratios(own: np.ndarray) -> list[HazardRatio | None]:
+        return CoxEstimates(np.hstack([own, terms]), target).hazard_ratios(groups)[: own.shape[1]]
+
     for feature in dict.fromkeys(features):
-        alone += CoxEstimates(inputs[:, np.array(features) == feature], target).hazard_ratios(groups)
-    together = CoxEstimates(inputs, target).hazard_ratios(groups)
+        alone += ratios(inputs[:, np.array(features) == feature])
+    together = ratios(inputs)
     rows = zip(features, steps, alone, together, shrunk, strict=True)
     return [Effect.model_validate(dict(zip(Effect.model_fields, row, strict=True))) for row in rows]
 

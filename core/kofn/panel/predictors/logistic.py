@@ -50,6 +50,20 @@ def fit_logistic(inputs: Any, members: np.ndarray) -> tuple[np.ndarray, float]:
     return point[:-1], point[-1]
 
 
+def fit_intercept(margins: np.ndarray, members: np.ndarray) -> float:
+    """For weights that are fixed: where the two sides, weighed alike, are missed by as much."""
+    from scipy import optimize, special
+
+    if members.all() or not members.any():
+        return -NEVER if members.any() else NEVER
+
+    def excess(intercept: float) -> float:
+        probabilities = special.expit(margins + intercept)
+        return probabilities[members].mean() + probabilities[~members].mean() - 1
+
+    return optimize.brentq(excess, -margins.max() - 1, -margins.min() + 1)
+
+
 def _fit_wide(inputs: Any, members: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression

@@ -71,6 +71,10 @@ class Predictor(Part):
             )
         return kind
 
+    def on_first_inputs(self, inputs: Any, target: Any) -> Self:
+        """The linear model without its last weights, set level again on these centred training inputs."""
+        return self.model_copy(update={"weights": self.weights[:, : inputs.shape[1]].copy()})
+
     def for_population(self, positive: Label | None = None, prevalence: float | None = None) -> Self:
         """With this positive class, and probabilities that hold at its `prevalence`."""
         if positive is not None or prevalence is not None:
@@ -97,7 +101,14 @@ class Predictor(Part):
             tuple(notes),
         )
 
-    def with_effects(self, encoding: Any, values: np.ndarray, target: Any, groups: np.ndarray | None) -> Self:
+    def with_effects(
+        self,
+        encoding: Any,
+        values: np.ndarray,
+        target: Any,
+        groups: np.ndarray | None,
+        cohorts: np.ndarray | None = None,
+    ) -> Self:
         """With what a saved panel records of each feature's effect in its training samples, if anything."""
         return self
 
