@@ -53,7 +53,8 @@ def stacked(parts: Mapping[str, Dataset]) -> Dataset:
     sizes = [len(part.X) for part in every]
     names = pd.Index(np.repeat(list(parts), sizes))
     own_ids = first.X.index.append([part.X.index for part in every[1:]])
-    ids = own_ids if own_ids.is_unique else (names + ":" + own_ids.map(str)).rename("sample")
+    is_plain = own_ids.is_unique and not own_ids.inferred_type.startswith("mixed")
+    ids = own_ids if is_plain else (names + ":" + own_ids.map(str)).rename("sample")
 
     def joined(field: str) -> Any:
         pieces = [getattr(part, field) for part in every]

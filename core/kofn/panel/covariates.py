@@ -13,7 +13,7 @@ from kofn.runtime.parts import Array
 from kofn.runtime.wording import few, option
 
 # The spread of an even split. A rare category's own would free its weight from the penalty.
-_CATEGORY_SCALE = 0.5
+CATEGORY_SCALE = 0.5
 # This many training ranges beyond the range, a value is in other units.
 _FAR_RANGES = 10
 
@@ -40,7 +40,7 @@ class Covariates(Encoding):
             categories=plain.categories,
             fill=np.where(is_category, shares, plain.fill),
             centre=np.where(is_category, shares, plain.centre),
-            scale=np.where(is_category, _CATEGORY_SCALE, plain.scale),
+            scale=np.where(is_category, CATEGORY_SCALE, plain.scale),
             low=filled.min(axis=0),
             high=filled.max(axis=0),
         )

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from kofn.data.dataset import Dataset, group_numbers
-from kofn.panel.covariates import Covariates
+from kofn.panel.covariates import CATEGORY_SCALE, Covariates
 from kofn.panel.encoding import Encoding
 from kofn.panel.predictors import PREDICTORS
 from kofn.panel.predictors.predictor import ModelKind, Predictor
@@ -57,12 +57,12 @@ class Model:
         if samples is not None and samples.covariates is not None:
             known, covariates = _hardly_shrunk(samples.covariates, inputs.shape[1], predictor, kind)
             inputs = _beside(inputs, covariates)
-        if samples is None or samples.cohorts is None or samples.cohorts.nunique() == 1 or kind == "svc":
+        cohorts = group_numbers(samples.cohorts) if samples else None
+        if cohorts is None or not cohorts.any() or kind == "svc":
             return cls(encoding, predictor.fit(kind, inputs, target), known)
-        cohorts = _hardly_shrunk(
-            samples.cohorts.map(str).astype("category").to_frame("cohort"), inputs.shape[1], predictor, kind
-        )[1]
-        within = predictor.fit(kind, _beside(inputs, cohorts), target)
+        members = np.eye(cohorts.max() + 1)[cohorts]
+        stretch = np.sqrt(predictor.penalty(inputs.shape[1] + members.shape[1])) / CATEGORY_SCALE
+        within = predictor.fit(kind, _beside(inputs, stretch * (members - members.mean(axis=0))), target)
         return cls(encoding, within.on_first_inputs(inputs, target), known)
 
     @classmethod

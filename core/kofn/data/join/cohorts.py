@@ -116,7 +116,8 @@ def _are_same_samples(first: _File, second: _File, options: ReadOptions) -> bool
     if first.labels is not None and second.labels is not None:
         a, b = first.labels[ours], second.labels[theirs]
         is_known = ~is_missing(a) & ~is_missing(b)
-        if np.sum(is_known & (a != b)) > MOST_RELABELLED * is_known.sum():
+        agree = (a == b) | (pd.to_numeric(a, errors="coerce") == pd.to_numeric(b, errors="coerce"))
+        if np.sum(is_known & ~agree) > MOST_RELABELLED * is_known.sum():
             return False
     if 2 * match.count > min(len(first.table.rows), len(second.table.rows)):
         return True
