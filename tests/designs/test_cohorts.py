@@ -47,6 +47,13 @@ def test_only_features_that_differ_within_cohorts_are_chosen(three):
         assert sorted(names.selection_.names) == MARKERS
 
 
+def test_a_feature_of_the_largest_cohort_alone_is_not_chosen(cohort):
+    tables = {"large": cohort(0, 300, effect=0.9), "b": cohort(1, effect=0.9), "c": cohort(2, effect=0.9)}
+    for name in ("g2", "g3", "g4"):
+        tables["large"][name] += 3 * tables["large"][name].std() * (tables["large"].y == "case")
+    assert sorted(kofn.fit_panel(load(tables), k=2).features) == MARKERS
+
+
 def test_a_cohorts_share_of_cases_is_no_signal(cohort):
     tables = {
         name: cohort(seed, 100, share, 0)

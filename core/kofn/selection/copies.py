@@ -127,7 +127,9 @@ def _bin_correlations(table: FeatureTable, panel: Sequence[int]) -> np.ndarray:
 
     with one_blas_thread():
         blocks = map_blocks(of_tiles, np.arange(len(codes.tiles)), n_samples * LANES, "Finding copies")
-    return np.hstack([tile for block in blocks for tile in block])[:, : codes.n_columns] / codes.observed.clip(min=1e-6)
+    return np.hstack([tile for block in blocks for tile in block])[
+        :, : codes.n_columns
+    ] / codes.observed.clip(min=1e-6)
 
 
 def _may_split_alike(table: FeatureTable, panel: Sequence[int]) -> np.ndarray:

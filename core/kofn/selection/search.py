@@ -166,7 +166,9 @@ class PanelSearch:
         relevances = [None] * len(panel)
         if self.target is not None and not self.target.is_censored:
             # An objective without labels has a table without them.
-            binned = BinnedInformation(table.codes, self.target.codes) if table.target is None else table.binned
+            binned = (
+                BinnedInformation(table.codes, self.target.codes) if table.target is None else table.binned
+            )
             relevances = binned.relevance[panel].tolist()
         copies = copies_of(table, panel) if list_copies else {}
         features = [

@@ -37,9 +37,9 @@ def trust_by_spread(
 
 
 class CohortAgreement:
-    """Takes the variance of an effect between cohorts (DerSimonian and Laird's) off its square.
+    """Believes as much of an effect as is left without the cohort that does most for it.
 
-    A feature that works in one cohort of three keeps nothing, however strong it is there.
+    A feature that works in one cohort keeps nothing, however strong it is there and however large the cohort.
     """
 
     def __init__(self, design: np.ndarray, cohorts: np.ndarray) -> None:
@@ -52,12 +52,10 @@ class CohortAgreement:
         scores = np.array(
             [rows[:, own] @ part for own, part in zip(self._members, self._designs, strict=True)]
         )
-        precisions = self._precisions[:, None]
-        total = precisions.sum(axis=0).clip(min=1e-12)
-        common = (scores.sum(axis=0) ** 2 / total).sum(axis=1)
-        apart = (scores**2 / precisions.clip(min=1e-12)).sum(axis=(0, 2))
-        freedom = ((self._precisions > 0).sum(axis=0) - 1).clip(min=0).sum()
-        # The part of the precision that a comparison of cohorts has, which is 0 with one cohort.
-        comparing = 1 - (np.square(precisions).sum(axis=0) / total).sum() / total.sum()
-        between = (apart - common - freedom).clip(min=0) / max(comparing, 1e-12)
-        return np.sqrt(1 - (between / common.clip(min=1e-12)).clip(max=1)) if freedom else np.ones(len(rows))
+        precisions, pooled = self._precisions[:, None], scores.sum(axis=0)
+        total = precisions.sum(axis=0)
+        effects, rest = pooled / total.clip(min=1e-12), total - precisions
+        # A class that one cohort alone has cannot be checked in the others.
+        without = np.where(rest > 1e-9, (pooled - scores) / rest.clip(min=1e-9), effects)
+        kept = (without * pooled).sum(axis=2).min(axis=0) / (effects * pooled).sum(axis=1).clip(min=1e-12)
+        return kept.clip(0, 1)
