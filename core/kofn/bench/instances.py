@@ -124,6 +124,8 @@ def _subsets(section: Subsets, folder: Path) -> Iterator[Instance]:
         labels=_path(section.labels, folder) if section.labels else None,
         **section.model_dump(include=_READING),
     )
+    if data.cohorts is not None:
+        raise InputError(f"{', '.join(section.table)} are cohorts on their own scales. Give each a section.")
     table = data.X if data.normaliser is None else data.normaliser.fit_transform(data.X)
     labels, varying = data.y.to_numpy(), np.flatnonzero(table.nunique() > 1)
     if max(section.sizes) > len(varying):
