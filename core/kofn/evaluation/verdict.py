@@ -45,6 +45,8 @@ def _judged(validation: "Validation", where: str, random: Scores | None) -> Verd
             f"This panel adds nothing to {covariates}, as far as these samples show: {where}, "
             f"{_gain(validation, name)}; {chance}. Its features may be noise.",
         )
+    if added:
+        figure += f", up from {added[name].alone.value:z.2f} with {covariates} alone"
     if all(metrics[each].low <= validation.chance[each] for each in judged):
         return Verdict(
             "chance",
@@ -68,10 +70,10 @@ def _judged(validation: "Validation", where: str, random: Scores | None) -> Verd
 def _gain(validation: "Validation", metric: str) -> str:
     added = validation.added_value[metric]
     return (
-        f"{METRICS[metric]} is {added.alone.value:z.2f} without it and {added.with_panel.value:z.2f} with "
-        f"it, a difference of {added.difference.value:+z.2f} ({_interval(added.difference)})"
+        f"{METRICS[metric]} is {added.alone.value:z.3f} without it and {added.with_panel.value:z.3f} with "
+        f"it, a difference of {added.difference.value:+z.3f} ({_interval(added.difference, 3)})"
     )
 
 
-def _interval(estimate: Estimate) -> str:
-    return f"95% interval {estimate.low:z.2f} to {estimate.high:z.2f}"
+def _interval(estimate: Estimate, decimals: int = 2) -> str:
+    return f"95% interval {estimate.low:z.{decimals}f} to {estimate.high:z.{decimals}f}"

@@ -3,6 +3,7 @@
 import os
 from itertools import groupby
 
+from kofn.panel.cohorts import share_one_scale
 from kofn.panel.formula import Formula, Step, formula_of
 from kofn.panel.panel import Panel
 from kofn.report.text import wrapped
@@ -94,6 +95,8 @@ def write_formula(panel: Panel, path: str | os.PathLike[str]) -> None:
     for row, (title, name) in enumerate(formula.results.items(), 2):
         put(sample, f"D{row}", title)
         put(sample, f"E{row}", f'IF({is_filled}, steps!{cells[name]}, "")', is_formula=True)
+    if not share_one_scale(panel.stored.cohorts, panel.features):
+        put(sample, "G1", f"For samples that were measured as the cohort {panel.stored.cohorts[0].name} was.")
     for sheet in (sample, steps):
         for cell in sheet[1]:
             cell.font = Font(bold=True)
