@@ -218,8 +218,19 @@ def test_the_panel_and_its_energy_do_not_depend_on_threads(rng):
 def test_the_default_and_what_its_proof_covers(rng):
     X, y = noise(rng)
     selection = kofn.SelectKofN(4, include=["g9"]).fit(X, y).selection_
-    assert len(selection.candidates) == 21
-    assert "among 21 candidates screened from 600" in selection.proof
+    assert len(selection.candidates) == 17
+    assert "among 17 candidates screened from 600" in selection.proof
     assert "quadratic approximation" in selection.proof
     for options in ({"estimator": "blend"}, {"objective_options": {"alpha": (1, 0, 0)}}):
         assert kofn.SelectKofN(**options).resolved_parts()["objective"] == "entropy-cubo"
+
+
+def test_each_cause_gets_a_place_before_the_strongest_gets_two(rng):
+    X, _ = noise(rng, 400, 2000)
+    causes = rng.normal(size=(400, 3))
+    X.iloc[:, :24] = causes.repeat(8, axis=1) + 0.45 * X.iloc[:, :24]
+    assert {int(name[1:]) // 8 for name in chosen(X, causes @ [1.5, 1, 1] > 0, 3)} == {0, 1, 2}
+
+
+def test_a_table_of_constants_still_gives_k_columns():
+    assert len(chosen(np.ones((10, 5)), np.arange(10) % 2, 2)) == 2

@@ -47,7 +47,9 @@ class Reservations:
         """The members of interactions that are worth more than the weakest of the pool."""
         if self.scan is None or not self.scan.found:
             return []
-        displaced = by_relevance(self.table, self.free)[:size][-max(3, size // 3, places) :]
+        displaced = by_relevance(self.table, self.free)[:size][
+            -max(3, size // 3, min(places, size - places)) :
+        ]
         kept = self._outweighing(self.scan.found, displaced)
         return [column for column in members(kept) if column not in self.included]
 

@@ -57,8 +57,8 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         target_type: "classes" or "continuous", to overrule the guess.
         strategy: For more features than `pool_size`: "pool" has the objective screen them, and
             "groups" solves random groups and passes the winners on.
-        pool_size: The most features in one problem. With "predictive" the default is k + 10 and at least
-            20; with others, k + 30 and at least 90. A solver may ask for fewer.
+        pool_size: The most features in one problem. With "predictive" the default is k + 8 and at least
+            16; with others, k + 30 and at least 90. A solver may ask for fewer.
         scan_work: The budget of the scan for pairs and triples that only matter together; 0 is no scan.
             The default is 1e9, or 0 with "binned".
         objective_options: The objective's own options.

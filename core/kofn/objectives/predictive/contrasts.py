@@ -5,7 +5,7 @@ the squared Mahalanobis length of its features' signals, and the loss falls as t
 """
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -41,14 +41,16 @@ class Contrasts(ABC):
 
     Attributes:
         freedom: The effects that an input is free to have.
-        even_trust: The samples at which a wide table's correlations are believed by half.
     """
 
     freedom: int = 1
-    even_trust: ClassVar[int] = 600
 
     @abstractmethod
     def __init__(self, target: Target, inputs: Inputs) -> None: ...
+
+    @abstractmethod
+    def doubt(self, n_samples: float) -> float:
+        """The odds against believing a wide table's correlations. Each rule was fitted on real studies."""
 
     @abstractmethod
     def moments(self, rows: np.ndarray) -> Moments: ...
@@ -86,6 +88,9 @@ class ClassPairs(Contrasts):
         # Halfway between the classes' equal say and the larger ones' better estimates.
         weights = self._sizes**-0.5
         self._weights = weights / max(float(weights @ (self._sizes - 1)), 1e-9)
+
+    def doubt(self, n_samples: float) -> float:
+        return (240 / n_samples) ** 2
 
     def moments(self, rows: np.ndarray) -> Moments:
         sizes, ordered = self._sizes[:, None], rows.take(self._by_class, axis=1)
@@ -147,12 +152,13 @@ def _some_pairs(means: np.ndarray) -> np.ndarray:
 class Slope(Contrasts):
     """A number. The distance is R² / (1 - R²) of the panel's regression."""
 
-    even_trust = 200  # A number says more than a class does.
-
     def __init__(self, target: Target, inputs: Inputs) -> None:
         self._inputs = inputs
         self._outcome = inputs.prepared(target.design.T.copy())[0][0]
         self._outcome /= self._outcome.std() or 1
+
+    def doubt(self, n_samples: float) -> float:
+        return 200 / n_samples
 
     def moments(self, rows: np.ndarray) -> Moments:
         slopes = rows @ self._outcome / len(self._outcome)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from kofn.matrices.blocks import map_blocks
-from kofn.objectives.predictive.contrasts import Contrasts, Moments, Slope
+from kofn.objectives.predictive.contrasts import Moments, Slope
 
 _LEADING_FEATURES = 100
 # In units of a feature's variance: heavy enough that only what many of them share is fitted.
@@ -19,7 +19,8 @@ class Hazard(Slope):
     (preconditioning: Paul, Bair, Hastie and Tibshirani 2008). One that beats chance stands.
     """
 
-    even_trust = Contrasts.even_trust
+    def doubt(self, n_samples: float) -> float:
+        return 600 / n_samples
 
     def settled(self, moments: Moments, trust: np.ndarray) -> Moments:
         inputs, n_samples = self._inputs, len(self._outcome)

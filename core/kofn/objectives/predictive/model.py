@@ -19,7 +19,7 @@ _TYPICAL_SHARE = 0.2
 _LEAST_TYPICAL_NOISE = 0.01
 # With this many features to pick chance correlations from, half of the full doubt applies.
 _HALF_WIDE = 200
-_LEAST_SHRINKAGE = 0.02
+_LEAST_SHRINKAGE = 0.05
 # Correlations are taken on no more cells than this.
 _MOST_CELLS = 1 << 24
 _RANK_FOR_SCALE = 20
@@ -44,10 +44,10 @@ class TableModel:
         self._moments = self.contrasts.settled(moments, self._trust)
         typical = np.median(moments.noise[varying]) if len(varying) else 1.0
         self._floor = _TYPICAL_SHARE * max(typical, _LEAST_TYPICAL_NOISE)
-        doubt = self.contrasts.even_trust * len(varying) / (len(varying) + _HALF_WIDE)
         # Each cohort has correlations of its own, so pooling several makes none of them surer.
         n_samples = table.columns.n_samples / (1 if table.cohorts is None else len(np.unique(table.cohorts)))
-        self.shrinkage = max(doubt / (doubt + n_samples), _LEAST_SHRINKAGE)
+        doubt = self.contrasts.doubt(n_samples) * len(varying) / (len(varying) + _HALF_WIDE)
+        self.shrinkage = (doubt + _LEAST_SHRINKAGE) / (doubt + 1)
 
     def signals(self, columns: np.ndarray) -> np.ndarray:
         """[contrast, column]: each effect that is believed, over its noise."""

@@ -12,8 +12,8 @@ from kofn.objectives.predictive.expansion import expand_about
 from kofn.objectives.predictive.greedy import GreedyPanel
 from kofn.objectives.predictive.model import TableModel
 
-_LEAST_POOL = 20
-_SPARE_CANDIDATES = 10
+_LEAST_POOL = 16
+_SPARE_CANDIDATES = 8
 # A feature that only cancels the noise of others can be told from chance only with many samples.
 _SHORTLIST_A_SAMPLE = 3
 _SHORTLIST_RANGE = (500, 2000)
@@ -39,7 +39,7 @@ class Predictive(Objective):
         return max(_LEAST_POOL, places + _SPARE_CANDIDATES)
 
     def screen(self, screening: Screening) -> Iterator[int]:
-        model, columns = screening.table.fitted(TableModel), np.asarray(screening.indices)
+        model, columns = screening.table.fitted(TableModel), np.asarray(screening.indices, int)
         included, room = list(screening.included), len(screening.included) + screening.size
         merits = model.merits[columns]
         merits[included] = np.inf
