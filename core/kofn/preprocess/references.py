@@ -6,6 +6,8 @@ import pandas as pd
 from kofn.errors import InputError
 from kofn.runtime.wording import option
 
+_POOL = 15
+
 
 def stable_features(logs: np.ndarray, count: int, is_allowed: np.ndarray) -> np.ndarray:
     """The columns that vary least once each sample's overall level is taken out. No label is used.
@@ -23,8 +25,14 @@ def stable_features(logs: np.ndarray, count: int, is_allowed: np.ndarray) -> np.
         )
     means = logs[:, complete].mean(axis=0)
     deviations = logs[:, complete] - means
-    spreads = (deviations - np.median(deviations, axis=1, keepdims=True)).std(axis=0)
+    residuals = deviations - np.median(deviations, axis=1, keepdims=True)
     # A faint feature is lost first at a low input, and an array's background only looks steady.
     faintness = (0.8 / pd.Series(means).rank(pct=True).to_numpy()).clip(1, 3)
-    order = np.argsort(np.where(is_allowed[complete], spreads * faintness, np.inf), kind="stable")
-    return complete[order[:count]]
+    costs = np.where(is_allowed[complete], residuals.std(axis=0) * faintness, np.inf)
+    pool = np.argsort(costs, kind="stable")[: min(_POOL * count, is_allowed[complete].sum())].tolist()
+    # Their mean is what counts, so each next one should err in other samples than those before it.
+    chosen = [pool.pop(0)]
+    while len(chosen) < count:
+        sums = residuals[:, pool] + residuals[:, chosen].sum(axis=1, keepdims=True)
+        chosen.append(pool.pop(int(np.argmin(sums.var(axis=0) + costs[pool] ** 2))))
+    return complete[chosen]
