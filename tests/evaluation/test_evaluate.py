@@ -91,7 +91,7 @@ def test_baselines_sweep_stability_and_null(cohort):
     X["twin"] = X.g0 * 2
     result = kofn.evaluate(X, y, k=3, folds=3, sweep=[1, 6, 12], include=["g0"], permutations=9)
     baselines = result.validation.baselines
-    assert tuple(baselines) == BASELINES
+    assert tuple(baselines) == BASELINES[Classes]
     for scores in baselines.values():
         lead = scores.lead["balanced_accuracy"].value
         assert lead == pytest.approx(result.balanced_accuracy - scores.headline.value)
@@ -142,7 +142,8 @@ def test_baselines_choose_as_their_definitions_say(cohort):
 def test_a_continuous_target_gets_r2(cohort, rng, tmp_path):
     X, _ = cohort(effect=0)
     y = X.g1 - X.g7 + rng.normal(0, 0.3, len(X))
-    result = kofn.evaluate(X, y, k=2, folds=3, sweep=[1], external=(X * 3, y))
+    other, _ = cohort(effect=0, seed=1)
+    result = kofn.evaluate(X, y, k=2, folds=3, sweep=[1], external=(other * 3, other.g1 - other.g7))
     assert (sorted(result.panel.features), result.balanced_accuracy) == (["g1", "g7"], None)
     assert min(result.r2, result.cross_validation.scores.headline.value) > 0.9
     kofn.write_report(result, tmp_path / "report.html")

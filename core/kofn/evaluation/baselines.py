@@ -166,12 +166,12 @@ class Baselines:
         """For each k, the largest coefficients at the strongest penalty that lets k features in."""
         panels: dict[int, list[list[int]]] = {}
         for coefficients in path:
-            ranking = self._greedy(_fixed(coefficients), max(sizes))
             entered = len(self._included) + np.count_nonzero(coefficients[self._free])
-            panels = {k: [ranking[:k]] for k in sizes if k <= entered} | panels
+            for k in {k for k in sizes if k <= entered} - panels.keys():
+                panels[k] = [self._greedy(_fixed(coefficients), k)]
             if len(panels) == len(sizes):
                 break
-        return {k: [ranking[:k]] for k in sizes} | panels
+        return {k: panels.get(k) or [self._greedy(_fixed(coefficients), k)] for k in sizes}
 
     def _lasso_path(self) -> Iterator[np.ndarray]:
         """Least squares on each column of the target's design, with penalties relative to its strongest."""
@@ -179,12 +179,16 @@ class Baselines:
         targets = [(column - column.mean()) / (column.std() or 1) for column in self._target.design.T]
         strongest = [max(abs(inputs.T @ target).max() / len(target), 1e-12) for target in targets]
         # Dense inputs are centred already, and an intercept would copy them at every step.
-        fits = [Lasso(warm_start=True, copy_X=False, fit_intercept=sparse.issparse(inputs)) for _ in targets]
+        fits = [
+            Lasso(tol=1e-3, warm_start=True, copy_X=False, fit_intercept=sparse.issparse(inputs))
+            for _ in targets
+        ]
         for share in _LASSO_PENALTIES:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)
                 for fit, target, penalty in zip(fits, targets, strongest, strict=True):
-                    fit.set_params(alpha=share * penalty, tol=1e-3).fit(inputs, target)
+                    fit.alpha = share * penalty
+                    fit.fit(inputs, target)
             yield self._by_feature(np.max([abs(fit.coef_) for fit in fits], axis=0))
 
     def _cox_lasso_path(self) -> Iterator[np.ndarray]:

@@ -16,7 +16,7 @@ from kofn.evaluation.metrics import scorer_for
 from kofn.evaluation.results import Validation, validation_of
 from kofn.evaluation.subsets import sites_of
 from kofn.evaluation.transfer import Transfer, refuse_inverted_ct
-from kofn.evaluation.trials import Plan, compare
+from kofn.evaluation.trials import Plan, compare, contenders
 from kofn.panel.alignment import FEWEST_REFERENCE_SAMPLES
 from kofn.panel.model import Model
 from kofn.panel.panel import Panel
@@ -173,7 +173,7 @@ def validate_on(cohort: Cohort, first: Dataset, target: Target, panel: Panel, pl
             f"As given, it is on another scale: {cause}. Predicting would need {option('calibrate')}."
         )
     seed, groups = plan.seed, cohort.dataset.groups
-    outputs = compare(search, target, {selector.k: panel.features}, plan, seed, outputs_of)
+    outputs = compare(contenders(search, target, {selector.k: panel.features}, plan, seed), plan, outputs_of)
     units = group_numbers(None if groups is None else groups.iloc[cohort.scored])
     scorer = scorer_for(cohort.target, units if units is not None and units.any() else None, None, seed)
     sites = sites_of(replace(second, X=X.iloc[:, :0]).take(cohort.scored), cohort.target, None, seed)

@@ -2,9 +2,8 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ from kofn.evaluation.baselines import KOFN, Baseline, Baselines
 from kofn.evaluation.cohorts import as_predict_would
 from kofn.evaluation.folds import Folds
 from kofn.evaluation.sizes import options_in_fold
+from kofn.panel.encoding import LEAST_SPARSE_WIDTH, Encoding
 from kofn.panel.fitting import panel_from
 from kofn.panel.model import Model
 from kofn.panel.predictors.predictor import ModelKind
@@ -28,6 +28,8 @@ COVARIATES_ALONE = "covariates alone"
 
 # {(method, k): the outputs on the test samples, for each of the method's panels}
 Outputs = dict[tuple[str, int], list[np.ndarray]]
+# {(method, k): the method's panels}
+Contenders = dict[tuple[str, int], list[list[str]]]
 
 
 @dataclass(frozen=True)
@@ -66,31 +68,32 @@ class Trial:
     outputs: Outputs
 
 
-def compare(
-    search: PanelSearch,
-    target: Target,
-    panels: dict[int, list[str]],
-    plan: Plan,
-    seed: int,
-    test: Callable[[list[str], ModelKind], np.ndarray],
-) -> Outputs:
-    """Put kofn's `panels` and the baselines' to `test`, which fits a model and gives its outputs."""
-    k, names = plan.selector.k, search.X.columns
-    known = functools.cache(lambda features, kind: test(list(features), kind))
-
-    def tested(features: Iterable[str], kind: ModelKind = plan.kind) -> np.ndarray:
-        return known(tuple(sorted(features)), kind)  # Small panels often agree.
-
+def contenders(
+    search: PanelSearch, target: Target, panels: dict[int, list[str]], plan: Plan, seed: int
+) -> Contenders:
+    """kofn's `panels`, and those that the baselines choose on the same samples."""
+    k, names = plan.selector.k, search.X.columns.to_numpy()
+    found = {(KOFN, size): [panel] for size, panel in panels.items()}
+    if plan.other_kind:
+        found[OTHER_CLASSIFIER, k] = [panels[k]]
+    if search.table.covariates is not None:
+        found[COVARIATES_ALONE, k] = [[]]
+    baselines = Baselines(search, target, seed)
     with threadpool_limits(1):  # Sums in BLAS depend on its threads.
-        outputs = {(KOFN, size): [tested(panel)] for size, panel in panels.items()}
-        if plan.other_kind:
-            outputs[OTHER_CLASSIFIER, k] = [tested(panels[k], plan.other_kind)]
-        if search.table.covariates is not None:
-            outputs[COVARIATES_ALONE, k] = [tested([])]
-        baselines = Baselines(search, target, seed)
         for title, baseline in plan.baselines.items():
             for size, choices in baselines.panels(baseline, list(panels), k).items():
-                outputs[title, size] = [tested(names[columns].tolist()) for columns in choices]
+                found[title, size] = [names[columns].tolist() for columns in choices]
+    return found
+
+
+def compare(panels: Contenders, plan: Plan, test: Callable[[list[str], ModelKind], np.ndarray]) -> Outputs:
+    """Put every panel to `test`, which fits a model to its sorted features and gives its outputs."""
+    tested = functools.cache(lambda features, kind: test(list(features), kind))  # Small panels often agree.
+    outputs: Outputs = {}
+    with threadpool_limits(1):
+        for (title, size), choices in panels.items():
+            kind = plan.other_kind if title == OTHER_CLASSIFIER else plan.kind
+            outputs[title, size] = [tested(tuple(sorted(features)), kind) for features in choices]
     return outputs
 
 
@@ -107,23 +110,43 @@ def _run_fold(dataset: Dataset, target: Target, plan: Plan, fold: Fold) -> Trial
         for size in sorted(plan.sizes, reverse=True)
     }
     panels, known = {size: selection.names for size, selection in selections.items()}, target.take(train)
+    chosen = contenders(search, known, panels, plan, (plan.seed + 1 + fold.number) % 2**32)
     if dataset.cohorts is None:
-        values_for: Callable[[Model], Any] = functools.partial(_as_measured, selector.preprocess(tested))
-    else:
-        selector.selection_ = replace(selections[selector.k], target=known)
-        panel = panel_from(replace(training, files=()), selector, plan.kind, None, None)
-        values_for = as_predict_would(panel, search.X, tested)
+        test_panel = _test_as_measured(search.X, known, training, selector.preprocess(tested), tested, chosen)
+        return Trial(panels[selector.k], compare(chosen, plan, test_panel))
+    selector.selection_ = replace(selections[selector.k], target=known)
+    panel = panel_from(replace(training, files=()), selector, plan.kind, None, None)
+    values_for = as_predict_would(panel, search.X, tested)
 
-    def outputs_of(features: list[str], kind: ModelKind) -> np.ndarray:
-        model = Model.fit(search.X[features], known, kind, training, may_be_sparse=dataset.cohorts is None)
+    def test_calibrated(features: list[str], kind: ModelKind) -> np.ndarray:
+        model = Model.fit(search.X[features], known, kind, training)
         return model.predict(values_for(model), tested.covariates)
 
-    seed = (plan.seed + 1 + fold.number) % 2**32
-    return Trial(panels[selector.k], compare(search, known, panels, plan, seed, outputs_of))
+    return Trial(panels[selector.k], compare(chosen, plan, test_calibrated))
 
 
-def _as_measured(X: pd.DataFrame, model: Model) -> Any:
-    return model.encoding.numbers(X, may_be_sparse=True)
+def _test_as_measured(
+    X: pd.DataFrame,
+    target: Target,
+    training: Dataset,
+    unseen: pd.DataFrame,
+    tested: Dataset,
+    panels: Contenders,
+) -> Callable[[list[str], ModelKind], np.ndarray]:
+    """The small panels' features are encoded once, as pandas takes longer to cut one out than a fit takes."""
+    small = [panel for choices in panels.values() for panel in choices if len(panel) < LEAST_SPARSE_WIDTH]
+    shared, values = Encoding.fit(X[sorted(set().union(*small))])
+    unseen_values = shared.numbers(unseen)
+
+    def test(features: list[str], kind: ModelKind) -> np.ndarray:
+        if len(features) >= LEAST_SPARSE_WIDTH:
+            model = Model.fit(X[features], target, kind, training, may_be_sparse=True)
+            return model.predict(model.encoding.numbers(unseen, may_be_sparse=True), tested.covariates)
+        encoding, columns = shared.narrowed(features)
+        model = Model.fit_encoded(encoding, values[:, columns], target, kind, training)
+        return model.predict(unseen_values[:, columns], tested.covariates)
+
+    return test
 
 
 def shuffled_labels(dataset: Dataset, rows: np.ndarray) -> Dataset:

@@ -12,7 +12,7 @@ from kofn.matrices.frames import stored, to_matrix
 from kofn.runtime.parts import Array, Part
 
 # Narrower tables are always dense, and so every panel of a usual size is.
-_LEAST_SPARSE_WIDTH = 256
+LEAST_SPARSE_WIDTH = 256
 _MOST_SPARSE_DENSITY = 0.1
 
 
@@ -47,7 +47,7 @@ def as_numbers(X: pd.DataFrame, categories: Mapping[str, Sequence[str]], may_be_
     for name, levels in categories.items():
         codes = category_codes(X[name], levels)[:, None]
         blocks.append(np.where(codes < 0, np.nan, codes == np.arange(len(levels))))
-    is_wide = may_be_sparse and values.shape[1] >= _LEAST_SPARSE_WIDTH
+    is_wide = may_be_sparse and values.shape[1] >= LEAST_SPARSE_WIDTH
     if is_wide and (sparse.issparse(values) or np.count_nonzero(values) < _MOST_SPARSE_DENSITY * values.size):
         return sparse.hstack([sparse.csr_array(block) for block in (values, *blocks)], format="csr")
     values = values.toarray() if sparse.issparse(values) else values
@@ -94,6 +94,16 @@ class Encoding(Part):
         """The feature behind each column of numbers."""
         numeric = [name for name in self.features if name not in self.categories]
         return numeric + [name for name, levels in self.categories.items() for _ in levels]
+
+    def narrowed(self, features: Sequence[str]) -> tuple["Encoding", np.ndarray]:
+        """The encoding of some of the features, which are in this one's order, and their columns in it."""
+        wanted = set(features)
+        columns = np.array([place for place, name in enumerate(self.owners) if name in wanted], int)
+        categories = {name: levels for name, levels in self.categories.items() if name in wanted}
+        parts = {name: getattr(self, name)[columns] for name in ("fill", "centre", "scale")}
+        return self.model_copy(
+            update={"features": list(features), "categories": categories, **parts}
+        ), columns
 
     def numbers(self, X: pd.DataFrame, may_be_sparse: bool = False) -> Any:
         values = as_numbers(X[self.features], self.categories, may_be_sparse)

@@ -45,14 +45,20 @@ class Model:
         samples: Dataset | None = None,
         may_be_sparse: bool = False,
     ) -> "Model":
-        """`samples` are those of `X`, and bring its covariates and cohorts. `X` may have no column.
+        """`samples` are those of `X`, and bring its covariates and cohorts. `X` may have no column."""
+        return cls.fit_encoded(*Encoding.fit(X, may_be_sparse), target, kind, samples)
+
+    @classmethod
+    def fit_encoded(
+        cls, encoding: Encoding, values: Any, target: Target, kind: ModelKind, samples: Dataset | None
+    ) -> "Model":
+        """As `fit`, from what `Encoding.fit` gives.
 
         Covariates are hardly shrunk, or features would gain by echoing them. A linear model is fitted with
         a term for each cohort, so that only differences within cohorts count, and is then made that of an
         average cohort.
         """
         predictor, known = PREDICTORS[type(target)], None
-        encoding, values = Encoding.fit(X, may_be_sparse)
         inputs = encoding.standardised(values)
         if samples is not None and samples.covariates is not None:
             known, covariates = _hardly_shrunk(samples.covariates, inputs.shape[1], predictor, kind)
