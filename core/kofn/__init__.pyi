@@ -51,6 +51,7 @@ from .plugins.registry import (
     make_part as make_part,
     temporary_plugin as temporary_plugin,
 )
+from .report.formula import write_formula as write_formula
 from .report.panel_page import write_report as write_report
 from .runtime.cluster import use_scheduler as use_scheduler
 from .runtime.documents import (
@@ -70,3 +71,5 @@ from .solvers.sparsity import SparsitySummary as SparsitySummary, sparsity_summa
 from .sparsifiers.run import sparsify as sparsify
 from .sparsifiers.truncate import count_to_keep as count_to_keep
 from .targets.target import Target as Target
+
+__version__: str

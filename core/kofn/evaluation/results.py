@@ -96,6 +96,13 @@ class Evaluation:
         folds: Repeats x samples: the fold in which each sample was held out, or -1 if it never was.
         n_groups: The number of sites or patients that were kept whole, if any.
         aim: What the panel's cut-off was set for, if anything.
+
+    Example:
+        >>> from sklearn.datasets import load_wine
+        >>> X, y = load_wine(return_X_y=True, as_frame=True)
+        >>> result = kofn.evaluate(X, y, k=3, sweep=[], baselines="none")
+        >>> len(result.panel.features), result.auc > 0.9
+        (3, True)
     """
 
     panel: Panel

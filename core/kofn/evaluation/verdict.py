@@ -15,7 +15,15 @@ Outcome = Literal["covariates", "chance", "random", "predicts"]
 
 @dataclass(frozen=True)
 class Verdict:
-    """`outcome` is "covariates", "chance" or "random" if it was not shown to beat those; else "predicts"."""
+    """`outcome` is "covariates", "chance" or "random" if it was not shown to beat those; else "predicts".
+
+    Example:
+        >>> from sklearn.datasets import load_wine
+        >>> X, y = load_wine(return_X_y=True, as_frame=True)
+        >>> result = kofn.evaluate(X, y, k=3, sweep=[], baselines="none")
+        >>> result.verdict.outcome
+        'predicts'
+    """
 
     outcome: Outcome
     words: str
