@@ -100,10 +100,13 @@ def test_a_column_that_goes_with_the_label_and_leaves_its_signal_is_no_alarm(rng
     assert audit(load(values, y, **sheet)).findings == ()
 
 
-@pytest.mark.parametrize(("name", "levels"), [("hospital", ["Leeds", "Oslo"]), ("x", ["a", "b", "c", "d"])])
-def test_few_sites_of_one_class_each_are_a_question(rng, load, name, levels):
+@pytest.mark.parametrize(
+    ("name", "levels", "remedy"),
+    [("hospital", ["Leeds", "Oslo"], "no analysis"), ("x", ["a", "b", "c", "d"], "give group='x'")],
+)
+def test_few_sites_of_one_class_each_are_a_question(rng, load, name, levels, remedy):
     sites = np.arange(120) % len(levels)
-    with pytest.raises(kofn.InputError, match=f"group='{name}'"):
+    with pytest.raises(kofn.InputError, match=f"{remedy}.*ignore=.'{name}'"):
         audit(load(clustered(rng, sites), sites % 2, **{name: np.array(levels)[sites]}))
 
 
@@ -149,6 +152,19 @@ def test_a_perfect_mutation_among_mutations_is_a_marker(rng, load):
     y, values = np.arange(80) % 2, (rng.random((80, 60)) < 0.2) * 1
     values[:, 9] = y
     assert kofn.SelectKofN(1).fit(load(values, y)).selection_.names == ["g9"]
+
+
+def test_a_few_mutations_or_genotypes_are_markers_where_the_format_says_what_they_are(tmp_path):
+    ids, y = [f"s{i}" for i in range(40)], np.arange(40) % 2
+    pd.DataFrame({"sample": ids, "dx": y}).to_csv(tmp_path / "dx.csv", index=False)
+    rows = {"Hugo_Symbol": np.where(y, "TP53", "KRAS"), "Tumor_Sample_Barcode": ids}
+    pd.DataFrame(rows).to_csv(tmp_path / "m.maf", sep="\t", index=False)
+    fixed = {"FID": ids, "IID": ids, "PAT": 0, "MAT": 0, "SEX": 1, "PHENOTYPE": y + 1}
+    genotypes = {"rs1_A": 2 * y, "rs2_C": np.arange(40) % 3}
+    pd.DataFrame(fixed | genotypes).to_csv(tmp_path / "g.raw", sep=" ", index=False)
+    for name in ("m.maf", "g.raw"):
+        dataset = kofn.load_dataset(tmp_path / name, labels=tmp_path / "dx.csv", target="dx")
+        assert audit(dataset).findings == ()
 
 
 def test_training_samples_are_seen_on_another_scale(rng):

@@ -62,9 +62,15 @@ class Evidence:
 
     @functools.cached_property
     def coded(self) -> pd.DataFrame:
-        """The columns of `whole` whose values repeat. `is_stray`: there are too few to be the assay."""
+        """The columns of `whole` whose values repeat.
+
+        `is_measured`: the file's format says that they are the assay. `is_stray`: they are too few to be it.
+        """
         coded = self.whole[self.whole.levels.between(2, len(self.probed_rows) / 2)]
-        return coded.assign(is_stray=coded.groupby("modality").levels.transform("size") < _CODED_ASSAY)
+        is_measured = self.dataset.feature_facts.reindex(columns=["code"])["code"].notna().to_numpy()
+        coded = coded.assign(is_measured=is_measured[coded.index])
+        are_few = coded.groupby("modality").levels.transform("size") < _CODED_ASSAY
+        return coded.assign(is_stray=are_few & ~coded.is_measured)
 
     @functools.cached_property
     def known_causes(self) -> np.ndarray:

@@ -248,7 +248,12 @@ def _question(origin: _Origin, evidence: Evidence) -> Finding:
     name, label = origin.name, evidence.dataset.y.name or "the label"
     if origin.has_own_classes:
         seen = f"Some values of {label!r} have levels of {name!r} to themselves"
-        way_out = f"If it is a donor, site or batch, give {option('group', name)} to test on unseen ones"
+        levels_in_class = pd.Series(origin.levels).groupby(evidence.target.strata).nunique()
+        if (levels_in_class > 1).sum() >= 2:
+            remedy = f"give {option('group', name)} to test on unseen ones"
+        else:
+            remedy = "no analysis of these samples can tell the two apart: each class needs several levels"
+        way_out = f"If it is a donor, site or batch, {remedy}"
     else:
         seen = (
             f"{name!r} accounts for {origin.explained:.0%} of {label!r}, and the features that follow "

@@ -37,7 +37,7 @@ def _recodings(evidence: Evidence, labels: np.ndarray) -> Iterator[int]:
     is_assay = coded.groupby("modality").levels.transform("size") > _MOSTLY * coded.modality.map(sizes)
     stem = str(evidence.dataset.y.name).casefold()
     is_namesake = [len(stem) > 1 and stem in evidence.name(column).casefold() for column in coded.index]
-    suspects = coded[coded.is_stray | ~is_assay | np.array(is_namesake, bool)]
+    suspects = coded[coded.is_stray | ~(is_assay | coded.is_measured) | np.array(is_namesake, bool)]
     probed = labels[evidence.probed_rows]
     # Such a code changes at few places along the sorted labels, which rules out most columns at once.
     in_order = evidence.probe[suspects.index].to_numpy()[np.argsort(probed, kind="stable")]

@@ -58,7 +58,8 @@ class Table:
         typed_columns, typed_rows: The text as typed of those that may describe samples, where 02 is not 2.
         index: Each row's id, where the format or the orientation gives one.
         sample_facts: {name: text for each row}, which the format keeps apart from the measurements.
-        feature_facts: {name: text for each column}, such as "symbol" and "entrez".
+        feature_facts: {name: text for each column}, such as "symbol" and "entrez". "code" says what a
+            column of codes measures, such as a mutation, so that the audit takes it for no recoded label.
         measurement: "counts", "intensities", "abundances", "ct" or "as-is", where the format says.
         skipped: Rows that are no samples.
         samples_in: Where the samples are in the file, once that is known.

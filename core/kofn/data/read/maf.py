@@ -82,7 +82,15 @@ class Maf(Reader):
             *_mark_unsequenced_genes(values, names, panels, folder),
         ]
         facts = {"gene panel": panels} if panels.nunique() > 1 else None
-        return Table.from_matrix(values, every, names, sample_facts=facts, measurement="as-is", notes=notes)
+        return Table.from_matrix(
+            values,
+            every,
+            names,
+            sample_facts=facts,
+            feature_facts={"code": ["mutation"] * len(names)},
+            measurement="as-is",
+            notes=notes,
+        )
 
 
 def _without_repeated_headers(source: Source, sequenced: list[str]) -> Iterator[Numbered]:

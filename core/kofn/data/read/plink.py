@@ -36,7 +36,10 @@ class Plink(Reader):
         values = table.matrix(columns)
         values[values == _MISSING] = np.nan
         features = [names[column] for column in columns]
-        return Table.from_matrix(values, ids, features, sample_facts=facts, measurement="as-is")
+        codes = {"code": ["genotype"] * len(features)} if "PHENOTYPE" in names else None
+        return Table.from_matrix(
+            values, ids, features, sample_facts=facts, feature_facts=codes, measurement="as-is"
+        )
 
 
 def _known(name: str, cells: np.ndarray) -> np.ndarray:
