@@ -106,6 +106,20 @@ def test_a_comma_that_may_mark_thousands_is_asked_about(y):
     assert load(text, decimal=",").X["reads"].iloc[0] == 1.001
 
 
+@pytest.mark.parametrize("separator", ["\t", ","])
+def test_points_that_may_mark_thousands_are_asked_about(rng, X, y, separator):
+    reads = pd.DataFrame(rng.integers(10, 3000, X.shape), X.index, X.columns)
+    text = reads.map(lambda count: f"{count:_}".replace("_", ".")).assign(label=y).to_csv(sep=separator)
+    with pytest.raises(kofn.InputError, match="decimals or thousands"):
+        load(text)
+    assert load(text, decimal=".", counts="no").X.max(axis=None) < 1000
+
+    logs = (reads / 1000 + 1).map("{:.3f}".format).assign(age=[str(40 + number) for number in range(24)])
+    logs.iloc[0, 0] = "0"
+    for frame in (logs, logs.T):
+        assert load(frame.to_csv(sep=separator), labels="labels.csv").X.shape == (24, 6)
+
+
 def test_repeated_genes_are_kept_apart_and_reported(table, X):
     dataset = load(table.to_csv().replace("EGFR", "TP53"))
     np.testing.assert_array_equal(dataset.X[["TP53", "TP53 (2)"]], X[["TP53", "EGFR"]])

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from kofn.data.names import ORIGINS, fold, fold_all, folded_id_rank
-from kofn.data.read.numbers import decimal_mark, parse_numbers
+from kofn.data.read.numbers import decimal_mark, parse_numbers, refuse_thousands_points
 from kofn.data.table import Table, has_fractions, word_list
 from kofn.errors import InputError
 
@@ -151,7 +151,7 @@ class Cells:
     def _add(self, values: np.ndarray, columns: np.ndarray, cells: pa.Array) -> None:
         """Add a block, whose `columns` are still text: `cells` has one of them after the other."""
         n_rows = len(values)
-        numbers, is_word, is_flag = self._parsed(cells, np.repeat(~self.is_only_text[columns], n_rows))
+        numbers, is_word, is_flag = self._parsed(cells, columns, n_rows)
         values[:, columns] = numbers.reshape(-1, n_rows).T
         found = np.flatnonzero(is_word)
         self.words.append((self.n_rows + found % n_rows, columns[found // n_rows], cells.take(found)))
@@ -174,11 +174,16 @@ class Cells:
         self.numbers += values.data
         self.n_rows += n_rows
 
-    def _parsed(self, cells: pa.Array, is_read: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _parsed(
+        self, cells: pa.Array, columns: np.ndarray, n_rows: int
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """As `parse_numbers`. The cells that are not to be read count as missing."""
+        is_read = np.repeat(~self.is_only_text[columns], n_rows)
         cells = cells.filter(is_read)
         if self.decimal is None:
             self.decimal = decimal_mark(self.path, cells, self.separator)
+            if self.decimal == ".":
+                refuse_thousands_points(self.path, cells, n_rows)
         numbers, is_word, is_flag = np.full(len(is_read), np.nan), *np.zeros((2, len(is_read)), bool)
         numbers[is_read], is_word[is_read], is_flag[is_read] = parse_numbers(cells, self.decimal)
         self.missing.update(pc.unique(cells.filter((np.isnan(numbers) & ~is_word)[is_read])).to_pylist())

@@ -13,6 +13,7 @@ _NO_SIGNAL = ("Undetermined", "Undet.", "No Ct", "No Cq")
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _FRACTION = r"(?i)^[+-]?\d*[{}]\d+(e[+-]?\d+)?$"
 _THOUSANDS = r"^[+-]?[1-9]\d?\d?[{}]\d\d\d$"
+_MOST_FILLERS = 2  # A zero, or a floor and a ceiling, may be written bare among decimals.
 
 
 def parse_numbers(cells: pa.Array, decimal: str | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -42,11 +43,30 @@ def decimal_mark(path: str, cells: pa.Array, separator: str) -> str | None:
     if not is_usual and pc.all(pc.match_substring_regex(found, _THOUSANDS.format(mark))).as_py():
         whole = pc.sum(pc.match_substring_regex(cells, r"^\d\d\d?$")).as_py()
         if mark == "," or whole:
-            raise InputError(
-                f"{path} has numbers such as {found[0].as_py()!r}, where {mark!r} may mark decimals or "
-                f"thousands. Give {option('decimal', mark)} for decimals, or save it without thousands marks."
-            )
+            raise _decimals_or_thousands(path, found[0].as_py(), mark)
     return mark
+
+
+def refuse_thousands_points(path: str, cells: pa.Array, n_rows: int) -> None:
+    """Ask where 87 stands among numbers like 1.311, since what writes three decimals would write 87.000.
+
+    `cells` has one column after the other. A whole row or column of whole numbers, such as ages, is no sign.
+    """
+    is_marked, is_bare = (
+        np.asarray(pc.match_substring_regex(cells, pattern)).reshape(-1, n_rows)
+        for pattern in (_THOUSANDS.format("."), r"^\d{1,3}$")
+    )
+    is_among = is_bare & is_marked.any(axis=0) & is_marked.any(axis=1, keepdims=True)
+    are_varied = len(pc.unique(cells.filter(is_among.ravel()))) > _MOST_FILLERS
+    if are_varied and is_marked.sum() == len(fractions := _matching(cells, ".")):
+        raise _decimals_or_thousands(path, fractions[0].as_py(), ".")
+
+
+def _decimals_or_thousands(path: str, example: str, mark: str) -> InputError:
+    return InputError(
+        f"{path} has numbers such as {example!r}, where {mark!r} may mark decimals or "
+        f"thousands. Give {option('decimal', mark)} for decimals, or save it without thousands marks."
+    )
 
 
 def _matching(cells: pa.Array, mark: str) -> pa.Array:
