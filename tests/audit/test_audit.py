@@ -133,6 +133,16 @@ def test_counters_codes_and_outcomes_are_set_aside_unless_included(rng, load):
     assert set(kofn.SelectKofN(2, include=["code"]).fit(dataset).selection_.names) & set(leaks) == {"code"}
 
 
+def test_endpoints_are_known_in_words_too(rng, load):
+    outcomes = ["Overall Survival (Months)", "Disease Free (Months)", "Progress Free Survival (Months)"]
+    outcomes += ["Months of disease-specific survival", "survival_time_days", "follow_up_days", "PFS"]
+    outcomes += ["time_to_death", "SurvTime"]
+    others = ["EFS", "Os", "time_to_peak", "Age (Years)", "survivin", "GOBP_CELL_SURVIVAL", "Pack Years"]
+    columns = {name: rng.normal(size=40) for name in outcomes + others}
+    dataset = load(rng.normal(size=(40, 3)), np.arange(40) % 2, **columns)
+    assert sorted(audit(dataset).set_aside) == sorted(outcomes)
+
+
 def test_a_measured_label_in_other_units_or_bands_is_set_aside(rng, load):
     age = rng.uniform(20, 80, 100).round(1)
     columns = {

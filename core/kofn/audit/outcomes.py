@@ -1,6 +1,6 @@
 """Other outcomes, such as follow-up times, which are known only once it is too late to predict.
 
-Their values look like any measurement, so this check alone goes by names: those that a standard fixes.
+Their values look like any measurement, so this check alone goes by names: the field's own for endpoints.
 """
 
 import re
@@ -10,10 +10,18 @@ from kofn.audit.evidence import Evidence
 from kofn.data.finding import Finding
 from kofn.runtime.wording import few, option
 
-_ENDPOINT = r"(OS|DSS|DFS|DFI|PFS|PFI|RFS|EFS|DMFS|MFS|TTP)"
+_UNIT = r"(?:months?|weeks|days|years|time)"
+_EVENT = r"(?:death|event|relapse|recurrence|progress(?:ion)?|metastasis|disease)"
+_ENDPOINT = (
+    r"(?:OS|DSS|DFS|DFI|PFS|PFI|RFS|EFS|DMFS|MFS|TTP|follow[\W_]?up"
+    rf"|(?:overall[\W_]?|disease[\W_]?specific[\W_]?)?surv(?:ival)?|{_EVENT}[\W_]?free(?:[\W_]?survival)?)"
+)
 _STANDARD = re.compile(
-    # cBioPortal, and TCGA's Clinical Data Resource
-    rf"{_ENDPOINT}[_. ](months|days|years|time|status|event)"
+    # cBioPortal, in its files and as it displays them, and TCGA's Clinical Data Resource
+    rf"{_ENDPOINT}[\W_]*(?:in[\W_])?(?:{_UNIT}|status|event)(?:[\W_]+{_UNIT})?\)?"
+    rf"|{_UNIT}[\W_]?(?:of[\W_]?{_ENDPOINT}|to[\W_]?(?:{_EVENT}|last.+))(?:[\W_]+{_UNIT})?\)?"
+    # An endpoint alone, unless it is a gene's symbol too, as EFS is
+    r"|(?-i:OS|DSS|DFS|PFS|RFS|DMFS)|overall[\W_]?survival"
     # GDC, where only birth lies before the diagnosis
     r"|(.+[._])?(days_to_(?!birth).+|vital_status)"
     # R's survival package
@@ -21,7 +29,7 @@ _STANDARD = re.compile(
     re.IGNORECASE,
 )
 # A time and its status go by one stem, which may be empty.
-_TIME = re.compile(r"(.*?)[_. ]?(months|days|years|time)", re.IGNORECASE)
+_TIME = re.compile(r"(.*?)[_. ]?\(?(months|days|years|time)\)?", re.IGNORECASE)
 _STATUS = re.compile(r"(.*?)[_. ]?(status|event)", re.IGNORECASE)
 
 
