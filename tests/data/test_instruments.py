@@ -79,6 +79,19 @@ def test_a_sample_that_is_cut_short_or_has_a_word_is_named(y):
         load(write_samples("{}/abundance.tsv", [whole, whole | {GENES[1]: "many"}]))
 
 
+def test_gdcs_two_rows_for_a_case_are_one_sample_unless_they_disagree():
+    cases = [f"TCGA-AB-{1000 + n}" for n in range(4)]
+    pd.DataFrame(np.eye(4) + 0.5, [f"{case}-01A" for case in cases], [*"pqrs"]).to_csv("values.csv")
+    clinical = pd.DataFrame({"case_submitter_id": np.repeat(cases, 2), "label": [*"xxyyxxyy"]})
+    clinical.to_csv("clinical.tsv", sep="\t", index=False)
+    notes = " ".join(load("values.csv", "clinical.tsv").notes)
+    assert "labels for 4 samples" in notes
+    assert "Dropped" not in notes
+    clinical.assign(label=[*"xyyyxxyy"]).to_csv("clinical.tsv", sep="\t", index=False)
+    with pytest.raises(kofn.InputError, match="'TCGA-AB-1000' more than one 'label'"):
+        load("values.csv", "clinical.tsv")
+
+
 def test_gdc_files_reach_the_clinical_file_through_the_sample_sheet():
     pattern = "x/{}.rna_seq.augmented_star_gene_counts.tsv"
     paths = write_samples(pattern, [dict.fromkeys(GENES, 20 + n) for n in range(4)])

@@ -172,8 +172,9 @@ def join(
     for sheet in sheets:
         used = [name for name, holder in holders.items() if holder is sheet or name in sheet.table.names]
         held = "labels" if options.target in used else few(used) or "facts"
+        listed = len(set(sheet.key.ids)) if sheet.key and sheet.key.is_of_patients else len(sheet.table.rows)
         notes.append(
-            f"Read {sheet.table.path}: {held} for {counted(len(sheet.table.rows), 'sample')}."
+            f"Read {sheet.table.path}: {held} for {counted(listed, 'sample')}."
             if sheet.table is anchor
             else f"Read {sheet.table.path}: {held} for {(sheet.positions[rows] >= 0).sum():,} of the "
             f"samples; {sheet.how}."

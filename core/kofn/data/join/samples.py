@@ -133,9 +133,8 @@ def shortened_barcodes(ids: np.ndarray, length: int) -> np.ndarray:
 def _first_of_each(short: np.ndarray, full: np.ndarray) -> np.ndarray:
     """Where shortened barcodes coincide, keep the lowest full one: the primary tumour's first vial."""
     order = np.argsort(full, kind="stable")
-    kept = short.copy()
-    kept[order[pd.Index(short[order]).duplicated()]] = ""
-    return kept
+    lowest = pd.Series(full[order], order).groupby(short[order]).transform("first").sort_index()
+    return np.where(full == lowest.to_numpy(), short, "")
 
 
 def affixed(offered: np.ndarray, wanted: np.ndarray) -> Iterator[tuple[np.ndarray, str]]:
