@@ -240,3 +240,16 @@ def test_columns_of_a_frame_can_be_named(study):
     X, sheet = study()
     panel = kofn.fit_panel(X.join(sheet[["age", "stage"]]), sheet.y, adjust=["age", "stage"], k=2)
     assert (sorted(panel.features), panel.stored.input.n_features) == (["g0", "g1"], 30)
+
+
+def test_a_second_cohort_may_have_its_labels_and_covariates_in_a_file_each(cli, study, tmp_path):
+    (X, sheet), (second, its_sheet) = study(n=80), study(n=60, seed=1)
+    frames = {"first": X.join(sheet[["age", "y"]]), "second": second}
+    frames |= {"labels": its_sheet[["y"]], "ages": its_sheet[["age"]]}
+    for name, frame in frames.items():
+        frame.to_csv(tmp_path / f"{name}.csv", index_label="sample")
+    first, *others = (tmp_path / f"{name}.csv" for name in frames)
+    external = ["--external", others[0], "--external-labels", others[1], "--external-labels", others[2]]
+    quick = ["-k", 2, "--baselines", "none", "--sweep", "none"]
+    ran = cli("evaluate", first, "--target", "y", "--adjust", "age", *external, *quick)
+    assert "adds to 'age': in the external cohort" in ran.out

@@ -49,21 +49,23 @@ class ExternalOptions:
     external: Annotated[
         list[Path] | None, Option(metavar="FILE", help="A second cohort to test on; repeat for modalities.")
     ] = None
-    external_labels: Annotated[Path | None, Option(metavar="FILE", help="Its labels, if apart.")] = None
+    external_labels: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Its sample sheet, if apart; repeatable.")
+    ] = None
     external_measurement: Annotated[
         list[str] | None, Option(metavar="KIND", help="As --measurement, for that cohort.")
     ] = None
     align: Annotated[bool, Option(help="Carry it onto the first cohort's scale, without its labels.")] = True
 
     @property
-    def files(self) -> list[Path | None]:
+    def files(self) -> list[Path]:
         from kofn.data.sources import named_files
 
         if self.external_labels and not self.external:
             raise InputError("--external-labels needs the cohort itself, with --external.")
-        return (
-            [*map(Path, named_files(self.external).values()), self.external_labels] if self.external else []
-        )
+        if not self.external:
+            return []
+        return [*map(Path, named_files(self.external).values()), *(self.external_labels or ())]
 
     def load(self, source: DataOptions) -> "Dataset | None":
         if not self.external:
