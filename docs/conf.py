@@ -2,7 +2,7 @@
 
 project = "kofn"
 root_doc = "docs/index"
-include_patterns = ["*.md", "docs/**", "plugins/*/README.md"]
+include_patterns = ["*.md", "docs/**", "plugins/*/README.md", "examples/*/README.md"]
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 myst_heading_anchors = 3
 napoleon_use_ivar = True

@@ -59,7 +59,7 @@ def _judged(validation: "Validation", where: str, random: Scores | None) -> Verd
         return Verdict(
             "chance",
             f"This panel does no better than chance, as far as these samples show: {figure}, where {chance}. "
-            "Its features may be noise.",
+            "Its features may be noise, or the samples too few to tell.",
         )
     if random is not None and all(random.lead[each].low <= 0 for each in judged):
         return Verdict(
@@ -78,8 +78,9 @@ def _judged(validation: "Validation", where: str, random: Scores | None) -> Verd
 def _gain(validation: "Validation", metric: str) -> str:
     added = validation.added_value[metric]
     return (
-        f"{METRICS[metric]} is {added.alone.value:z.3f} without it and {added.with_panel.value:z.3f} with "
-        f"it, a difference of {added.difference.value:+z.3f} ({_interval(added.difference, 3)})"
+        f"{METRICS[metric]} is {added.alone.value:z.3f} without the panel and "
+        f"{added.with_panel.value:z.3f} with it, a difference of {added.difference.value:+z.3f} "
+        f"({_interval(added.difference, 3)})"
     )
 
 

@@ -35,7 +35,7 @@ class Circuit:
             term, and earlier fixings can raise the order past the problem's.
         hints: The JSON values that the sparsifier left for this Hamiltonian, such as a device and a
             layout. Empty without a sparsifier. The evaluations of one round share both.
-        mixer: "x" starts from |+...+>, and applies exp(-i beta X) to every qubit. "xy-ring" and
+        mixer: "x" starts from `|+...+>`, and applies exp(-i beta X) to every qubit. "xy-ring" and
             "xy-complete" start from the Dicke state, the equal sum of all states with k bits set, and apply
             exp(-i beta (XX + YY) / 2) to each of `pairs` in turn.
         k: The count that an XY mixer keeps. It is None under the X mixer.
