@@ -259,7 +259,10 @@ def _question(origin: _Origin, evidence: Evidence) -> Finding:
             f"{name!r} accounts for {origin.explained:.0%} of {label!r}, and the features that follow "
             f"{label!r} between its levels hardly do so within them"
         )
-        way_out = f"If it is a batch or site, give {option('adjust', [name])} to choose for what holds within it, or {option('cohort', name)} if each level has its own scale"
+        way_out = (
+            f"If it is a batch or site, give {option('adjust', [name])} to choose for what holds within it, "
+            f"or {option('cohort', name)} if each level has its own scale"
+        )
     return Finding(
         "confounding",
         f"{seen}, so a panel might learn {name!r} and not the biology. {way_out}. If it belongs to the "
