@@ -158,7 +158,7 @@ class Slope(Contrasts):
         self._outcome /= self._outcome.std() or 1
 
     def doubt(self, n_samples: float) -> float:
-        return 200 / n_samples
+        return (220 / n_samples) ** 0.5
 
     def moments(self, rows: np.ndarray) -> Moments:
         slopes = rows @ self._outcome / len(self._outcome)
