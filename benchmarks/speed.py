@@ -215,12 +215,14 @@ def start_up() -> None:
         "kofn.SelectKofN(10).fit(X, X[:, 0] > 0.5)"
     )
     with tempfile.TemporaryDirectory() as cache:
-        for run in ("first use, compiling (target 5 s more)", "second use"):
-            started = time.perf_counter()
+        seconds = []
+        for _ in range(2):
+            started = sum(os.times()[2:4])
             subprocess.run(
                 [sys.executable, "-c", first_use], env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True
             )
-            print(f"{run}: {time.perf_counter() - started:.1f} s")
+            seconds.append(sum(os.times()[2:4]) - started)
+        print(f"compiling adds {seconds[0] - seconds[1]:.1f} CPU s to a first selection (target 5 s)")
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ AS_IN_THE_PAPER = {
     "solver_options": {"walks": 4, "moves": 2000},
 }
 SELECTORS = {
-    "kofn's defaults": {},
+    "kofn's defaults": {"objective": "entropy-cubo"},
     "entropy-cubo, binned": {"estimator": "binned"},
     **{name: {"objective": name, **AS_IN_THE_PAPER} for name in ("mrmr", "miqubo", "full-qubo")},
 }

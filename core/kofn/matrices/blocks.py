@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TypeVar
 
 import numpy as np
@@ -35,7 +35,8 @@ def map_blocks(
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """Sums in BLAS depend on its threads, which also spin while kofn's own have work."""
-    with _blas().limit(limits=1):
+    is_limited = all(library.num_threads == 1 for library in _blas().lib_controllers)
+    with nullcontext() if is_limited else _blas().limit(limits=1):
         yield
 
 

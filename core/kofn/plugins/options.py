@@ -15,7 +15,8 @@ from kofn.runtime.credentials import is_credential, without_secrets
 _RULES = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
 
 
-def option_parameters(part: type) -> dict[str, inspect.Parameter]:
+@functools.lru_cache(64)
+def option_parameters(part: type) -> Mapping[str, inspect.Parameter]:
     return {
         name: parameter
         for name, parameter in inspect.signature(part).parameters.items()

@@ -57,7 +57,7 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         target_type: "classes" or "continuous", to overrule the guess.
         strategy: For more features than `pool_size`: "pool" has the objective screen them, and
             "groups" solves random groups and passes the winners on.
-        pool_size: The most features in one problem. With "predictive" the default is k + 8 and at least
+        pool_size: The most features in one problem. With "predictive" the default is k + 6 and at least
             16; with others, k + 30 and at least 90. A solver may ask for fewer.
         scan_work: The budget of the scan for pairs and triples that only matter together; 0 is no scan.
             The default is 1e9, or 0 with "binned".

@@ -4,6 +4,7 @@ Each term is a product over the first half of the variables times one over the s
 of all settings are three matrices multiplied: first-half products, coefficients, second-half products.
 """
 
+import functools
 import math
 
 import numpy as np
@@ -30,15 +31,14 @@ def best_of_all(problem: Problem) -> list[int]:
     coefficients = np.zeros((len(highs), len(lows)))
     coefficients[rows, columns] = np.concatenate([[0], *(terms.coefficients for terms in by_order.values())])
 
-    low_settings, high_settings = np.arange(2**half), np.arange(2 ** (n - half))
-    by_low = coefficients @ _products(low_settings, lows).T
-    low_counts, high_counts = np.bitwise_count(low_settings), np.bitwise_count(high_settings)
+    (low_settings, low_starts), (high_settings, high_starts) = _by_count(half), _by_count(n - half)
+    by_low, of_high = coefficients @ _products(low_settings, lows).T, _products(high_settings, highs)
     blocks = []
     for count in range(n - half + 1):
-        own = high_settings[high_counts == count]
-        partners = low_settings if k is None else low_settings[low_counts == k - count]
-        if len(partners):
-            blocks.append((own, partners, _products(own, highs) @ by_low[:, partners]))
+        if k is None or 0 <= k - count <= half:
+            here = slice(*high_starts[count : count + 2])
+            there = slice(None) if k is None else slice(*low_starts[k - count : k - count + 2])
+            blocks.append((high_settings[here], low_settings[there], of_high[here] @ by_low[:, there]))
 
     lowest = min(float(energies.min()) for _, _, energies in blocks)
     # Ties go to the first, whatever a BLAS's rounding makes of them.
@@ -49,6 +49,14 @@ def best_of_all(problem: Problem) -> list[int]:
     return [variable for variable in range(n) if setting >> variable & 1]
 
 
+@functools.cache
+def _by_count(n: int) -> tuple[np.ndarray, list[int]]:
+    """Every setting of n bits, sorted by its ones, and where each count of ones starts."""
+    settings = np.argsort(np.bitwise_count(np.arange(2**n)), kind="stable").astype(np.uint16)
+    return settings, np.cumsum([0, *(math.comb(n, ones) for ones in range(n + 1))]).tolist()
+
+
 def _products(settings: np.ndarray, masks: np.ndarray) -> np.ndarray:
     """1 where a setting has every bit of a mask."""
+    masks = masks.astype(settings.dtype)
     return (settings[:, None] & masks == masks).astype(float)

@@ -12,8 +12,9 @@ from kofn.objectives.predictive.expansion import expand_about
 from kofn.objectives.predictive.greedy import GreedyPanel
 from kofn.objectives.predictive.model import TableModel
 
+# Up to k = 10, a simulated circuit then gets the same problem as any other solver.
 _LEAST_POOL = 16
-_SPARE_CANDIDATES = 8
+_SPARE_CANDIDATES = 6
 # A feature that only cancels the noise of others can be told from chance only with many samples.
 _SHORTLIST_A_SAMPLE = 3
 _SHORTLIST_RANGE = (500, 2000)
