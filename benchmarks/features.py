@@ -1,0 +1,125 @@
+"""Times each feature through the command line and through Python, on tables that nothing was tuned on.
+
+Usage: python benchmarks/features.py [growth] [audit] [start]
+
+growth: every feature at 200 x 1,000, and at ten times the rows and the columns.
+audit:  the audit's share of reading and selecting, at 8,000 x 20,000.
+start:  `kofn predict` against importing pandas and scikit-learn, and the first run's compiling.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
+
+import kofn
+
+SHAPES = [(200, 1000), (2000, 1000), (200, 10_000)]
+# {feature: the command, and what it reads}
+FEATURES: dict[str, tuple[str, dict[str, Any]]] = {
+    "select": ("select", {"target": "dx"}),
+    "evaluate": ("evaluate", {"target": "dx"}),
+    "evaluate, survival": ("evaluate", {"target": "months", "event": "died"}),
+    "evaluate, covariate": ("evaluate", {"target": "dx", "adjust": "age"}),
+    "evaluate, cohorts": ("evaluate", {"target": "dx", "cohort": "place"}),
+}
+
+
+def write_study(folder: Path, rows: int, columns: int) -> tuple[Path, Path]:
+    """Ten shared factors, and twenty markers of a class that also shortens life."""
+    rng = np.random.default_rng(rows + columns)
+    ill = rng.random(rows) < 0.4
+    values = rng.standard_normal((columns, rows), np.float32)
+    values += rng.standard_normal((columns, 10), np.float32) @ rng.standard_normal((10, rows), np.float32) / 4
+    values[:20] += ill
+    ids = [f"s{row}" for row in range(rows)]
+    genes = {f"G{place}": (8 + row).round(2) for place, row in enumerate(values)}
+    csv.write_csv(pa.table({"sample": ids, **genes}), folder / "values.csv")
+    sheet = {
+        "sample": ids,
+        "dx": np.where(ill, "case", "control"),
+        "months": rng.exponential(np.where(ill, 20, 60)).round(1) + 0.1,
+        "died": rng.integers(0, 2, rows),
+        "age": rng.integers(30, 80, rows),
+        "place": rng.choice(["north", "south", "west"], rows),
+    }
+    pd.DataFrame(sheet).to_csv(folder / "sheet.csv", index=False)
+    return folder / "values.csv", folder / "sheet.csv"
+
+
+def seconds(work: Callable[..., object], *arguments: Any, **options: Any) -> float:
+    started = time.perf_counter()
+    work(*arguments, **options)
+    return time.perf_counter() - started
+
+
+def process(*arguments: Any, **environment: str) -> float:
+    command = [sys.executable, *map(str, arguments)]
+    return seconds(subprocess.run, command, check=True, capture_output=True, env=os.environ | environment)
+
+
+def in_python(command: str, values: Path, sheet: Path, reading: dict[str, Any]) -> None:
+    dataset = kofn.load_dataset(values, labels=sheet, **reading)
+    (kofn.evaluate if command == "evaluate" else kofn.SelectKofN().fit)(dataset)
+
+
+def growth(folder: Path) -> None:
+    rows = {}
+    for shape in SHAPES:
+        values, sheet = write_study(folder, *shape)
+        for name, (command, reading) in FEATURES.items():
+            if shape == SHAPES[0]:
+                in_python(command, values, sheet, reading)  # Imports and kernels are the command's cost.
+                flags = [part for option, value in reading.items() for part in (f"--{option}", value)]
+                rows[name, "command"] = process("-m", "kofn", command, values, "--labels", sheet, *flags)
+            rows[name, "{:,} x {:,}".format(*shape)] = seconds(in_python, command, values, sheet, reading)
+    print(pd.Series(rows).unstack().round(2).to_string())
+
+
+def audit(folder: Path) -> None:
+    kofn.SelectKofN(2).fit(np.random.default_rng(0).random((300, 200)), np.arange(300) % 2)
+    values, sheet = write_study(folder, 8000, 20_000)
+    started = time.perf_counter()
+    dataset = kofn.load_dataset(values, labels=sheet, target="dx")
+    read = time.perf_counter()
+    dataset = kofn.SelectKofN().audit(dataset)
+    audited = time.perf_counter() - read
+    rest = read - started + seconds(kofn.SelectKofN().fit, dataset)
+    print(f"The audit takes {audited:.1f} s, {audited / rest:.2f} of reading and selecting ({rest:.1f} s).")
+
+
+def start(folder: Path) -> None:
+    values, sheet = write_study(folder, 100, 200)
+    select = [
+        "-m",
+        "kofn",
+        "select",
+        values,
+        "--labels",
+        sheet,
+        "--target",
+        "dx",
+        "--save",
+        folder / "p.json",
+    ]
+    first, second = (process(*select, NUMBA_CACHE_DIR=str(folder / "cache")) for _ in range(2))
+    print(f"The first select compiles for {first - second:.1f} s; the second takes {second:.1f} s.")
+    own = min(process("-m", "kofn", "predict", folder / "p.json", values) for _ in range(3))
+    peer = min(process("-c", "import pandas, sklearn") for _ in range(3))
+    print(f"predict takes {own:.2f} s, {own / peer:.2f} of importing pandas and scikit-learn.")
+
+
+if __name__ == "__main__":
+    parts = {"growth": growth, "audit": audit, "start": start}
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in sys.argv[1:] or parts:
+            parts[part](Path(scratch))
