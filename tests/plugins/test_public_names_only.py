@@ -17,7 +17,7 @@ def private_names(source):
     dotted = set()
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Attribute):
-            dotted.add(ast.unparse(node))
+            dotted.add(ast.unparse(node).partition("(")[0])
         elif isinstance(node, ast.ImportFrom):
             dotted.update(f"{node.module}.{alias.name}" for alias in node.names)
     return sorted(name for name in dotted if name.startswith("kofn.") and not is_public(name))

@@ -45,7 +45,8 @@ class ObjectiveConformance:
         skip_if_listed(name, self.skip_cases)
         sample = TABLES[name]
         given = Sample(sample.X.copy(), sample.y.copy(), sample.k)
-        with warnings.catch_warnings(record=True) as caught:
+        # Some libraries switch NumPy's warnings off for the whole process.
+        with warnings.catch_warnings(record=True) as caught, np.errstate(all="warn", under="ignore"):
             warnings.simplefilter("always", RuntimeWarning)
             energies = _energies(self.make_objective(), given)
         faults = [str(each.message) for each in caught if each.category is RuntimeWarning]

@@ -111,5 +111,6 @@ def test_dimod_and_kofn_read_each_others_lp_files(tmp_path):
     kofn.save_problem(problem, tmp_path / "ours.lp")
     model = dimod.lp.load(str(tmp_path / "ours.lp"))
     (tmp_path / "theirs.lp").write_text(dimod.lp.dumps(model))
+    model.fix_variable("Constant", 1)  # LP files hold a constant as a fixed variable.
     for back in (from_dimod(model), kofn.load_problem(tmp_path / "theirs.lp")):
         assert (back.hamiltonian.binary_terms(), back.k) == (pytest.approx(terms), 3)

@@ -76,9 +76,7 @@ def embed_slides(
         kofn.InputError: An option, a path or the model is wrong, or no slide could be embedded.
 
     Examples:
-        >>> made = embed_slides("slides", "slides.csv", max_tiles=1000)  # doctest: +SKIP
-        >>> made.failures  # doctest: +SKIP
-        {}
+        ``embed_slides("slides", "slides.csv", max_tiles=1000).failures`` is empty if all went well.
     """
     options.check_range("mpp", mpp, options.FINEST_SCAN, options.COARSEST_SCAN)
     options.check_range("min_tissue", min_tissue, 0, 1)
