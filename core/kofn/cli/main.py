@@ -1,5 +1,6 @@
 """The entry point."""
 
+import gc
 import io
 import sys
 from collections.abc import Callable
@@ -21,6 +22,9 @@ from kofn.cli.solve import solve
 from kofn.errors import KofnError
 from kofn.runtime.progress import show_progress
 from kofn.runtime.wording import options_spelt_by
+
+# Imports make millions of objects and no garbage, and collecting after every 700 takes a fifth of their time.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 COMMANDS: list[Callable[..., None]] = [
     select,
@@ -47,6 +51,7 @@ for command in COMMANDS:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A console may lack a letter of some name.
             stream.reconfigure(errors="backslashreplace")
