@@ -17,7 +17,7 @@ from .errors import (
     PluginError as PluginError,
     SolverError as SolverError,
 )
-from .evaluation.run import evaluate as evaluate
+from .evaluation.cross_validation import evaluate as evaluate
 from .information import (
     conditional_mutual_information as conditional_mutual_information,
     discretize as discretize,
@@ -66,9 +66,9 @@ from .runtime.threads import Deadline as Deadline, thread_count as thread_count,
 from .selection.outcome import Selection as Selection
 from .selection.selector import SelectKofN as SelectKofN
 from .solvers.replicas import Replicas as Replicas
-from .solvers.run import solve as solve
+from .solvers.solving import solve as solve
 from .solvers.sparsity import SparsitySummary as SparsitySummary, sparsity_summary as sparsity_summary
-from .sparsifiers.run import sparsify as sparsify
+from .sparsifiers.sparsifying import sparsify as sparsify
 from .sparsifiers.truncate import count_to_keep as count_to_keep
 from .targets.target import Target as Target
 

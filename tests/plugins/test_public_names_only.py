@@ -35,8 +35,8 @@ def is_public(dotted):
 
 
 def test_an_inner_name_is_noticed():
-    source = "from kofn.testing import cases\nkofn.solvers.run\nkofn.Hamiltonian.from_spin"
-    assert private_names(source) == ["kofn.solvers", "kofn.solvers.run", "kofn.testing.cases"]
+    source = "from kofn.testing import cases\nkofn.solvers.solving\nkofn.Hamiltonian.from_spin"
+    assert private_names(source) == ["kofn.solvers", "kofn.solvers.solving", "kofn.testing.cases"]
 
 
 @pytest.mark.parametrize("package", PACKAGES, ids=lambda package: package.name)

@@ -1,4 +1,4 @@
 from .growth import Fit as Fit
+from .harness import run_bench as run_bench
 from .rows import read_rows as read_rows
-from .run import run_bench as run_bench
 from .summary import Summary as Summary, summarise as summarise

@@ -38,7 +38,9 @@ class _Section(BaseModel, strict=True, allow_inf_nan=False):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, given: Any) -> Any:
-        for key in given if isinstance(given, dict) else ():
+        if not isinstance(given, dict):
+            return given
+        for key in given:
             if key not in cls.model_fields:
                 is_misplaced = key in Spec.model_fields
                 hint = " Keys of the whole spec go above the first [[...]] line." if is_misplaced else ""

@@ -18,8 +18,8 @@ from kofn.model.terms import all_subsets
 from kofn.objectives.build import build_problem
 from kofn.plugins.registry import make_part
 from kofn.solvers.adapting import adapt, make_solver
-from kofn.solvers.run import solve
-from kofn.sparsifiers.run import sparsify
+from kofn.solvers.solving import solve
+from kofn.sparsifiers.sparsifying import sparsify
 
 _WARM_UP_SIZE = 6
 _WARM_UP_SECONDS = 0.5

@@ -23,8 +23,8 @@ def bench(
 ) -> None:
     """Compare solvers on many problems. The same command resumes after any interruption."""
     import kofn
+    from kofn.bench.harness import files_read, table_path
     from kofn.bench.rows import earlier_path
-    from kofn.bench.run import files_read, table_path
     from kofn.runtime.files import check_output
 
     inputs, table = files_read(spec), table_path(spec, output)

@@ -35,7 +35,7 @@ def doubt_about(dataset: Dataset, selector: SelectKofN) -> Verdict | None:
         is_plain = not is_adjusted and _beats_chance(table, panel, selection)
         if is_plain and _beats_random(table, panel, search.free, selection):
             return None
-    from kofn.evaluation.run import evaluate
+    from kofn.evaluation.cross_validation import evaluate
 
     # Another solver may be slow or paid for.
     quick = selector.with_params(solver="auto", solver_options=None, sparsifier=None, sparsifier_options=None)

@@ -130,8 +130,8 @@ def on_its_own(second: Dataset, state: NormaliserState | None, shared: pd.Index)
     X = second.X
     if second.normaliser is not None:
         X = clone(second.normaliser).set_params(keep=X.columns.tolist()).fit_transform(X)
-    scales = []
-    for part in state.parts if state else ():
+    scales, parts = [], state.parts if state else ()
+    for part in parts:
         if part.average == "mean":
             features = shared[shared.isin(part.features)]
             scales.append(scale_against("as-is", X, features.tolist(), part.reference))

@@ -26,7 +26,7 @@ from kofn.qaoa.training import MAX_DEPTH, train, train_all
 from kofn.runtime.checks import checked_seed
 from kofn.runtime.cluster import on_worker
 from kofn.runtime.threads import Deadline
-from kofn.sparsifiers.run import sparsify
+from kofn.sparsifiers.sparsifying import sparsify
 
 MAX_DONOR_SIZE = 20
 

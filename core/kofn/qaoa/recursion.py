@@ -26,7 +26,7 @@ from kofn.runtime.progress import track
 from kofn.runtime.threads import Deadline
 from kofn.solvers.adapting import adapt, make_solver
 from kofn.solvers.goal import Goal, Searcher, TimeLimit
-from kofn.solvers.run import checked_time_limit, solve
+from kofn.solvers.solving import checked_time_limit, solve
 
 DEFAULT_ROUNDS = 4
 # A spin term of order m is 2^m binary terms to the finisher.

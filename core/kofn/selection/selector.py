@@ -12,7 +12,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kofn.audit.run import audited
+from kofn.audit.checks import audited
 from kofn.data.cohorts import cohort_normaliser
 from kofn.data.dataset import Dataset, group_numbers
 from kofn.data.finding import Finding

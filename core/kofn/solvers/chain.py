@@ -9,8 +9,8 @@ from kofn.model.solver import Solver
 from kofn.model.sparsifier import Sparsifier
 from kofn.plugins.registry import make_part
 from kofn.solvers.adapting import make_solver
-from kofn.solvers.run import checked_time_limit, solve
-from kofn.sparsifiers.run import sparsify
+from kofn.solvers.solving import checked_time_limit, solve
+from kofn.sparsifiers.sparsifying import sparsify
 
 
 class SolverChain:

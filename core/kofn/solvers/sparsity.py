@@ -9,7 +9,7 @@ from kofn.model.problem import Problem, Result
 from kofn.model.solver import Solver
 from kofn.model.terms import Form, Terms
 from kofn.solvers.auto import Auto
-from kofn.solvers.run import solve
+from kofn.solvers.solving import solve
 
 _ROUNDING = 1e-12
 

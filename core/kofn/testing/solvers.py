@@ -15,7 +15,7 @@ from kofn.model.solver import Solver
 from kofn.runtime.threads import use_threads
 from kofn.solvers.adapting import adapt, make_solver
 from kofn.solvers.checking import CLAIM_TOLERANCE
-from kofn.solvers.run import solve
+from kofn.solvers.solving import solve
 from kofn.testing.cases import CASES, EASY, TIED, slow_problem
 from kofn.testing.parts import check_described, skip_if_listed
 from kofn.testing.watching import Watched, swallows_ctrl_c

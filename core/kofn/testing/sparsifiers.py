@@ -13,7 +13,7 @@ from kofn.model.sparsifier import Sparsifier
 from kofn.model.terms import Form
 from kofn.plugins.registry import make_part
 from kofn.runtime.threads import use_threads
-from kofn.sparsifiers.run import sparsify
+from kofn.sparsifiers.sparsifying import sparsify
 from kofn.testing.cases import CASES, slow_problem
 from kofn.testing.parts import check_described, skip_if_listed
 
