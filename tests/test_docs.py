@@ -22,6 +22,8 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("plug
 BLOCK = re.compile(
     r"(<!-- not run: .+ -->\s+)?^```(sh|python)\n((?s:.*?))^```(?:\s+```text\n((?s:.*?))^```)?", re.MULTILINE
 )
+# These depend on the cache and on the machine's speed.
+PASSING_REMARKS = re.compile(r"^(Compiling kofn's kernels.*|.*: [\d,]+ of [\d,]+ \(\d+ s\))$", re.MULTILINE)
 RUNNER = """
 import json, subprocess, sys
 variables = {"__name__": "__main__"}
@@ -54,7 +56,7 @@ def test_examples_run_and_print_what_the_page_shows(page, tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stdout
-    for (_, _, shown), printed in zip(blocks, done.stdout.split("\0"), strict=False):
+    for (_, _, shown), printed in zip(blocks, PASSING_REMARKS.sub("", done.stdout).split("\0"), strict=False):
         pattern = ".*".join(re.escape(" ".join(part.split())) for part in shown.split("..."))
         assert re.search(pattern, " ".join(printed.split())), (
             f"The page shows:\n{shown}\nIt printed:\n{printed}"

@@ -2,6 +2,7 @@ import itertools
 import signal
 import subprocess
 import sys
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -180,3 +181,18 @@ def test_a_prohibitive_term_does_not_drown_the_small_ones(solver, k, seed):
 def test_enumeration_reaches_as_far_as_the_selections_are_few(n, k, order):
     result = kofn.solve(problem_of({tuple(range(order)): -1.0, (0,): 0.1}, n, k), "exact")
     assert (result.status, result.energy, len(result.selected)) == ("optimal", pytest.approx(-0.9), k)
+
+
+@pytest.mark.parametrize("strength", [1e8, 1e13])
+@pytest.mark.parametrize("seed", range(4))
+def test_auto_makes_no_false_proof_under_a_huge_penalty(strength, seed):
+    X = np.random.default_rng(seed).normal(size=(200, 10))
+    problem = kofn.quadratic_penalty(kofn.build_problem(X, X[:, :5].sum(axis=1) > 0, 4, "miqubo"), strength)
+    terms = problem.hamiltonian.binary_terms()
+
+    def exact_energy(selected):
+        return sum(Fraction(weight) for term, weight in terms.items() if set(term) <= set(selected))
+
+    result = kofn.solve(problem)
+    assert result.status == "optimal"
+    assert exact_energy(result.selected) == min(map(exact_energy, itertools.combinations(range(10), 4)))

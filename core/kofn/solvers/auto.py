@@ -51,9 +51,9 @@ class Auto(Searcher):
             prepare_heuristics(problem)
 
     def search(self, problem: Problem, deadline: TimeLimit, seed: int, goal: Goal) -> Answer:
-        if self._tabulates(problem):
+        if self._tabulates(problem) and (best := tabulation.best_of_all(problem)) is not None:
             details = {"method": "tabulation", "work": tabulation.tabulation_work(problem)}
-            return Answer(tabulation.best_of_all(problem), optimal=True, details=details)
+            return Answer(best, optimal=True, details=details)
         portfolio, heuristic = Portfolio(problem, deadline, goal), _heuristic_for(problem)
         method = method_for(problem)
         searches = [heuristic] if method is None else [Exact(self.work), heuristic]

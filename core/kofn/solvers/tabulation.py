@@ -11,6 +11,7 @@ import numpy as np
 
 from kofn.model.centring import active_terms
 from kofn.model.problem import Problem
+from kofn.model.scales import is_negligible
 from kofn.solvers.tables import lowest_energy
 
 MAX_VARIABLES = 22
@@ -21,8 +22,8 @@ def tabulation_work(problem: Problem) -> int:
     return 2**problem.n if problem.k is None else math.comb(problem.n, problem.k)
 
 
-def best_of_all(problem: Problem) -> list[int]:
-    """The optimum; among equals, the one that a fixed order meets first."""
+def best_of_all(problem: Problem) -> list[int] | None:
+    """The optimum; among equals, the one that a fixed order meets first. None if rounding hides it."""
     n, k, by_order = problem.n, problem.k, active_terms(problem)
     half = n // 2
     masks = np.concatenate([[0], *((1 << terms.indices).sum(axis=1) for terms in by_order.values())])
@@ -42,7 +43,11 @@ def best_of_all(problem: Problem) -> list[int]:
 
     lowest = min(float(energies.min()) for _, _, energies in blocks)
     # Ties go to the first, whatever a BLAS's rounding makes of them.
-    equal = lowest + _LAST_DIGITS * (abs(lowest) - lowest_energy(by_order, k))
+    rounding = _LAST_DIGITS * (abs(lowest) - lowest_energy(by_order, k))
+    equal = lowest + rounding
+    near = sum(np.count_nonzero(energies <= lowest + 8 * rounding) for _, _, energies in blocks)
+    if near > 1 and not is_negligible(rounding, problem.hamiltonian):  # As under a huge penalty.
+        return None
     own, partners, energies = next(block for block in blocks if block[2].min() <= equal)
     row, column = np.argwhere(energies <= equal)[0]
     setting = int(own[row]) << half | int(partners[column])
