@@ -1,4 +1,4 @@
-"""Panels that release 0.1.0 saved, with the predictions that it gave."""
+"""Panels of each format version, with the predictions that they gave when they were saved."""
 
 import subprocess
 import sys
@@ -10,11 +10,11 @@ import pytest
 STORED = Path(__file__).parents[1] / "stored"
 
 
-@pytest.mark.parametrize("name", ["counts", "svc", "continuous", "calibrated"])
-def test_a_version_1_panel_scores_as_it_did(cli, tmp_path, monkeypatch, name):
+@pytest.mark.parametrize("name", ["v1-counts", "v1-svc", "v1-continuous", "v1-calibrated", "v2-cut-off"])
+def test_a_stored_panel_scores_as_it_did(cli, tmp_path, monkeypatch, name):
     monkeypatch.setitem(sys.modules, "pydeseq2", None)
-    stem, output = STORED / f"panel-v1-{name}", tmp_path / "out.csv"
-    reference = ["--calibrate", f"{stem}-reference.csv"] if name == "calibrated" else []
+    stem, output = STORED / f"panel-{name}", tmp_path / "out.csv"
+    reference = ["--calibrate", f"{stem}-reference.csv"] if name == "v1-calibrated" else []
     ran = cli("predict", f"{stem}.json", f"{stem}-samples.csv", *reference, "--output", output)
     assert ran.code == 0, ran.err
     expected = pd.read_csv(f"{stem}-predictions.csv", index_col=0)

@@ -75,7 +75,9 @@ class PanelSearch:
         if self._places < 0:
             raise InputError(f"include names {len(self.included)} features, which is more than k = {self.k}.")
         if (usable := self.table.usable.sum()) < self.k:
-            raise InputError(f"Cannot choose k = {self.k} of the {usable} features that exclude leaves.")
+            raise InputError(
+                f"Cannot choose k = {self.k} of the {usable} features that exclude and the audit leave."
+            )
         pool_size = max(DEFAULT_POOL_SIZE, self.k + _SPARE_CANDIDATES)
         asked = self._objective.default_pool_size(self._places), chain.solver.default_pool_size()
         if sizes := [size for size in asked if size is not None]:
