@@ -1,8 +1,9 @@
 """Times each feature through the command line and through Python, on tables that nothing was tuned on.
 
-Usage: python benchmarks/features.py [growth] [audit] [start]
+Usage: python benchmarks/features.py [growth] [outputs] [audit] [start]
 
 growth: every feature at 200 x 1,000, and at ten times the rows and the columns.
+outputs: the same for references, the report, predicting and pixel masks.
 audit:  the audit's share of reading and selecting, at 8,000 x 20,000.
 start:  `kofn predict` against importing pandas and scikit-learn, and the first run's compiling.
 """
@@ -85,6 +86,21 @@ def growth(folder: Path) -> None:
     print(pd.Series(rows).unstack().round(2).to_string())
 
 
+def outputs(folder: Path) -> None:
+    rows = {}
+    for shape in [SHAPES[0], *SHAPES]:  # The first pass only warms up.
+        values, sheet = write_study(folder, *shape)
+        dataset, size = kofn.load_dataset(values, labels=sheet, target="dx"), "{:,} x {:,}".format(*shape)
+        panel = kofn.fit_panel(dataset)
+        side = round(shape[1] ** 0.5)
+        pixels = np.random.default_rng(0).integers(0, 256, (shape[0], side, side), np.uint8)
+        rows["references", size] = seconds(kofn.fit_panel, dataset, references=3)
+        rows["report", size] = seconds(kofn.write_report, panel, folder / "report.html")
+        rows["predict", size] = seconds(panel.predict, dataset.X)
+        rows["pixels", size] = seconds(kofn.images.choose_mask, kofn.images.Images(pixels), 10)
+    print(pd.Series(rows).unstack().round(2).to_string())
+
+
 def audit(folder: Path) -> None:
     kofn.SelectKofN(2).fit(np.random.default_rng(0).random((300, 200)), np.arange(300) % 2)
     values, sheet = write_study(folder, 8000, 20_000)
@@ -119,7 +135,7 @@ def start(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"growth": growth, "audit": audit, "start": start}
+    parts = {"growth": growth, "outputs": outputs, "audit": audit, "start": start}
     with tempfile.TemporaryDirectory() as scratch:
         for part in sys.argv[1:] or parts:
             parts[part](Path(scratch))
