@@ -8,6 +8,7 @@ import pandas as pd
 
 from kofn.data.dataset import Dataset, group_numbers
 from kofn.matrices.columns import Columns
+from kofn.matrices.frames import distinct_counts
 from kofn.targets.target import Target
 
 _ROWS_PROBED = 200
@@ -55,7 +56,7 @@ class Evidence:
         """For each column whose probe has only whole numbers: its number of `levels`, and its `modality`."""
         values = np.nan_to_num(self.probe.to_numpy())
         is_whole = (values == np.rint(values)).all(axis=0)
-        levels = 1 + (np.diff(np.sort(values[:, is_whole], axis=0), axis=0) > 0).sum(axis=0)
+        levels = distinct_counts(values[:, is_whole])
         places = self.probe.columns[is_whole]
         modalities = self.dataset.feature_facts["modality"].to_numpy()[places]
         return pd.DataFrame({"levels": levels, "modality": modalities}, places)

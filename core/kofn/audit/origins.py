@@ -21,9 +21,9 @@ from kofn.audit.outcomes import is_outcome
 from kofn.audit.restated_labels import are_bands
 from kofn.data.dataset import group_numbers
 from kofn.data.finding import Finding
+from kofn.matrices.blocks import map_blocks
 from kofn.matrices.correlation import standardised
 from kofn.matrices.shuffles import permutation_within
-from kofn.runtime.threads import parallel_map
 from kofn.runtime.wording import counted, option
 
 Source = Literal["fact", "feature", "ids"]
@@ -38,7 +38,6 @@ _NESTED = 0.999
 _ENOUGH_LEVELS = 3.5  # For each class: four of about one size.
 _SEVERAL_LEVELS = 1.7
 _FEWEST_MARKERS, _MOST_MARKERS = 3, 50
-_READ_WIDTH = 256
 # Values cannot tell two sites of one class each from the label in other words, so there the words decide.
 _ORIGIN_NAME = re.compile(
     r"(^|[^a-z])(batch|site|cent(er|re)|hospital|clinic|lab|plate|run|lane|flowcell|chip|scanner|instrument"
@@ -190,12 +189,12 @@ def _slopes(evidence: Evidence, origins: list[_Origin]) -> list[np.ndarray]:
     directions = standardised(np.hstack([origin.between for origin in origins]).T)
     usable = np.flatnonzero(evidence.is_numeric & evidence.is_open)
 
-    def of_block(start: int) -> np.ndarray:
-        return _without_outliers(evidence.columns.read(usable[start : start + _READ_WIDTH])) @ directions.T
+    def of_block(block: np.ndarray) -> np.ndarray:
+        return _without_outliers(evidence.columns.read(block)) @ directions.T
 
     slopes = np.zeros((len(evidence.is_open), len(directions)))
     if len(usable):
-        slopes[usable] = np.vstack(parallel_map(of_block, range(0, len(usable), _READ_WIDTH), "Auditing"))
+        slopes[usable] = np.vstack(map_blocks(of_block, usable, len(evidence.target), "Auditing"))
     return np.split(slopes, np.cumsum(widths)[:-1], axis=1)
 
 

@@ -9,6 +9,7 @@ from kofn.audit.evidence import Evidence, residuals
 from kofn.audit.likeness import MOST_SAMPLES, features_compared, profiles, related_sets
 from kofn.data.finding import Finding
 from kofn.matrices.columns import Columns
+from kofn.matrices.frames import distinct_counts
 from kofn.runtime.wording import counted, few, option
 
 # A row with fewer distinct values, such as a few mutations, can equal another by chance.
@@ -24,8 +25,7 @@ def find_relatives(evidence: Evidence) -> Iterator[Finding]:
     numbers = _equal_rows(rows)
     if n <= MOST_SAMPLES:
         causes = np.hstack([evidence.known_causes, evidence.target.design])
-        for members in related_sets(residuals(_profiles_within(rows, dataset.cohorts).T, causes).T):
-            numbers[np.isin(numbers, numbers[members])] = numbers[members[0]]
+        _merge_related(numbers, residuals(_profiles_within(rows, dataset.cohorts).T, causes).T)
     is_related = np.bincount(numbers)[numbers] > 1
     if dataset.groups is not None:
         is_related &= (
@@ -51,9 +51,14 @@ def seen_in_training(first: pd.DataFrame, second: pd.DataFrame) -> np.ndarray:
     compared = features_compared(len(first) + len(second), first.shape[1])
     ours, theirs = (Columns(X).read(compared) for X in (first, second))
     numbers = _equal_rows(np.hstack([ours, theirs]))
-    for members in related_sets(np.hstack([profiles(ours), profiles(theirs)])):
-        numbers[np.isin(numbers, numbers[members])] = numbers[members[0]]
+    _merge_related(numbers, np.hstack([profiles(ours), profiles(theirs)]))
     return np.isin(numbers[len(first) :], numbers[: len(first)])
+
+
+def _merge_related(numbers: np.ndarray, scores: np.ndarray) -> None:
+    """Give one number to each related set, and to all that shared a number with a member."""
+    for members in related_sets(scores):
+        numbers[np.isin(numbers, numbers[members])] = numbers[members[0]]
 
 
 def _profiles_within(rows: np.ndarray, cohorts: pd.Series | None) -> np.ndarray:
@@ -70,7 +75,7 @@ def _equal_rows(rows: np.ndarray) -> np.ndarray:
     """A number for each sample of features x samples, shared by those with the same telling values."""
     numbers = pd.factorize(np.einsum("fs,f->s", rows, np.random.default_rng(0).random(len(rows))))[0]
     repeated = np.flatnonzero(np.bincount(numbers)[numbers] > 1)
-    distinct = 1 + (np.diff(np.sort(rows[:, repeated], axis=0), axis=0) > 0).sum(axis=0)
+    distinct = distinct_counts(rows[:, repeated])
     is_measured = (rows[:, repeated] != np.rint(rows[:, repeated])).any(axis=0)
     by_chance = repeated[distinct < np.where(is_measured, _TELLING_VALUES, 2 * _TELLING_VALUES)]
     numbers[by_chance] = len(numbers) + np.arange(len(by_chance))

@@ -17,6 +17,7 @@ from kofn.evaluation.results import Validation, validation_of
 from kofn.evaluation.subsets import sites_of
 from kofn.evaluation.transfer import Transfer, refuse_inverted_ct
 from kofn.evaluation.trials import Plan, compare, contenders
+from kofn.matrices.frames import distinct_counts
 from kofn.panel.alignment import FEWEST_REFERENCE_SAMPLES
 from kofn.panel.model import Model
 from kofn.panel.panel import Panel
@@ -113,7 +114,7 @@ def _same_ids_and_values(first: pd.DataFrame, second: pd.DataFrame, names: list[
     ours, theirs = (X[names].loc[ids].to_numpy(float) for X in (first, second))
     is_same = np.isclose(ours, theirs, rtol=1e-3, atol=0, equal_nan=True).all(axis=1)
     # A few mutations, or a row of zeros, can be alike by chance.
-    is_telling = (np.diff(np.sort(ours, axis=1), axis=1) > 0).sum(axis=1) >= _TELLING_VALUES
+    is_telling = distinct_counts(ours, axis=1) > _TELLING_VALUES
     return ids[is_same & (is_telling | is_same.all())]
 
 

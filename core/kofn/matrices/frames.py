@@ -58,3 +58,8 @@ def cut(values: Any, rows: np.ndarray, columns: np.ndarray) -> Any:
 
 def dense(values: Any) -> np.ndarray:
     return values.toarray() if sparse.issparse(values) else values
+
+
+def distinct_counts(values: np.ndarray, axis: int = 0) -> np.ndarray:
+    """How many different values each column has, or with `axis=1` each row. Gaps add none."""
+    return 1 + (np.diff(np.sort(values, axis=axis), axis=axis) > 0).sum(axis=axis)

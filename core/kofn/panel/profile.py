@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kofn.matrices.frames import distinct_counts
 from kofn.panel.encoding import quantiles
 from kofn.runtime.parts import Array, Part
 from kofn.targets.target import Target
@@ -33,7 +34,7 @@ class Profile(Part):
     def fit(cls, values: np.ndarray, target: Target, fill: np.ndarray) -> "Profile":
         strata = np.unique(target.strata, return_inverse=True)[1]
         values = np.where(np.isnan(values), fill, values)
-        coded = (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) < _MOST_CODES
+        coded = distinct_counts(values) <= _MOST_CODES
         return cls(
             quantiles=np.stack([quantiles(values[strata == s], LEVELS) for s in range(strata.max() + 1)]),
             shares=np.bincount(strata) / len(strata),

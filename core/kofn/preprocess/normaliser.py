@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from kofn.errors import InputError
-from kofn.matrices.frames import to_matrix
+from kofn.matrices.frames import distinct_counts, to_matrix
 from kofn.preprocess.applying import normalised
 from kofn.preprocess.batches import BatchCorrection
 from kofn.preprocess.design import class_numbers
@@ -145,7 +145,7 @@ def _measured(X: pd.DataFrame, logged: list[str]) -> list[str]:
     if any(isinstance(X[name].dtype, pd.SparseDtype) for name in logged[:1]):
         raise InputError(f"Batch correction would make sparse values dense. Leave out {option('batch')}.")
     numeric = X.columns[[isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in X.dtypes]]
-    levels = 1 + (np.diff(np.sort(to_matrix(X[numeric]), axis=0), axis=0) > 0).sum(axis=0)
+    levels = distinct_counts(to_matrix(X[numeric]))
     measured = numeric[(levels > _MOST_LEVELS) | numeric.isin(logged)].tolist()
     if not measured:
         raise InputError(
