@@ -6,10 +6,7 @@ from . import (
     qaoa as qaoa,
     testing as testing,
 )
-from .data.dataset import Dataset as Dataset
-from .data.loading import load_dataset as load_dataset
-from .data.read.source import Source as Source
-from .data.table import Table as Table
+from .dataset.dataset import Dataset as Dataset
 from .errors import (
     InputError as InputError,
     KofnError as KofnError,
@@ -25,6 +22,9 @@ from .information import (
     interaction_information as interaction_information,
     mutual_information as mutual_information,
 )
+from .io.loading import load_dataset as load_dataset
+from .io.read.source import Source as Source
+from .io.table import Table as Table
 from .model.centring import centred as centred, mild_penalty as mild_penalty
 from .model.estimator import Estimator as Estimator
 from .model.hamiltonian import Hamiltonian as Hamiltonian

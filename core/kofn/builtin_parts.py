@@ -51,6 +51,6 @@ def register_estimators() -> list[type[Estimator]]:
 
 @hookimpl
 def register_readers() -> list[type[Reader]]:
-    from kofn.data.read.formats import READERS
+    from kofn.io.read.formats import READERS
 
     return READERS

@@ -8,7 +8,7 @@ import pytest
 
 import kofn
 from kofn.audit.relatives import seen_in_training
-from kofn.data.memory import as_dataset
+from kofn.dataset.memory import as_dataset
 from reference import DATA, needs_data
 
 QUICK = {"k": 5, "baselines": "none", "sweep": [], "pool_size": 15}

@@ -6,7 +6,7 @@ import pytest
 
 import kofn
 from instances import DATA
-from kofn.data.dataset import group_numbers
+from kofn.dataset.dataset import group_numbers
 from kofn.evaluation.folds import make_folds
 from kofn.targets.classes import Classes
 from reference import needs_data

@@ -8,8 +8,8 @@ from sklearn.feature_selection import f_classif
 
 import kofn
 from instances import DATA
-from kofn.data.measurements import with_measurements
-from kofn.data.memory import as_dataset
+from kofn.dataset.measurements import with_measurements
+from kofn.dataset.memory import as_dataset
 from kofn.matrices.frames import to_frame
 from reference import needs_data
 

@@ -15,8 +15,8 @@ from kofn.audit.origins import find_origins
 from kofn.audit.outcomes import find_outcomes
 from kofn.audit.relatives import find_relatives
 from kofn.audit.restated_labels import find_restated_labels
-from kofn.data.dataset import Dataset, group_numbers
-from kofn.data.finding import Finding
+from kofn.dataset.dataset import Dataset, group_numbers
+from kofn.dataset.finding import Finding
 from kofn.errors import InputError
 from kofn.targets.target import Target
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kofn.audit.evidence import Evidence
-from kofn.data.finding import Finding
+from kofn.dataset.finding import Finding
 from kofn.runtime.wording import option
 
 _FEWEST_SAMPLES = 12  # Fewer measurements can be in order, or in a run, by chance.

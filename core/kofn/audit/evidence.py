@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from kofn.data.dataset import Dataset, group_numbers
+from kofn.dataset.dataset import Dataset, group_numbers
 from kofn.matrices.columns import Columns
 from kofn.matrices.frames import distinct_counts
 from kofn.targets.target import Target

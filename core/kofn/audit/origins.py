@@ -19,8 +19,8 @@ from kofn.audit.evidence import Evidence, residuals
 from kofn.audit.likeness import features_compared
 from kofn.audit.outcomes import is_outcome
 from kofn.audit.restated_labels import are_bands
-from kofn.data.dataset import group_numbers
-from kofn.data.finding import Finding
+from kofn.dataset.dataset import group_numbers
+from kofn.dataset.finding import Finding
 from kofn.matrices.blocks import map_blocks
 from kofn.matrices.correlation import standardised
 from kofn.matrices.shuffles import permutation_within

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from kofn.audit.evidence import Evidence
-from kofn.data.finding import Finding
+from kofn.dataset.finding import Finding
 from kofn.runtime.wording import few, option
 
 _UNIT = r"(?:months?|weeks|days|years|time)"

@@ -7,7 +7,7 @@ import pandas as pd
 
 from kofn.audit.evidence import Evidence, residuals
 from kofn.audit.likeness import MOST_SAMPLES, features_compared, profiles, related_sets
-from kofn.data.finding import Finding
+from kofn.dataset.finding import Finding
 from kofn.matrices.columns import Columns
 from kofn.matrices.frames import distinct_counts
 from kofn.runtime.wording import counted, few, option

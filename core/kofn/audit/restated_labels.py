@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from kofn.audit.evidence import Evidence
-from kofn.data.finding import Finding
+from kofn.dataset.finding import Finding
 from kofn.matrices.correlation import centred_ranks, rank_correlations
 from kofn.runtime.wording import option
 

@@ -117,7 +117,7 @@ def _path(name: str, folder: Path) -> Path:
 
 
 def _subsets(section: Subsets, folder: Path) -> Iterator[Instance]:
-    from kofn.data.loading import load_dataset
+    from kofn.io.loading import load_dataset
 
     data = load_dataset(
         [_path(name, folder) for name in section.table],

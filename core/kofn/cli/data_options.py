@@ -13,7 +13,7 @@ from kofn.errors import InputError
 from kofn.runtime.wording import options_renamed
 
 if TYPE_CHECKING:
-    from kofn.data.dataset import Dataset
+    from kofn.dataset.dataset import Dataset
 
 _OF_FIRST_COHORT = ("samples_in", "min_coverage", "modality_bins", "cohort")
 
@@ -86,7 +86,7 @@ class DataOptions(FileOptions):
 
     @property
     def files(self) -> list[Path]:
-        from kofn.data.sources import named_files
+        from kofn.io.sources import named_files
 
         return [*map(Path, named_files(self.data).values()), *(self.labels or ()), *(self.annotation or ())]
 
@@ -115,7 +115,7 @@ class DataOptions(FileOptions):
             )
 
     def _read(self, paths: Path | Sequence[Path], **changes: Any) -> "Dataset":
-        from kofn.data.loading import load_dataset
+        from kofn.io.loading import load_dataset
 
         given = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "data"}
         dataset = load_dataset(paths, **given | changes)

@@ -14,7 +14,7 @@ from kofn.cli.search_options import PanelOptions, RunOptions
 from kofn.errors import InputError
 
 if TYPE_CHECKING:
-    from kofn.data.dataset import Dataset
+    from kofn.dataset.dataset import Dataset
 
 _BASELINES = (
     "all-features, random, mutual-information, extra-trees, mifs-nd, mrmr, jmi, lasso; for survival, "
@@ -59,7 +59,7 @@ class ExternalOptions:
 
     @property
     def files(self) -> list[Path]:
-        from kofn.data.sources import named_files
+        from kofn.io.sources import named_files
 
         if self.external_labels and not self.external:
             raise InputError("--external-labels needs the cohort itself, with --external.")

@@ -9,7 +9,7 @@ import typer
 from kofn.report.text import printable
 
 if TYPE_CHECKING:
-    from kofn.data.dataset import Dataset
+    from kofn.dataset.dataset import Dataset
     from kofn.selection.selector import SelectKofN
     from kofn.targets.target import Target
 

@@ -13,7 +13,7 @@ from kofn.cli.output import AsJson, note, show
 from kofn.runtime.files import check_output
 
 if TYPE_CHECKING:
-    from kofn.data.samples import Samples
+    from kofn.io.samples import Samples
     from kofn.panel.panel import Panel
 
 
@@ -22,7 +22,7 @@ class SampleOptions(FileOptions):
     slides: Annotated[Path | None, Option(metavar="FILE", help="A table of each slide's patient.")] = None
 
     def load(self, paths: list[Path], panel: "Panel") -> "Samples":
-        from kofn.data.samples import load_samples
+        from kofn.io.samples import load_samples
 
         fitted = panel.stored.preprocessing
         samples = load_samples(
@@ -61,7 +61,7 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Score new samples with a saved panel."""
-    from kofn.data.sources import named_files
+    from kofn.io.sources import named_files
     from kofn.panel.panel import load_panel
     from kofn.report.predictions import predictions_json, predictions_text, write_predictions
 

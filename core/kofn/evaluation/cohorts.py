@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kofn.data.cohorts import one_cohort
-from kofn.data.dataset import Dataset, group_numbers
+from kofn.dataset.cohorts import one_cohort
+from kofn.dataset.dataset import Dataset, group_numbers
 from kofn.errors import InputError
 from kofn.evaluation.folds import Folds, permutation
 from kofn.evaluation.metrics import SCORERS

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from kofn.data.assays import Measurement
-from kofn.data.cohorts import with_cohorts
-from kofn.data.covariates import with_covariates
-from kofn.data.dataset import Dataset, group_numbers
-from kofn.data.measurements import with_measurements
-from kofn.data.memory import as_dataset
+from kofn.dataset.assays import Measurement
+from kofn.dataset.cohorts import with_cohorts
+from kofn.dataset.covariates import with_covariates
+from kofn.dataset.dataset import Dataset, group_numbers
+from kofn.dataset.measurements import with_measurements
+from kofn.dataset.memory import as_dataset
 from kofn.errors import InputError
 from kofn.evaluation.baselines import KOFN, checked_baselines
 from kofn.evaluation.cohorts import cohort_folds, permutation_in_cohorts

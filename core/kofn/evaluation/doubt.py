@@ -5,7 +5,7 @@ from scipy import special
 from threadpoolctl import threadpool_limits
 
 from kofn.audit.evidence import residuals
-from kofn.data.dataset import Dataset
+from kofn.dataset.dataset import Dataset
 from kofn.errors import KofnError
 from kofn.evaluation.verdict import Verdict
 from kofn.matrices.correlation import normal_scores, standardised

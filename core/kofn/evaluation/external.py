@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from kofn.audit.relatives import seen_in_training
-from kofn.data.dataset import Dataset, group_numbers
-from kofn.data.join.features import locate
-from kofn.data.join.renaming import named_like
-from kofn.data.measurements import with_measurements
+from kofn.dataset.dataset import Dataset, group_numbers
+from kofn.dataset.feature_names import locate
+from kofn.dataset.measurements import with_measurements
+from kofn.dataset.renaming import named_like
 from kofn.errors import InputError
 from kofn.evaluation.baselines import ALL_FEATURES
 from kofn.evaluation.metrics import scorer_for

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 import numpy as np
 import pandas as pd
 
-from kofn.data.finding import Finding
+from kofn.dataset.finding import Finding
 from kofn.evaluation.added_value import AddedValue, added_value
 from kofn.evaluation.baselines import KOFN, SWEPT
 from kofn.evaluation.diagnostics import Aim, Diagnostics, diagnostics_of

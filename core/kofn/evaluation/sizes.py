@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from kofn.data.dataset import Dataset
-from kofn.data.join.features import locate
+from kofn.dataset.dataset import Dataset
+from kofn.dataset.feature_names import locate
 from kofn.runtime.checks import whole_number
 from kofn.selection.selector import SelectKofN
 

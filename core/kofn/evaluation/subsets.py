@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from kofn.data.dataset import Dataset, group_numbers
-from kofn.data.names import ORIGINS, fold
+from kofn.dataset.dataset import Dataset, group_numbers
+from kofn.dataset.names import ORIGINS, fold
 from kofn.errors import InputError
 from kofn.evaluation.metrics import SCORERS, scorer_for
 from kofn.evaluation.scores import Estimate, Scorer, Scores

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from kofn.data.dataset import Dataset
+from kofn.dataset.dataset import Dataset
 from kofn.errors import InputError
 from kofn.matrices.frames import dense, to_matrix
 from kofn.panel.alignment import METHOD, Alignment

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from kofn.data.dataset import Dataset
+from kofn.dataset.dataset import Dataset
 from kofn.evaluation.baselines import KOFN, Baseline, Baselines
 from kofn.evaluation.cohorts import as_predict_would
 from kofn.evaluation.folds import Folds

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, ClassVar
 
 if TYPE_CHECKING:
-    from kofn.data.read.source import Source
-    from kofn.data.table import Table
+    from kofn.io.read.source import Source
+    from kofn.io.table import Table
 
 
 class Reader(ABC):

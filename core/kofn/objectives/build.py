@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kofn.data.join.samples import aligned
+from kofn.dataset.sample_ids import aligned
 from kofn.errors import InputError, PluginError
 from kofn.information.binning import bins_by_column
 from kofn.matrices.columns import Columns

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from kofn.data.assays import Measurement
+from kofn.dataset.assays import Measurement
 from kofn.errors import InputError
 from kofn.panel.alignment import FEWEST_REFERENCE_SAMPLES, METHOD, Alignment
 from kofn.panel.drift import Drift

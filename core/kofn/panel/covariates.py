@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from kofn.data.covariates import as_cells, as_covariate_frame, as_quantities
-from kofn.data.names import fold
+from kofn.dataset.covariates import as_cells, as_covariate_frame, as_quantities
+from kofn.dataset.names import fold
 from kofn.errors import InputError
 from kofn.panel.encoding import Encoding, category_codes
 from kofn.runtime.parts import Array

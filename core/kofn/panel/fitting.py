@@ -7,12 +7,12 @@ from typing import Any, cast
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from kofn.data.cohorts import with_cohorts
-from kofn.data.covariates import with_covariates
-from kofn.data.dataset import Dataset
-from kofn.data.finding import Finding
-from kofn.data.join.features import IDENTITY_FACTS
-from kofn.data.memory import as_dataset
+from kofn.dataset.cohorts import with_cohorts
+from kofn.dataset.covariates import with_covariates
+from kofn.dataset.dataset import Dataset
+from kofn.dataset.feature_names import IDENTITY_FACTS
+from kofn.dataset.finding import Finding
+from kofn.dataset.memory import as_dataset
 from kofn.errors import InputError
 from kofn.panel.controls import Controls
 from kofn.panel.file import FeatureRecord, FindingRecord, PanelFile, Preprocessing, SelectionRecord

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from kofn.data.dataset import Dataset, group_numbers
+from kofn.dataset.dataset import Dataset, group_numbers
 from kofn.panel.covariates import CATEGORY_SCALE, Covariates
 from kofn.panel.encoding import Encoding
 from kofn.panel.predictors import PREDICTORS

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from kofn.data.assays import Measurement, Modality, checked_measurement, modalities_in
-from kofn.data.memory import as_dataset
+from kofn.dataset.assays import Measurement, Modality, checked_measurement, modalities_in
+from kofn.dataset.memory import as_dataset
 from kofn.errors import InputError
 from kofn.panel.file import PanelFile
 from kofn.preprocess.detection import HIGHEST_LOG, could_be_ct

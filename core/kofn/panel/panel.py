@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from kofn.data.assays import Measurement
-from kofn.data.join.renaming import named_like
-from kofn.data.memory import as_frame
+from kofn.dataset.assays import Measurement
+from kofn.dataset.memory import as_frame
+from kofn.dataset.renaming import named_like
 from kofn.errors import InputError
 from kofn.panel.alignment import FEWEST_REFERENCE_SAMPLES
 from kofn.panel.calibration import Calibration, is_on_own_scale, is_other_kind

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from kofn.data.dataset import Dataset
+from kofn.dataset.dataset import Dataset
 from kofn.panel.file import Input
 from kofn.runtime.credentials import is_credential
 from kofn.selection.selector import SelectKofN

@@ -34,3 +34,12 @@ def checked_seed(seed: Any) -> int:
     if seed is None:
         return secrets.randbits(31)
     return whole_number("The seed", seed, 0, 2**32 - 1)
+
+
+def as_list(given: Any) -> list[Any]:
+    """None, one thing or several, as a list."""
+    if given is None:
+        return []
+    is_table = len(getattr(given, "shape", [0])) != 1
+    is_several = isinstance(given, Iterable) and not isinstance(given, str) and not is_table
+    return list(given) if is_several else [given]

@@ -13,13 +13,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kofn.audit.checks import audited
-from kofn.data.cohorts import cohort_normaliser
-from kofn.data.dataset import Dataset, group_numbers
-from kofn.data.finding import Finding
-from kofn.data.join.features import locate
-from kofn.data.join.samples import aligned
-from kofn.data.measurements import normaliser_with_references
-from kofn.data.memory import as_dataset, as_frame
+from kofn.dataset.cohorts import cohort_normaliser
+from kofn.dataset.dataset import Dataset, group_numbers
+from kofn.dataset.feature_names import locate
+from kofn.dataset.finding import Finding
+from kofn.dataset.measurements import normaliser_with_references
+from kofn.dataset.memory import as_dataset, as_frame
+from kofn.dataset.sample_ids import aligned
 from kofn.errors import InputError
 from kofn.information.binning import bins_by_column
 from kofn.matrices.adjusted import AdjustedColumns

@@ -1,5 +1,0 @@
-"""From files and in-memory tables to numeric columns and labels. The names are listed in __init__.pyi."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

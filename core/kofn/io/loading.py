@@ -1,0 +1,178 @@
+"""The one way from files to a Dataset."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from kofn.dataset.assays import checked_measurement
+from kofn.dataset.covariates import with_covariates
+from kofn.dataset.dataset import Dataset
+from kofn.dataset.measurements import with_measurements
+from kofn.errors import InputError
+from kofn.io.cohorts import measured, stacked, with_shared_patients
+from kofn.io.events import with_events
+from kofn.io.join.joined import Joined, summary
+from kofn.io.join.patients import repeated_patients
+from kofn.io.join.study import join_study
+from kofn.io.labels import describe_classes
+from kofn.io.options import Paths, ReadOptions, taking_keywords
+from kofn.runtime.checks import whole_number
+from kofn.runtime.wording import counted, few, option
+
+
+@taking_keywords(ReadOptions)
+def load_dataset(paths: Paths, options: ReadOptions) -> Dataset:
+    """Read one or more data files and their labels, joined by sample id.
+
+    Args:
+        paths: A data file, a folder, a DataFrame or an AnnData object; several of them; or {modality: one}.
+            With several, features are named "modality:feature". "NAME=PATH" also names a modality.
+            Files with the same features and different samples are cohorts, and are named alike.
+        target: The column of labels, in `labels` or else in a data file. A CLS file needs none.
+        event: For survival, where `target` is the time: the column of statuses; "STATUS=VALUE" to state
+            which values are events; or "none" for a time that is not censored.
+        follow_up: The column of times of last contact, where `target` has only those of the events.
+        labels: A sample sheet, as a file, a DataFrame or a Series; or several.
+        group: The column of sites or patients.
+        batch: The column of batches to correct for.
+        adjust: Covariates, from any file: in the model, but never features. "NAME=number" or
+            "NAME=categories" states how to read one.
+        cohort: The column of cohorts, where one table holds several, each on its own scale.
+        id_column: The column of sample ids, in whichever files have it.
+        samples_in: "rows", "columns" or "auto"; one for all data files, or one for each.
+        categorical: Columns to use as unordered categories.
+        ignore: Columns that are no features.
+        layer: Which of a file's matrices or quantities to read, such as an h5ad's "raw" or Salmon's "TPM".
+        sheet: For xlsx; by default the first that holds a table.
+        decimal: "." or ",", where the numbers do not show it.
+        annotation: A GEO platform table or a two-column map that gives the features' symbols; or several.
+        cls_order: Whether a CLS file's 0 and 1 are its names by "number", as in GenePattern, or in order of
+            "appearance", as in GSEA. It is needed only where the two differ.
+        measurement: "counts", "intensities", "log-intensities", "abundances", "ct" or "as-is", where the
+            values do not show it: one kind for all files, or {modality or feature: kind}.
+        counts: "auto" recognises raw counts; "deseq2" and "total" state their scaling; "no" denies them.
+        min_coverage: The fewest genes with more than 10 counts that a sample may have.
+        bins: What `Dataset.bins` gives the modalities that have no number of their own.
+        modality_bins: {modality: bins}.
+        features: A first cohort's `feature_facts` or names, when this is a second. They are then named alike,
+            and the columns named in `group`, `batch`, `categorical`, `ignore` and `id_column` may
+            be absent.
+
+    Raises:
+        InputError: A file cannot be read, the files do not join, or something in them is ambiguous.
+        LimitError: A file is past the limits on size.
+
+    Example:
+        >>> pd.DataFrame({"id": ["a", "b"], "dx": ["ill", "well"], "TP53": [7.5, 3.1]}).to_csv("t.csv")
+        >>> kofn.load_dataset("t.csv", target="dx").y.to_dict()
+        {'a': 'ill', 'b': 'well'}
+    """
+    cohorts, options = join_study(paths, options)
+    if len(cohorts) > 1 or options.cohort:
+        return _of_cohorts(cohorts, options)
+    (joined,) = cohorts.values()
+    dataset = with_measurements(
+        with_covariates(with_events(_as_dataset(joined, options), joined.fields, options), options.adjust),
+        measurement=options.measurement,
+        counts=options.counts,
+        min_coverage=options.min_coverage,
+        is_second_cohort=options.features is not None,
+    )
+    return _grouped_by_patient(
+        _summed_up(dataset), _patient_fields(joined, dataset, options), dataset.X.index
+    )
+
+
+def _of_cohorts(cohorts: dict[str, Joined], options: ReadOptions) -> Dataset:
+    if options.features is not None or (options.cohort and len(cohorts) > 1):
+        raise InputError(
+            f"The files {few(cohorts, 5)} hold different samples, and so are cohorts. "
+            + (f"Leave out {option('cohort')}." if options.cohort else "Give one external cohort at a time.")
+        )
+    parts, fields, named_like = {}, [], options
+    files = {block.name for joined in cohorts.values() for block in joined.blocks}
+    for name, joined in cohorts.items():
+        given = [block.name for block in joined.blocks]
+        dataset = with_events(_as_dataset(joined, named_like), joined.fields, options)
+        if named_like is options:
+            named_like = replace(options, features=dataset.feature_facts, modality_bins=None)
+            if isinstance(options.measurement, Mapping):
+                checked_measurement(dataset, {n: k for n, k in options.measurement.items() if n not in files})
+        modalities = dict(zip(given, (block.name for block in joined.blocks), strict=True))
+        for cohort, part in _by_column(dataset, joined.origins(options.cohort), name).items():
+            parts[cohort] = measured(part, options, modalities)
+            fields.append(_patient_fields(joined, parts[cohort], options))
+    ids = fields[0].index.append([each.index for each in fields[1:]])
+    dataset = _summed_up(with_covariates(stacked(parts), options.adjust))
+    return with_shared_patients(_grouped_by_patient(dataset, pd.concat(fields).fillna(""), ids), ids)
+
+
+def _by_column(dataset: Dataset, column: pd.Series | None, name: str) -> dict[str, Dataset]:
+    if column is None:
+        return {name: dataset}
+    column = column[dataset.X.index]
+    if column.nunique() == 1:
+        raise InputError(f"{column.name!r} names one cohort only. Leave out {option('cohort')}.")
+    parts = {cohort: dataset.take(np.flatnonzero(column == cohort)) for cohort in column.unique()}
+    return {
+        cohort: replace(part, notes=()) if cohort != column.iloc[0] else part
+        for cohort, part in parts.items()
+    }
+
+
+def _summed_up(dataset: Dataset) -> Dataset:
+    return replace(dataset, notes=(*dataset.notes, summary(dataset.X), describe_classes(dataset.y)))
+
+
+def _as_dataset(joined: Joined, options: ReadOptions) -> Dataset:
+    assert options.target
+    (X, facts), y = joined.features(options.features), joined.labels(options.target)
+    groups, batches = joined.origins(options.group), joined.origins(options.batch)
+    feature_facts = _with_bins(facts, joined, options)
+    return Dataset(
+        X,
+        y,
+        joined.sample_facts,
+        feature_facts,
+        groups,
+        batches,
+        notes=tuple(joined.notes),
+        covariates=covariate_fields(joined, options),
+        files=joined.files,
+    )
+
+
+def _with_bins(facts: pd.DataFrame, joined: Joined, options: ReadOptions) -> pd.DataFrame:
+    modalities, stated = facts["modality"].unique().tolist(), options.modality_bins or {}
+    if unknown := [name for name in stated if name not in modalities]:
+        raise InputError(f"There is no modality {unknown[0]!r}; there are {few(modalities, 10)}.")
+    own = {block.name: block.bins for block in joined.blocks if block.bins}
+    own |= {name: whole_number(f"The bins of {name}", count, 2) for name, count in stated.items()}
+    return facts.assign(bins=[own.get(name, options.bins) for name in facts["modality"]]) if own else facts
+
+
+def _patient_fields(joined: Joined, dataset: Dataset, options: ReadOptions) -> pd.DataFrame:
+    kept = joined.ids.get_indexer(dataset.X.index)
+    fields = {name: cells[kept] for name, cells in joined.fields.items() if name not in options.roles}
+    return pd.DataFrame(fields, dataset.X.index, dtype=object)
+
+
+def _grouped_by_patient(dataset: Dataset, fields: pd.DataFrame, ids: pd.Index) -> Dataset:
+    """`ids` are the samples' as their files have them."""
+    columns = [(name, cells.to_numpy()) for name, cells in fields.items()]
+    if dataset.groups is not None or (patients := repeated_patients(columns, ids)) is None:
+        return dataset
+    undo = f", and {option('ignore', [patients.name])} leaves these out" if patients.name in fields else ""
+    note = (
+        f"The samples come from {counted(patients.nunique(), 'patient')} (by {patients.name!r}), so "
+        f"cross-validation keeps each whole. {option('group')} names other groups{undo}."
+    )
+    return replace(dataset, groups=patients.set_axis(dataset.X.index), notes=(*dataset.notes, note))
+
+
+def covariate_fields(joined: Joined, options: ReadOptions) -> pd.DataFrame | None:
+    """The text of the columns that `adjust` names, for `with_covariates` to read."""
+    fields = {name: joined.fields[name] for name in options.covariates}
+    return pd.DataFrame(fields, joined.ids) if fields else None

@@ -1,0 +1,171 @@
+"""Lists of mutations (MAF, as in data_mutations.txt), under the rules of cBioPortal's File Formats."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from kofn.dataset.genes import gene_facts
+from kofn.dataset.names import is_missing
+from kofn.errors import InputError
+from kofn.io.options import ReadOptions
+from kofn.io.read.case_lists import gene_panels, meta_files, sequenced_cases
+from kofn.io.read.delimited import read_delimited
+from kofn.io.read.dispatch import read_table
+from kofn.io.read.sizes import check_size
+from kofn.io.read.source import Source
+from kofn.io.read.text import Lines, Numbered
+from kofn.io.table import Table
+from kofn.model.reader import Reader
+from kofn.runtime.wording import counted, few
+
+_GENE, _SAMPLE = "Hugo_Symbol", "Tumor_Sample_Barcode"
+_SEQUENCED = "#sequenced_samples:"
+_EFFECTS = ("Variant_Classification", "Consequence", "Mutation_Type")
+_NOT_LOADED = {"Mutation_Status": ("none", "loh", "wildtype"), "Validation_Status": ("redacted",)}
+_COLUMNS = [_GENE, _SAMPLE, "Entrez_Gene_Id", *_EFFECTS, *_NOT_LOADED]
+# The classes that are left out by default, with VEP's and ANNOVAR's terms for each.
+_FILTERED = {
+    "silent": r"synonymous.*|(stop|start)_retained_variant|incomplete_terminal_codon_variant|nmd_.*",
+    "intron": r"(conserved_)?intron(ic|_variant)|intragenic_variant",
+    "3'utr": r"3_prime_utr_.*|utr3",
+    "5'utr": r"5_prime_utr_.*|utr5",
+    "3'flank": r"downstream.*",
+    "5'flank": r"upstream.*",
+    "igr": r"(conserved_)?intergenic.*|regulatory_region.*|tf_binding_site_variant",
+    "rna": r"(non_coding|nc|ncrna)_.*|mature_mirna_variant",
+}
+
+
+class Maf(Reader):
+    """A list of mutations, as one 0/1 feature for each gene."""
+
+    name = "maf"
+
+    def recognises(self, source: Source) -> bool:
+        return source.has_columns(_GENE, _SAMPLE)
+
+    def read(self, source: Source) -> Table:
+        sequenced: list[str] = []
+        lines = _without_repeated_headers(source, sequenced)
+        table = source.cells or read_delimited(source, lines, columns=_COLUMNS, text=_COLUMNS)
+        genes, samples = table.text(table.column(_GENE)), table.text(table.column(_SAMPLE))
+        entrez = table.field("Entrez_Gene_Id")
+        ids = gene_facts({} if entrez is None else {"entrez": entrez}).get("entrez", np.full(len(genes), ""))
+        genes = np.where(is_missing(genes) | (genes == "Unknown"), ids, genes)
+        is_listed = (samples != _SAMPLE) & (samples != "")
+
+        folder = Path(source.path).parent
+        meta = meta_files(folder).get(Path(source.path).name, {})
+        counts = (
+            is_listed
+            & (genes != "")
+            & _are_mutations(table, genes, meta.get("variant_classification_filter"))
+        )
+        panels = _panel_of_each(folder)
+        for cases in (sequenced_cases(folder), panels.index):
+            sequenced += list(cases) if not set(cases).isdisjoint(samples) else []
+        every = pd.Index([*samples[is_listed], *sequenced]).unique()
+        columns, names = pd.factorize(genes[counts], sort=True)
+        check_size(source.path, n_cells=len(every) * len(names))
+        values = np.zeros((len(every), len(names)), np.float32)
+        values[every.get_indexer(samples[counts]), columns] = 1
+        panels = panels.reindex(every, fill_value=meta.get("gene_panel", ""))
+        notes = [
+            f"Made 0/1 indicators from {counts.sum():,} mutations ({_kinds(table, counts)}), leaving out "
+            f"{(is_listed & ~counts).sum():,} that are silent, non-coding, withdrawn or in no gene.",
+            f"{counted(len(every) - len(set(samples[is_listed])), 'sample')} had none, but were sequenced."
+            if sequenced
+            else "With no list of the sequenced samples, one that has no row counts as not sequenced.",
+            *_mark_unsequenced_genes(values, names, panels, folder),
+        ]
+        facts = {"gene panel": panels} if panels.nunique() > 1 else None
+        return Table.from_matrix(
+            values,
+            every,
+            names,
+            sample_facts=facts,
+            feature_facts={"code": ["mutation"] * len(names)},
+            measurement="as-is",
+            notes=notes,
+        )
+
+
+def _without_repeated_headers(source: Source, sequenced: list[str]) -> Iterator[Numbered]:
+    """Files that were concatenated each bring their header, and perhaps a list of samples for `sequenced`."""
+    header = None
+    for piece in source.lines(is_strict=False).pieces():
+        is_plain = _SAMPLE not in piece[1] and _SEQUENCED not in piece[1]
+        for number, text in [piece] if is_plain else Lines([piece]):
+            if text.lstrip('"').startswith(_SEQUENCED):
+                sequenced += filter(None, re.split(r'[\s,;"]+', text.partition(":")[2]))
+            elif _SAMPLE not in text:
+                yield number, text
+            elif header is None:
+                yield number, (header := text)
+            elif text.strip().lstrip("\ufeff") != header.strip():
+                raise InputError(f"{source.path}, line {number:,} starts another file, with other columns.")
+
+
+def _are_mutations(table: Table, genes: np.ndarray, own_filter: str | None) -> np.ndarray:
+    counts = np.ones(len(genes), bool)
+    for name, refused in _NOT_LOADED.items():
+        if (cells := table.field(name)) is not None:
+            codes, statuses = pd.factorize(cells)
+            counts &= ~pd.Index(statuses).str.lower().isin(refused)[codes]
+    codes, distinct = pd.factorize(_effects(table))
+    classes = [set(_classes(effect)) for effect in distinct]
+    filtered = set(_FILTERED if own_filter is None else _classes(own_filter)) - {""}
+    is_kept = np.array([not own <= filtered for own in classes])[codes]
+    if own_filter is None:  # TERT's promoter.
+        is_kept |= (genes == "TERT") & np.array(["5'flank" in own for own in classes])[codes]
+    return counts & is_kept
+
+
+def _effects(table: Table) -> np.ndarray:
+    stated = (cells for name in _EFFECTS if (cells := table.field(name)) is not None)
+    return next(stated, np.full(len(table.rows), "", object))
+
+
+def _kinds(table: Table, counts: np.ndarray) -> str:
+    """Any class that is not known to be harmless counts, so the account shows which did."""
+    return few(
+        (kind or "of no stated class" for kind in pd.Series(_effects(table)[counts]).value_counts().index), 6
+    )
+
+
+def _classes(effects: str) -> Iterable[str]:
+    for term in re.split(r"\s*[,&;]\s*", effects.strip().lower()):
+        yield next((name for name, terms in _FILTERED.items() if re.fullmatch(terms, term)), term)
+
+
+def _panel_of_each(folder: Path) -> pd.Series:
+    """The gene panel of each sample that the study's matrix lists as profiled for mutations."""
+    for path in folder.glob("data_gene_*matrix.txt"):
+        matrix = read_table(str(path), ReadOptions(), is_sample_sheet=True)
+        if (panels := matrix.field("mutations")) is not None:
+            each = pd.Series(panels, matrix.text(0))[~is_missing(panels)]
+            return each[~each.index.duplicated()]
+    return pd.Series([], dtype=object)
+
+
+def _mark_unsequenced_genes(
+    values: np.ndarray, genes: np.ndarray, panels: pd.Series, folder: Path
+) -> list[str]:
+    """A gene that is not on a sample's panel is missing, and not unmutated."""
+    if panels.nunique() < 2:
+        return []
+    known, unlisted = gene_panels(folder), []
+    for panel in sorted(set(panels) - {"", "WXS", "WGS", "WXS/WGS"}):
+        rows = (panels == panel).to_numpy()
+        is_covered = values[rows].any(axis=0) | pd.Index(genes).isin(known.get(panel, ()))
+        values[np.ix_(rows, ~is_covered)] = np.nan
+        unlisted += [] if panel in known else [panel]
+    if not unlisted:
+        return []
+    return [
+        f"The study does not list the genes of the panels {few(unlisted)}. On each, only those that are "
+        "mutated in some sample count as sequenced."
+    ]
