@@ -3,9 +3,12 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PACKAGES := $(dir $(wildcard plugins/*/pyproject.toml examples/*/pyproject.toml))
+# It needs PyTorch, which is 5 GB on Linux, so only test-torch and ship install it.
+SLIDES := plugins/slides/
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 CONDA ?= $(shell command -v micromamba || command -v conda)
 
-.PHONY: demo test lint install bonmin ship site
+.PHONY: demo test test-torch lint install bonmin ship site
 
 demo: $(VENV)/core-installed
 	mkdir -p build
@@ -13,9 +16,13 @@ demo: $(VENV)/core-installed
 	$(BIN)/kofn select build/tumours.csv --target diagnosis -k 5
 
 test: lint bonmin
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST) -m "not torch" --ignore $(SLIDES)
 
-ship: bonmin | $(VENV)/pyvenv.cfg
+test-torch: $(VENV)/torch-installed
+	$(PYTEST) $(SLIDES)tests
+	$(BIN)/pytest -m torch tests
+
+ship: bonmin $(VENV)/torch-installed
 	$(BIN)/python tests/ship.py
 
 site: install
@@ -25,7 +32,7 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy core $(wildcard $(addsuffix kofn_*,$(PACKAGES)))
-	$(BIN)/lint-imports
+	PYTHONPATH=$(SLIDES) $(BIN)/lint-imports
 
 install: $(VENV)/all-installed
 
@@ -45,5 +52,9 @@ $(VENV)/core-installed: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
 	touch $@
 
 $(VENV)/all-installed: pyproject.toml constraints.txt $(addsuffix pyproject.toml,$(PACKAGES)) | $(VENV)/pyvenv.cfg
-	$(INSTALL) --editable '.[dev]' $(addprefix --editable ./,$(PACKAGES))
+	$(INSTALL) --editable '.[dev]' $(addprefix --editable ./,$(filter-out $(SLIDES),$(PACKAGES)))
+	touch $@
+
+$(VENV)/torch-installed: $(VENV)/all-installed
+	$(INSTALL) --editable '.[torch]' --editable ./$(SLIDES)
 	touch $@

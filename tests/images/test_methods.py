@@ -113,7 +113,7 @@ def test_scores_are_scikit_learns(make_set, colour):
     np.testing.assert_allclose(run.reconstruct(data.test).reshape(50, -1), rebuilt, atol=1e-12)
 
 
-@pytest.mark.parametrize("decoder", ["ridge", "conv"])
+@pytest.mark.parametrize("decoder", ["ridge", pytest.param("conv", marks=pytest.mark.torch)])
 def test_a_decoder_sees_only_the_mask(data, rng, decoder):
     mask = images.Mask([12, 43, 77], 8, 10)
     run = images.score_mask(data, mask, decoder=decoder)
@@ -131,6 +131,7 @@ def test_the_convolutional_decoder_has_the_papers_layers(data):
     assert layers == ["Linear", "ReLU", "Unflatten", "ConvTranspose2d", "ReLU", "ConvTranspose2d", "Sigmoid"]
 
 
+@pytest.mark.torch
 def test_compressing_methods_have_no_mask_and_learn(make_set):
     data = make_set(colour=True)
     found = images.compare_methods(data, 2, ["spca", "autoencoder", "grid"], runs=1)
