@@ -124,6 +124,7 @@ def test_a_decoder_sees_only_the_mask(data, rng, decoder):
     assert run.mse < np.mean((data.test.scaled() - data.train.mean.ravel()) ** 2)
 
 
+@pytest.mark.torch
 def test_the_convolutional_decoder_has_the_papers_layers(data):
     from kofn.images.networks import ConvDecoder
 
