@@ -1,4 +1,5 @@
 from .dataset.dataset import Dataset as Dataset
+from .io.inspection import inspect as inspect
 from .io.loading import load_dataset as load_dataset
 from .io.samples import Samples as Samples, load_samples as load_samples
 from .preprocess.batches import BatchCorrection as BatchCorrection

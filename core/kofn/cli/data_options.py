@@ -92,12 +92,7 @@ class DataOptions(FileOptions):
 
     def load(self, bins: int = 5) -> "Dataset":
         """Read the data, and say what was read. `bins` is for the modalities that have none of their own."""
-        dataset = self._read(
-            self.data,
-            measurement=stated_kinds(self.measurement),
-            bins=bins,
-            modality_bins=self._bins_by_modality(),
-        )
+        dataset = self._read(self.data, bins=bins)
         self._features = dataset.feature_facts
         return dataset
 
@@ -114,11 +109,16 @@ class DataOptions(FileOptions):
                 **dict.fromkeys(_OF_FIRST_COHORT),
             )
 
+    def keywords(self) -> dict[str, Any]:
+        """The options as `kofn.load_dataset` takes them."""
+        given = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "data"}
+        parsed = {"measurement": stated_kinds(self.measurement), "modality_bins": self._bins_by_modality()}
+        return given | parsed
+
     def _read(self, paths: Path | Sequence[Path], **changes: Any) -> "Dataset":
         from kofn.io.loading import load_dataset
 
-        given = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "data"}
-        dataset = load_dataset(paths, **given | changes)
+        dataset = load_dataset(paths, **self.keywords() | changes)
         for line in dataset.notes:
             note(line)
         return dataset

@@ -55,6 +55,7 @@ class Table:
         other_sheets: The sheets of a workbook that were not read.
         bins: The number of bins that this kind of data calls for.
         notes: Lines for the account of the import.
+        format, evidence: The name of the reader that took the file, and why it did.
 
     Example:
         >>> table = kofn.Table.from_matrix([[7, 0]], ["s1"], ["TP53", "MYC"], measurement="counts")
@@ -80,6 +81,8 @@ class Table:
     other_sheets: tuple[str, ...] = ()
     bins: int | None = None
     notes: tuple[str, ...] = ()
+    format: str = "table"
+    evidence: str = "it was given in memory"
 
     @classmethod
     def from_matrix(

@@ -32,6 +32,12 @@ class Reader(ABC):
         """Whether this file or folder is in the format. By default, its ending decides."""
         return source.ending in self.endings
 
+    def evidence(self, source: "Source") -> str:
+        """Why `recognises` said yes, for `kofn inspect`."""
+        if source.ending in self.endings:
+            return f"its name ends in {source.ending}"
+        return "by the files in it" if source.is_folder else "by its first lines"
+
     @abstractmethod
     def read(self, source: "Source") -> "Table | Mapping[str, Table]":
         """Return the table, or {name: table} for a folder that holds several, or raise `InputError`."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from kofn.errors import InputError, KofnError, LimitError, PluginError
 from kofn.io.options import ReadOptions
@@ -42,7 +43,8 @@ def read_source(source: Source) -> tuple[Reader, dict[str, Table]]:
         # A workbook or a Parquet file may hold any of the layouts that a text file can.
         cells = replace(read, path=path)
         return read_source(Source(path, source.options, is_sample_sheet=source.is_sample_sheet, cells=cells))
-    return reader, {name: replace(table, path=table.path or path) for name, table in tables.items()}
+    found: dict[str, Any] = {"format": reader.name, "evidence": reader.evidence(source)}
+    return reader, {name: replace(table, path=table.path or path, **found) for name, table in tables.items()}
 
 
 def read_table(path: str, options: ReadOptions, *, is_sample_sheet: bool = False) -> Table:

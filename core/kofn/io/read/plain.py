@@ -37,6 +37,9 @@ class PlainTable(Reader):
     def recognises(self, source: Source) -> bool:
         return not source.is_folder
 
+    def evidence(self, source: Source) -> str:
+        return "no other format fits"
+
     def read(self, source: Source) -> Table:
         if source.ending in _REFUSED:
             raise InputError(f"{source.path} {_REFUSED[source.ending]}.")

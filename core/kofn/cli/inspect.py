@@ -1,0 +1,13 @@
+"""`kofn inspect`."""
+
+from kofn.cli.data_options import DataOptions
+from kofn.cli.output import AsJson, show
+
+
+def inspect(source: DataOptions, as_json: AsJson = False) -> None:
+    """Say what would be read from the files and why. With --target, also how they join."""
+    from kofn.io import inspection
+    from kofn.report.inspection import inspection_json, inspection_text
+
+    found = inspection.inspect(source.data, **source.keywords())
+    show(inspection_text(found), inspection_json(found), as_json)
