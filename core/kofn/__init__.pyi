@@ -8,6 +8,7 @@ from . import (
 )
 from .dataset.dataset import Dataset as Dataset
 from .errors import (
+    Infeasible as Infeasible,
     InputError as InputError,
     KofnError as KofnError,
     LimitError as LimitError,
@@ -26,6 +27,7 @@ from .io.loading import load_dataset as load_dataset
 from .io.read.source import Source as Source
 from .io.table import Table as Table
 from .model.centring import centred as centred, mild_penalty as mild_penalty
+from .model.constraints import Linear as Linear
 from .model.estimator import Estimator as Estimator
 from .model.hamiltonian import Hamiltonian as Hamiltonian
 from .model.objective import Candidates as Candidates, Objective as Objective, Screening as Screening

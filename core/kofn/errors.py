@@ -50,3 +50,14 @@ class SolverError(KofnError):
         >>> def solve(self, problem, *, time_limit, seed):
         ...     raise kofn.SolverError("The device is offline.")
     """
+
+
+class Infeasible(KofnError):
+    """It is proved that no selection keeps all of a problem's constraints.
+
+    Example:
+        >>> both = kofn.Linear({0: 1, 1: 1}, lower=2)
+        >>> kofn.solve(kofn.Problem(kofn.Hamiltonian(3), k=1, constraints=[both]))
+        Traceback (most recent call last):
+        kofn.errors.Infeasible: No selection ...
+    """

@@ -1,10 +1,15 @@
 """What a solver is asked, and what it answers."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal
 
-from kofn.errors import InputError
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kofn.errors import Infeasible, InputError
+from kofn.model.constraints import Linear, Rows
 from kofn.model.hamiltonian import Hamiltonian
 from kofn.runtime.checks import whole_number
 
@@ -13,7 +18,7 @@ Status = Literal["optimal", "feasible"]
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Minimise `hamiltonian` with exactly `k` bits set, or with any number if `k` is None.
+    """Minimise `hamiltonian` with exactly `k` bits set, or any number if `k` is None, within `constraints`.
 
     Attributes:
         hamiltonian: The energy; lower is better.
@@ -21,9 +26,10 @@ class Problem:
         names: What each variable stands for, where that is known.
         hints: JSON values that a sparsifier leaves for a solver, such as an embedding.
         maximise: The energy is minus a value that its author maximises. Solvers need not care.
+        constraints: `Linear` constraints, which every answer keeps.
 
     Raises:
-        InputError: If k or the number of names does not fit the variables.
+        InputError: If k, the number of names or a constraint does not fit the variables.
 
     Example:
         >>> Problem(Hamiltonian.from_binary({(0, 2): -1.0}), k=2, names="abc").n
@@ -35,6 +41,7 @@ class Problem:
     names: Sequence[str] | None = field(default=None, repr=False)
     hints: Mapping[str, Any] = field(default_factory=dict, repr=False)
     maximise: bool = field(default=False, repr=False)
+    constraints: Sequence[Linear] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.hamiltonian, Hamiltonian):
@@ -47,11 +54,107 @@ class Problem:
             object.__setattr__(self, "names", tuple(map(str, self.names)))
             if len(self.names) != self.n:
                 raise InputError(f"{len(self.names)} names were given for {self.n} variables.")
+        if not isinstance(self.constraints, Iterable):
+            raise InputError(f"constraints must be a list of kofn.Linear; got {self.constraints!r}.")
+        object.__setattr__(self, "constraints", tuple(self.constraints))
+        for constraint in self.constraints:
+            if not isinstance(constraint, Linear):
+                raise InputError(f"A constraint must be a kofn.Linear; got {type(constraint).__name__}.")
+            if (last := max(constraint.coefficients, default=-1)) >= self.n:
+                raise InputError(f"A constraint names the variable {last}; they are 0 to {self.n - 1}.")
 
     @property
     def n(self) -> int:
         """The number of variables."""
         return self.hamiltonian.n
+
+    @cached_property
+    def rows(self) -> Rows:
+        """The constraints as arrays, without k."""
+        return Rows.of(self.constraints, self.n)
+
+    def is_feasible(self, selected: Iterable[int]) -> bool:
+        """Whether these variables are k in number and keep every constraint.
+
+        Example:
+            >>> problem = Problem(Hamiltonian(3), k=2, constraints=[Linear({0: 1, 1: 1}, upper=1)])
+            >>> problem.is_feasible([0, 2]), problem.is_feasible([0, 1]), problem.is_feasible([2])
+            (True, False, False)
+        """
+        bits = np.zeros(self.n, bool)
+        bits[[whole_number("A selected variable", variable, 0, self.n - 1) for variable in selected]] = True
+        return bool(self.allows(bits))
+
+    def allows(self, x: ArrayLike) -> Any:
+        """Whether a 0/1 vector is feasible, or each row of a batch.
+
+        Example:
+            >>> Problem(Hamiltonian(2), k=1).allows([[0, 1], [1, 1]]).tolist()
+            [True, False]
+        """
+        bits = np.asarray(x)
+        if bits.ndim not in (1, 2) or bits.shape[-1] != self.n:
+            raise InputError(f"x must be {self.n} bits, or rows of {self.n} bits; got shape {bits.shape}.")
+        allowed = np.ones(bits.shape[:-1], bool)
+        if self.k is not None:
+            allowed &= bits.sum(axis=-1) == self.k
+        if self.constraints:
+            allowed &= ~self.rows.broken(bits).any(axis=-1)
+        return allowed[()]
+
+    def fix(self, bits: Mapping[int, int]) -> "Problem":
+        """What is left once {variable: 0 or 1} is settled. The others keep their order and are renumbered.
+
+        Constraints that can no longer be broken are dropped, and so are the hints.
+
+        Raises:
+            Infeasible: If k or a single constraint is then out of reach.
+
+        Example:
+            >>> problem = Problem(Hamiltonian(3), k=2, constraints=[Linear({0: 3, 1: 2, 2: 1}, upper=4)])
+            >>> rest = problem.fix({0: 1})
+            >>> rest.k, rest.constraints[0].coefficients, rest.constraints[0].upper
+            (1, {0: 2.0, 1: 1.0}, 1.0)
+        """
+        hamiltonian = self.hamiltonian.fix(bits)
+        free = [variable for variable in range(self.n) if variable not in bits]
+        k = self.k
+        if k is not None:
+            k -= sum(map(int, bits.values()))
+            if not 0 <= k <= len(free):
+                raise Infeasible(f"No selection of k = {self.k} has these variables fixed.")
+        names = None if self.names is None else [self.names[variable] for variable in free]
+        constraints = self._constraints_on(free, [variable for variable in bits if bits[variable]])
+        return replace(self, hamiltonian=hamiltonian, k=k, names=names, hints={}, constraints=constraints)
+
+    def _constraints_on(self, free: list[int], ones: list[int]) -> list[Linear]:
+        if not self.constraints:
+            return []
+        rows = self.rows
+        settled = rows.totals(np.isin(np.arange(self.n), ones))
+        lower = rows.lower - settled
+        upper = rows.upper - settled
+        lowest, highest = rows._replace(weights=rows.weights * np.isin(rows.variables, free)).reach()
+        out_of_reach = (lowest > upper) | (highest < lower) | (lower > upper)
+        if out_of_reach.any():
+            raise Infeasible(f"No selection keeps {self.constraint_name(int(out_of_reach.argmax()))}.")
+        renumbered = {variable: number for number, variable in enumerate(free)}
+        left = []
+        for row in np.flatnonzero((lowest < lower) | (highest > upper)).tolist():
+            whole = self.constraints[row]
+            weights = {renumbered[i]: weight for i, weight in whole.coefficients.items() if i in renumbered}
+            left.append(Linear(weights, lower[row], upper[row], whole.name))
+        return left
+
+    def constraint_name(self, row: int) -> str:
+        """How messages refer to a constraint.
+
+        Example:
+            >>> Problem(Hamiltonian(1), constraints=[Linear({0: 2}, upper=1, name="cost")]).constraint_name(0)
+            "the constraint 'cost'"
+        """
+        name = self.constraints[row].name
+        return f"constraint {row}" if name is None else f"the constraint {name!r}"
 
     def value_of(self, energy: float) -> float:
         """An energy in the author's own sense. It also turns such a value into an energy.
@@ -75,6 +178,10 @@ class Answer:
         details: JSON values about the run. Set "stopped_by_clock" when the time limit ended it.
         resolution: How far `optimal`, `bound` and `energy` may be off, in units of energy, because the
             solver rounds or has tolerances. A proof that is too coarse for the problem becomes a bound.
+        pool: Other selections that it found, in any order.
+        pool_optimal: True only with a proof that these and `selected` hold the best selections, as many as
+            `Solver.solve_pool` was asked for, or all that there are.
+        trace: (seconds since the solver was called, energy) for each improvement.
 
     Example:
         A solver that rounds each of 20 coefficients to a thousandth compares two energies to within 0.02:
@@ -89,6 +196,9 @@ class Answer:
     energy: float | None = None
     details: Mapping[str, Any] = field(default_factory=dict)
     resolution: float = 0.0
+    pool: Sequence[Sequence[int]] = ()
+    pool_optimal: bool = False
+    trace: Sequence[tuple[float, float]] = ()
 
 
 @dataclass(frozen=True)
@@ -96,13 +206,16 @@ class Result:
     """A checked answer.
 
     Attributes:
-        selected: Sorted indices; exactly k of them if the problem has a k.
+        selected: Sorted indices; exactly k of them if the problem has a k, and within its constraints.
         energy: Recomputed on the caller's Hamiltonian.
         status: "optimal" means proved.
         bound: No selection has a lower energy. None if the solver proves nothing.
         seconds: Wall time, without imports and compilation.
         details: The solver's own account of the run.
         value: The energy in the problem's own sense, which is minus the energy for a maximum.
+        pool: Distinct feasible (selected, energy), best first, as many as `solve` was asked for if there are
+            so many. The first is this result. `details["pool_optimal"]` says if they are proved the best.
+        trace: (seconds, energy) for each improvement, ending at `energy`.
 
     Example:
         >>> result = kofn.solve(Problem(Hamiltonian.from_binary({(0,): 1.0, (1,): -2.0}), maximise=True))
@@ -117,3 +230,5 @@ class Result:
     seconds: float
     details: dict[str, Any]
     value: float
+    pool: list[tuple[tuple[int, ...], float]] = field(default_factory=list, repr=False)
+    trace: list[tuple[float, float]] = field(default_factory=list, repr=False)

@@ -16,6 +16,8 @@ class Solver(ABC):
         name: What users call it.
         max_order: The highest order that it takes, or None for any. Higher terms arrive reduced.
         keeps_k: Whether it holds the count itself. If not, k arrives as a `kofn.mild_penalty`.
+        keeps_constraints: Whether it holds `problem.constraints` itself. If not, they arrive as penalties,
+            and its answer is repaired.
         count_penalty: The strength of that penalty; None suits it to the problem. Users can give it as an
             option to any solver that may get one.
 
@@ -32,6 +34,7 @@ class Solver(ABC):
     name: ClassVar[str]
     max_order: int | None = None
     keeps_k: bool = True
+    keeps_constraints: bool = False
     count_penalty: float | None = None
 
     def default_pool_size(self) -> int | None:
@@ -43,4 +46,11 @@ class Solver(ABC):
 
     @abstractmethod
     def solve(self, problem: Problem, *, time_limit: float | None, seed: int) -> Answer:
-        """Return the best selection found within `time_limit` seconds, or raise `SolverError`."""
+        """Return the best selection found within `time_limit` seconds, or raise `SolverError`.
+
+        Raise `Infeasible` only with a proof.
+        """
+
+    def solve_pool(self, problem: Problem, size: int, *, time_limit: float | None, seed: int) -> Answer:
+        """As `solve`, with the `size` best selections in `Answer.pool`. The core fills a short pool."""
+        return self.solve(problem, time_limit=time_limit, seed=seed)

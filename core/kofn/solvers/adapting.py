@@ -4,6 +4,7 @@ import inspect
 import math
 import numbers
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from kofn.errors import InputError
@@ -42,9 +43,12 @@ def adapt(problem: Problem, solver: Solver, *, sufficient: bool = False) -> Prob
     Only with `sufficient` is its minimum sure to have k of them set.
     """
     too_high = solver.max_order is not None and problem.hamiltonian.order > solver.max_order
+    if problem.constraints and not solver.keeps_constraints:
+        problem = replace(problem, constraints=())
     # Auxiliary variables must not count towards k, so a reduced problem carries k as a penalty.
     if problem.k is not None and (too_high or not solver.keeps_k):
         problem = quadratic_penalty(problem) if sufficient else mild_penalty(problem, solver.count_penalty)
     if too_high and solver.max_order is not None:
-        return Problem(reduce_order(problem.hamiltonian, solver.max_order))
+        reduced = reduce_order(problem.hamiltonian, solver.max_order)
+        return replace(problem, hamiltonian=reduced, names=None, hints={})
     return problem

@@ -6,11 +6,11 @@ import time
 import numpy as np
 
 from kofn.errors import PluginError
-from kofn.model.penalties import repair_count
 from kofn.model.problem import Answer, Problem, Result, Status
 from kofn.model.scales import is_negligible
 from kofn.model.solver import Solver
 from kofn.runtime.credentials import without_secrets
+from kofn.solvers.repair import repair
 
 # A solver's own energy may be this far off, relative to the sum of the coefficients' magnitudes.
 CLAIM_TOLERANCE = 1e-6
@@ -36,7 +36,7 @@ def checked_selection(problem: Problem, solver: Solver, answer: Answer) -> list[
 
 
 def checked_result(
-    problem: Problem, adapted: Problem, solver: Solver, answer: Answer, started: float
+    problem: Problem, adapted: Problem, solver: Solver, answer: Answer, started: float, size: int = 1
 ) -> Result:
     """Repair the count, recompute the energy, and keep the claims that survive."""
     chosen = checked_selection(adapted, solver, answer)
@@ -44,10 +44,12 @@ def checked_result(
     selected = [variable for variable in chosen if variable < problem.n]
     if adapted.n > problem.n:
         details["auxiliary_variables"] = adapted.n - problem.n
-    is_repaired = problem.k not in (None, len(selected))
+    is_repaired = not problem.is_feasible(selected)
     if problem.k is not None and adapted.k is None:
         details["count_before_repair"] = len(selected)
-        selected = repair_count(problem, selected)
+    if is_repaired:
+        selected = repair(problem, selected)
+        details["repaired"] = True
     energy = problem.hamiltonian.energy_of(selected)
 
     proved, bound = False, None
@@ -77,7 +79,20 @@ def checked_result(
         bound = None
     status: Status = "optimal" if proved else "feasible"
     seconds = time.perf_counter() - started
-    return Result(tuple(selected), energy, status, bound, seconds, details, problem.value_of(energy))
+    others = {tuple(sorted(int(i) for i in other if i < problem.n)) for other in answer.pool}
+    others = {other for other in others - {tuple(selected)} if problem.is_feasible(other)}
+    ranked = sorted((problem.hamiltonian.energy_of(other), other) for other in others)
+    pool = [(tuple(selected), energy), *((other, its_energy) for its_energy, other in ranked)][:size]
+    if size > 1:
+        details["pool_optimal"] = proved and bool(answer.pool_optimal) and adapted is problem
+    trace: list[tuple[float, float]] = []
+    for when, reached in sorted(answer.trace if adapted is problem else ()):
+        if reached >= energy and (not trace or reached < trace[-1][1]):
+            trace.append((when, reached))
+    if not trace or trace[-1][1] > energy:
+        trace.append((seconds, energy))
+    value = problem.value_of(energy)
+    return Result(tuple(selected), energy, status, bound, seconds, details, value, pool, trace)
 
 
 def _contradiction(

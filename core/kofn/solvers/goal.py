@@ -1,9 +1,10 @@
 """Where a search may start and when it may stop: the options `start` and `target` of the core's solvers."""
 
 import math
+import time
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from kofn.errors import InputError
@@ -16,16 +17,32 @@ Run = TypeVar("Run")
 _ROUNDING = 1e-13
 
 
+class Trace:
+    """The energies of the feasible selections that a search reaches, and when. Any thread may record."""
+
+    def __init__(self) -> None:
+        self.started = time.perf_counter()
+        self.points: list[tuple[float, float]] = []
+
+    def record(self, energy: float) -> None:
+        """`energy` includes the constant. The core drops the points that are no improvement."""
+        self.points.append((time.perf_counter() - self.started, float(energy)))
+
+
 @dataclass(frozen=True)
 class Goal:
     """
     Attributes:
         enough: Energies up to this one reach the target. Minus infinity if there is none.
-        start: A selection of the problem, sorted.
+        start: A selection of the problem, sorted. It has k variables, but may break a constraint.
+        pool: How many of the best selections are wanted.
+        trace: Where the search records its improvements.
     """
 
     enough: float = -math.inf
     start: list[int] | None = None
+    pool: int = 1
+    trace: Trace = field(default_factory=Trace, compare=False)
 
     @classmethod
     def of(cls, problem: Problem, target: float | None, start: Sequence[int] | None) -> "Goal":
@@ -66,8 +83,12 @@ class Searcher(Solver):
     start: list[int] | None = None
 
     def solve(self, problem: Problem, *, time_limit: float | None, seed: int) -> Answer:
-        goal = Goal.of(problem, self.target, self.start)
+        return self.solve_pool(problem, 1, time_limit=time_limit, seed=seed)
+
+    def solve_pool(self, problem: Problem, size: int, *, time_limit: float | None, seed: int) -> Answer:
+        goal = replace(Goal.of(problem, self.target, self.start), pool=size)
         answer = self.search(problem, TimeLimit(time_limit), seed, goal)
+        answer = replace(answer, trace=[*goal.trace.points, *answer.trace])
         if not goal.has_target:
             return answer
         return replace(answer, details={**answer.details, "reached_target": goal.is_met(problem, answer)})

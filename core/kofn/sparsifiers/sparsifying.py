@@ -25,7 +25,7 @@ def sparsify(
         **options: The sparsifier's own options.
 
     Returns:
-        A problem with the same variables, k, offset and linear terms.
+        A problem with the same variables, k, constraints, offset and linear terms.
 
     Raises:
         InputError: If an option is unknown or has a wrong value.
@@ -49,7 +49,7 @@ def sparsify(
         _same_low_orders(problem, sparse, form) for form in (sparse.hamiltonian.form, "binary", "spin")
     ):
         raise PluginError(f"{type(made).__name__}.sparsify must keep the offset and the linear terms.")
-    return replace(sparse, names=problem.names, maximise=problem.maximise)
+    return replace(problem, hamiltonian=sparse.hamiltonian, hints=sparse.hints)
 
 
 def _same_low_orders(problem: Problem, sparse: Problem, form: Form) -> bool:
