@@ -9,6 +9,7 @@ from kofn.model.hamiltonian import Hamiltonian
 from kofn.model.penalties import STRENGTH_MARGIN, linear_penalty, quadratic_penalty, required_k, slopes_at
 from kofn.model.problem import Problem
 from kofn.model.terms import Terms, all_subsets, constant
+from kofn.model.unbalanced import unbalanced_penalty
 
 _ROUNDING = 1e-9
 _MILD_SHARE = 0.75  # Of `default_penalty`. Less lets the count drift, and more freezes an annealer.
@@ -80,22 +81,28 @@ def mild_penalty(problem: Problem, strength: float | None = None) -> Problem:
 
     Selections of k keep their energies, but unlike with `quadratic_penalty` a lower state may have another
     count. The price is the one at which a greedy selection gains as little by adding as by dropping.
+    A constraint gets a price and a square too, and no slack bits (Montañez-Barrera et al. 2022).
 
     Args:
-        problem: One with a k.
-        strength: By default, under the spread of what the variables add, so that a sampler can cross it.
+        problem: One with a k or constraints.
+        strength: That for k. The default is under the spread of what variables add, so a sampler crosses it.
 
     Returns:
-        A problem without a k, on the same variables.
+        A problem with neither, on the same variables.
 
     Raises:
-        InputError: If the problem has no k.
+        Infeasible: If no selection keeps the constraints.
+        InputError: If the problem has nothing to penalise.
 
     Example:
         >>> problem = Problem(Hamiltonian.from_binary({(0,): 9.0, (1,): 11.0}), k=1)
         >>> mild_penalty(problem, 2.0).hamiltonian.energy([[0, 0], [1, 0], [0, 1], [1, 1]]).tolist()
         [12.0, 9.0, 11.0, 12.0]
     """
+    if problem.constraints:
+        problem = unbalanced_penalty(problem)
+        if problem.k is None:
+            return problem
     k = required_k(problem)
     if k in (0, problem.n):
         return quadratic_penalty(problem, strength)

@@ -12,6 +12,8 @@ from kofn.errors import InputError
 from kofn.runtime.checks import whole_number
 
 _DOUBLE_BITS = 53
+_MOST_DECIMALS = 20
+_LARGEST_DECIMAL_SUM = 1e14  # Times the number of weights: the bounds' margin stays well under 1.
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,14 @@ class Linear:
         if self.lower is not None and self.upper is not None and self.lower > self.upper:
             raise InputError(f"A constraint's lower bound {self.lower} is above its upper, {self.upper}.")
 
+    @property
+    def demand(self) -> str:
+        """The bounds in words."""
+        if self.lower == self.upper:
+            return "anything" if self.lower is None else f"exactly {self.lower:.10g}"
+        sides = (("at least", self.lower), ("at most", self.upper))
+        return " and ".join(f"{words} {bound:.10g}" for words, bound in sides if bound is not None)
+
 
 def _finite(what: str, value: Any) -> float:
     if not isinstance(value, numbers.Real) or not abs(float(value)) < math.inf:
@@ -83,6 +93,7 @@ class Rows(NamedTuple):
     weights: np.ndarray
     lower: np.ndarray
     upper: np.ndarray
+    is_whole: np.ndarray
 
     @classmethod
     def of(cls, constraints: Sequence[Linear], n: int) -> "Rows":
@@ -96,7 +107,7 @@ class Rows(NamedTuple):
         totals = np.bincount(owners, np.abs(weights), len(sizes))
         is_whole = np.bincount(owners, weights != np.rint(weights), len(sizes)) == 0
         is_whole &= totals < 2.0**_DOUBLE_BITS
-        finest = np.ldexp(1.0, np.frexp(totals)[1] + 1 - _DOUBLE_BITS).clip(min=np.finfo(float).tiny)
+        finest = _grid(totals)
         grid = np.where(is_whole, 1.0, finest)
         # A bound such as 0.29 * 100 is just under the whole number that it stands for.
         last_digits = np.minimum(2 * finest, 0.25)
@@ -104,7 +115,7 @@ class Rows(NamedTuple):
         lower = np.where(is_whole, np.ceil(lower - margin), lower - margin) + 0.0
         upper = np.where(is_whole, np.floor(upper + margin), upper + margin) + 0.0
         on_grid = np.rint(weights / grid[owners]) * grid[owners]
-        return cls(n, np.r_[0, np.cumsum(sizes)], variables, on_grid, lower, upper)
+        return cls(n, np.r_[0, np.cumsum(sizes)], variables, on_grid, lower, upper, is_whole)
 
     @property
     def owners(self) -> np.ndarray:
@@ -128,8 +139,74 @@ class Rows(NamedTuple):
         totals = self.totals(bits)
         return (totals < self.lower) | (totals > self.upper)
 
-    def reach(self) -> tuple[np.ndarray, np.ndarray]:
-        """The least and the most that each row can sum to."""
-        lowest = np.bincount(self.owners, self.weights.clip(max=0), len(self.lower))
-        highest = np.bincount(self.owners, self.weights.clip(min=0), len(self.lower))
-        return lowest, highest
+    def reach(self, k: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The least and the most that each row can sum to, with k bits set or with any number."""
+        return self._least(self.weights, k), 0.0 - self._least(-self.weights, k)
+
+    def _least(self, weights: np.ndarray, k: int | None) -> np.ndarray:
+        owners = self.owners
+        if k is None:
+            return np.bincount(owners, weights.clip(max=0), len(self.lower))
+        ascending = weights[np.lexsort((weights, owners))]
+        zeros_before = (ascending > 0) * (self.n - np.diff(self.starts))[owners]
+        ranks = np.arange(len(weights)) - self.starts[owners] + zeros_before
+        return np.bincount(owners, ascending * (ranks < k), len(self.lower))
+
+
+class WholeRow(NamedTuple):
+    """A constraint times `scale`, in whole numbers, which allows the same selections.
+
+    A side that cannot be broken stands at the end of what the sum can reach.
+    """
+
+    variables: np.ndarray
+    weights: np.ndarray
+    lower: int
+    upper: int
+    scale: float
+
+    @property
+    def lowest(self) -> int:
+        return int(self.weights.clip(max=0).sum())
+
+    @property
+    def highest(self) -> int:
+        return int(self.weights.clip(min=0).sum())
+
+    @property
+    def can_break(self) -> bool:
+        return self.lower > self.lowest or self.upper < self.highest
+
+
+def in_whole_numbers(constraints: Sequence[Linear], rows: Rows) -> list[WholeRow]:
+    """Each constraint by the least power of ten that makes it whole, or else by its grid in `rows`."""
+    whole = []
+    for number, constraint in enumerate(constraints):
+        entries = slice(rows.starts[number], rows.starts[number + 1])
+        weights = np.array(list(constraint.coefficients.values()))
+        scale = 1.0 if rows.is_whole[number] else _power_of_ten(weights)
+        if scale is None:
+            weights = rows.weights[entries]
+            scale = 1 / float(_grid(np.abs(weights).sum()) / 2)
+        integers = np.rint(weights * scale).astype(np.int64)
+        divisor = max(int(np.gcd.reduce(integers)), 1)
+        row = WholeRow(rows.variables[entries], integers // divisor, 0, 0, scale / divisor)
+        lower = np.clip(float(rows.lower[number]) * scale, row.lowest * divisor, (row.highest + 1) * divisor)
+        upper = np.clip(float(rows.upper[number]) * scale, (row.lowest - 1) * divisor, row.highest * divisor)
+        whole.append(row._replace(lower=-(math.floor(-lower) // divisor), upper=math.floor(upper) // divisor))
+    return whole
+
+
+def _power_of_ten(weights: np.ndarray) -> float | None:
+    for digits in range(_MOST_DECIMALS + 1):
+        scaled = weights * 10.0**digits
+        if np.abs(scaled).sum() * len(scaled) > _LARGEST_DECIMAL_SUM:
+            break
+        if np.allclose(scaled, np.rint(scaled), rtol=2 * np.finfo(float).eps, atol=0):
+            return 10.0**digits
+    return None
+
+
+def _grid(totals: np.ndarray) -> np.ndarray:
+    """A power of two of which every multiple up to twice the total is a double."""
+    return np.ldexp(1.0, np.frexp(totals)[1] + 1 - _DOUBLE_BITS).clip(min=2 * np.finfo(float).tiny)

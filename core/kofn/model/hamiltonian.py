@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kofn.errors import InputError
-from kofn.model.terms import Form, Terms, canonical, expand
+from kofn.model.terms import Form, Terms, canonical, constant, expand
 from kofn.runtime.checks import whole_number
 
 MAX_VARIABLES = 1_000_000
@@ -22,7 +22,8 @@ TermDict = dict[tuple[int, ...], float]
 class Hamiltonian:
     """An immutable polynomial of any order in n bits x, or in the spins Z = 1 - 2x.
 
-    It keeps the form that it was given in, as arrays, and derives the other on first use.
+    It keeps the form that it was given in, as arrays, and derives the other on first use. Hamiltonians add
+    and subtract, with each other or with a number, and scale by a number.
 
     Args:
         n: The number of variables.
@@ -41,6 +42,8 @@ class Hamiltonian:
         {(): 1.0, (0,): 4.0, (1,): -2.0}
         >>> (2 * Hamiltonian.from_spin({(0,): 1.0})).binary_terms()
         {(): 2.0, (0,): -4.0}
+        >>> (h - h / 2 + 1).energy_of([2])
+        0.0
     """
 
     def __init__(self, n: int, blocks: Iterable[tuple[Any, Any]] = (), form: Form = "binary") -> None:
@@ -161,7 +164,11 @@ class Hamiltonian:
                 blocks.append((kept.reshape(rows.sum(), size), scaled[rows]))
         return Hamiltonian(int(free.sum()), blocks, self.form)
 
-    def __add__(self, other: "Hamiltonian") -> "Hamiltonian":
+    __array_ufunc__ = None  # So that a NumPy number on the left leaves the operator to this class.
+
+    def __add__(self, other: "Hamiltonian | float") -> "Hamiltonian":
+        if isinstance(other, numbers.Real):
+            other = Hamiltonian(self.n, [constant(float(other))], self.form)
         if not isinstance(other, Hamiltonian):
             return NotImplemented
         blocks = [*self.arrays(self.form).values(), *other.arrays(self.form).values()]
@@ -173,7 +180,27 @@ class Hamiltonian:
         blocks = [(indices, factor * weights) for indices, weights in self.arrays(self.form).values()]
         return Hamiltonian(self.n, blocks, self.form)
 
+    __radd__ = __add__
     __rmul__ = __mul__
+
+    def __neg__(self) -> "Hamiltonian":
+        return self * -1.0
+
+    def __sub__(self, other: "Hamiltonian | float") -> "Hamiltonian":
+        if not isinstance(other, Hamiltonian | numbers.Real):
+            return NotImplemented
+        return self + other * -1.0
+
+    def __rsub__(self, other: float) -> "Hamiltonian":
+        return (-self).__add__(other)
+
+    def __truediv__(self, divisor: float) -> "Hamiltonian":
+        if not isinstance(divisor, numbers.Real):
+            return NotImplemented
+        if divisor == 0:
+            raise ZeroDivisionError("A Hamiltonian cannot be divided by zero.")
+        blocks = [(indices, weights / divisor) for indices, weights in self.arrays(self.form).values()]
+        return Hamiltonian(self.n, blocks, self.form)
 
     def __repr__(self) -> str:
         return f"Hamiltonian(n={self.n}, form={self.form!r}, terms by order={self.count_terms(self.form)})"

@@ -1,4 +1,4 @@
-"""Ways to turn "exactly k" into terms of the Hamiltonian, and to get back to exactly k."""
+"""Ways to turn "exactly k", and constraints, into terms, and to get back to exactly k."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -8,6 +8,7 @@ import numpy as np
 from kofn.errors import InputError
 from kofn.model.hamiltonian import Hamiltonian
 from kofn.model.problem import Problem
+from kofn.model.slack import slack_penalty
 from kofn.model.terms import Terms, all_subsets, constant
 
 # A strength that only equals its bound would let a forbidden state tie with the optimum.
@@ -32,23 +33,43 @@ def sufficient_strength(hamiltonian: Hamiltonian) -> float:
     return STRENGTH_MARGIN * float(max(highest.max(initial=0), -lowest.min(initial=0))) or 1.0
 
 
+def overriding_strength(hamiltonian: Hamiltonian) -> float:
+    """More than any two energies differ. Under constraints, a feasible state may be any distance away."""
+    blocks = [terms for order, terms in hamiltonian.arrays("binary").items() if order]
+    return STRENGTH_MARGIN * sum(float(np.abs(terms.coefficients).sum()) for terms in blocks) or 1.0
+
+
+def with_energy(problem: Problem, hamiltonian: Hamiltonian) -> Problem:
+    """The problem with this energy, which may have further variables after the problem's own."""
+    names = problem.names if hamiltonian.n == problem.n else None
+    return replace(problem, hamiltonian=hamiltonian, names=names, hints={})
+
+
 def quadratic_penalty(problem: Problem, strength: float | None = None) -> Problem:
-    """The unconstrained problem H + strength (sum(x) - k)².
+    """The unconstrained problem H + strength (sum(x) - k)², with a like term for each constraint.
 
     Args:
-        problem: One with a k.
+        problem: One with a k or constraints.
         strength: The default is provably enough, and so strong that it freezes a sampler; see `mild_penalty`.
 
     Returns:
-        A problem without a k, on the same variables.
+        A problem with neither, on the same variables and then the slack bits of any inequalities.
 
     Raises:
-        InputError: If the problem has no k.
+        InputError: If the problem has nothing to penalise.
+        LimitError: If a constraint's weights have too many digits for slack bits.
 
     Example:
         >>> quadratic_penalty(Problem(Hamiltonian(2), k=1), 3.0).hamiltonian.binary_terms()
         {(): 3.0, (0,): -3.0, (1,): -3.0, (0, 1): 6.0}
     """
+    if problem.constraints:
+        if strength is None:
+            strength = overriding_strength(problem.hamiltonian)
+        counted = replace(problem, constraints=())
+        if problem.k is not None:
+            counted = quadratic_penalty(counted, strength)
+        return with_energy(counted, counted.hamiltonian + slack_penalty(problem, strength))
     k = required_k(problem)
     if strength is None:
         strength = sufficient_strength(problem.hamiltonian)
@@ -77,7 +98,7 @@ def linear_penalty(problem: Problem, strength: float) -> Problem:
 
 def required_k(problem: Problem) -> int:
     if problem.k is None:
-        raise InputError("This needs a problem with a k, and this problem is unconstrained.")
+        raise InputError("This needs a problem with a k, and this problem has none.")
     return problem.k
 
 

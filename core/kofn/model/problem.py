@@ -73,6 +73,18 @@ class Problem:
         """The constraints as arrays, without k."""
         return Rows.of(self.constraints, self.n)
 
+    @cached_property
+    def rows_with_k(self) -> Rows:
+        """The constraints as arrays, and k, if there is one, as the last row."""
+        if self.k is None:
+            return self.rows
+        return Rows.of([*self.constraints, self.count_constraint], self.n)
+
+    @property
+    def count_constraint(self) -> Linear:
+        """k as a constraint, for a problem that has one."""
+        return Linear(dict.fromkeys(range(self.n), 1), self.k, self.k, "k")
+
     def is_feasible(self, selected: Iterable[int]) -> bool:
         """Whether these variables are k in number and keep every constraint.
 

@@ -13,14 +13,14 @@ class Sparsifier(ABC):
         name: What users call it.
 
     Example:
-        >>> class Linear(Sparsifier):
-        ...     name = "linear"
+        >>> class Flat(Sparsifier):
+        ...     name = "flat"
         ...
         ...     def sparsify(self, problem, *, seed):
         ...         low = [problem.hamiltonian.arrays("binary")[1]]
         ...         return kofn.Problem(kofn.Hamiltonian(problem.n, low), problem.k)
         >>> problem = kofn.Problem(kofn.Hamiltonian.from_binary({(0,): 1.0, (0, 1): 2.0}))
-        >>> kofn.sparsify(problem, Linear()).hamiltonian.binary_terms()
+        >>> kofn.sparsify(problem, Flat()).hamiltonian.binary_terms()
         {(0,): 1.0}
     """
 
@@ -28,4 +28,4 @@ class Sparsifier(ABC):
 
     @abstractmethod
     def sparsify(self, problem: Problem, *, seed: int) -> Problem:
-        """Return a standalone problem with the same n, k, offset and linear terms."""
+        """Return a problem with the same n, k, offset and linear terms. The core adds the constraints."""

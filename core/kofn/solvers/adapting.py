@@ -7,15 +7,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from kofn.errors import InputError
+from kofn.errors import InputError, LimitError
 from kofn.model.centring import mild_penalty
-from kofn.model.penalties import quadratic_penalty
+from kofn.model.penalties import quadratic_penalty, with_energy
 from kofn.model.problem import Problem
 from kofn.model.reduction import reduce_order
 from kofn.model.solver import Solver
+from kofn.model.unbalanced import penalised
 from kofn.plugins.registry import make_part, registry
 
 _PENALTY_OPTION = "count_penalty"
+_MOST_SLACK_BITS = 8  # Each may double the work of a proof. A large problem may have a quarter of its size.
 
 
 def make_solver(solver: str | Solver, options: Mapping[str, Any]) -> Solver:
@@ -37,18 +39,47 @@ def make_solver(solver: str | Solver, options: Mapping[str, Any]) -> Solver:
     return made
 
 
-def adapt(problem: Problem, solver: Solver, *, sufficient: bool = False) -> Problem:
-    """A problem whose first n bits give every selection its energy.
+def adapt(problem: Problem, solver: Solver) -> Problem:
+    """A problem that the solver takes, whose first n variables are the problem's own."""
+    return mildly_adapted(problem, solver)[0]
 
-    Only with `sufficient` is its minimum sure to have k of them set.
-    """
-    too_high = solver.max_order is not None and problem.hamiltonian.order > solver.max_order
+
+def mildly_adapted(problem: Problem, solver: Solver) -> tuple[Problem, bool]:
+    """`adapt`, and whether a lower bound on that is one on the problem. Its minimum may be infeasible."""
+    bounds_hold = True
     if problem.constraints and not solver.keeps_constraints:
-        problem = replace(problem, constraints=())
-    # Auxiliary variables must not count towards k, so a reduced problem carries k as a penalty.
-    if problem.k is not None and (too_high or not solver.keeps_k):
-        problem = quadratic_penalty(problem) if sufficient else mild_penalty(problem, solver.count_penalty)
-    if too_high and solver.max_order is not None:
-        reduced = reduce_order(problem.hamiltonian, solver.max_order)
-        return replace(problem, hamiltonian=reduced, names=None, hints={})
-    return problem
+        problem, bounds_hold = penalised(problem)
+    if problem.k is not None and not _gets_k(problem, solver):
+        if solver.keeps_constraints:
+            problem = replace(problem, k=None, constraints=[*problem.constraints, problem.count_constraint])
+        else:
+            problem = mild_penalty(problem, solver.count_penalty)
+    return _reduced(problem, solver), bounds_hold
+
+
+def exactly_adapted(problem: Problem, solver: Solver) -> Problem | None:
+    """As `adapt`, with penalties so strong that every minimum is feasible. None if that costs too much."""
+    try:
+        if problem.k is not None and _gets_k(problem, solver):  # Slack bits would count towards k.
+            adapted = replace(quadratic_penalty(replace(problem, k=None)), k=problem.k)
+            return adapted if adapted.n == problem.n else None
+        adapted = quadratic_penalty(problem)
+    except LimitError:
+        return None
+    most_slack_bits = max(_MOST_SLACK_BITS, problem.n // 4)
+    return _reduced(adapted, solver) if adapted.n - problem.n <= most_slack_bits else None
+
+
+def _gets_k(problem: Problem, solver: Solver) -> bool:
+    """Auxiliary variables must not count towards k, so a problem that is reduced cannot keep it as k."""
+    return solver.keeps_k and not _is_too_high(problem, solver)
+
+
+def _is_too_high(problem: Problem, solver: Solver) -> bool:
+    return solver.max_order is not None and problem.hamiltonian.order > solver.max_order
+
+
+def _reduced(problem: Problem, solver: Solver) -> Problem:
+    if solver.max_order is None or not _is_too_high(problem, solver):
+        return problem
+    return with_energy(problem, reduce_order(problem.hamiltonian, solver.max_order))

@@ -4,15 +4,17 @@ import functools
 import itertools
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field, NonNegativeInt
 
+from kofn.model.constraints import Linear
 from kofn.model.hamiltonian import Hamiltonian
 from kofn.model.problem import Answer, Problem
 from kofn.runtime.threads import Deadline, Workers
-from kofn.solvers.annealers import Annealer, OneWalk, Outcome, SideBySide, annealer_for
+from kofn.solvers.annealers import Annealer, ConstrainedWalk, OneWalk, Outcome, SideBySide, annealer_for
 from kofn.solvers.goal import Goal, Searcher, TimeLimit, until_stopped
 
 _WALKS = 8
@@ -22,13 +24,15 @@ _MOST_SWEEPS = 10_000_000
 _MOST_WORK = 6e9  # For all the reads: about two seconds.
 # Whole-number problems have few low levels and published optima, so the last step down is worth more time.
 _WHOLE_NUMBER_EFFORT = 5
+_SWAPS_A_CHAIN = 10
 _ROUNDS_TO_A_TARGET = 10  # Without a time limit.
 
 
 class Anneal(Searcher):
-    """Simulated annealing on terms of any order, sparse or dense: swaps that keep k, or flips."""
+    """Simulated annealing on terms of any order, sparse or dense: flips, swaps, or chains for constraints."""
 
     name = "anneal"
+    keeps_constraints = True
 
     def __init__(
         self,
@@ -64,17 +68,23 @@ class Anneal(Searcher):
             if search.energy <= goal.enough or deadline.reached:
                 break
         details = {"reads": search.reads, "sweeps": sweeps, "stopped_by_clock": deadline.reached}
-        return Answer(search.selected, details=details)
+        return Answer(search.selected, details=details, pool=search.pool)
 
 
 class Annealing:
-    """Batches of reads on one problem, and the best that they have found."""
+    """Batches of reads on one problem, and the best that they have found.
+
+    Attributes:
+        energy: That of `selected`, and infinite as long as that breaks a constraint.
+        pool: Every feasible selection that a read ended with, if the goal asks for more than one.
+    """
 
     def __init__(self, problem: Problem, annealer: Annealer, goal: Goal, seed: int) -> None:
         self._problem, self.annealer, self._goal = problem, annealer, goal
         self._rng = np.random.default_rng([seed, 1])
         self._bits: np.ndarray | None = None
         self.energy, self.reads = math.inf, 0
+        self.pool: list[list[int]] = []
         if goal.start is not None:
             self._offer(np.isin(np.arange(problem.n), goal.start))
 
@@ -86,7 +96,7 @@ class Annealing:
     def run(self, batches: int, sweeps: int, deadline: Deadline, from_start: bool = False) -> None:
         """Stops early at the target or the deadline, but always with a selection."""
         schedules = self.annealer.schedules(min(sweeps, _MOST_SWEEPS), from_start)
-        goal = self._goal if from_start else Goal(self._goal.enough)
+        goal = self._goal if from_start else replace(self._goal, start=None)
         seeds = self._rng.integers(2**63, size=batches).tolist()
         if self.energy <= goal.enough:
             return
@@ -97,13 +107,22 @@ class Annealing:
         with Workers(deadline) as workers:
             for outcome in until_stopped(workers.map(batch, range(batches), "Annealing"), deadline):
                 self.reads += self.annealer.reads
-                self._offer(outcome(self._bits))
+                for bits in outcome(self._bits):
+                    self._offer(bits)
                 if self.energy <= goal.enough:
                     break
 
     def _offer(self, bits: np.ndarray) -> None:
-        if (energy := self._problem.hamiltonian.energy(bits)) < self.energy:
+        if self._bits is None:
+            self._bits = bits
+        if not self._problem.allows(bits):
+            return
+        if self._goal.pool > 1:
+            self.pool.append(np.flatnonzero(bits).tolist())
+        energy = self._problem.hamiltonian.energy(bits)
+        if energy < self.energy:
             self._bits, self.energy = bits, energy
+            self._goal.trace.record(energy)
 
 
 def _ever_longer(sweeps: int) -> Iterator[int]:
@@ -118,11 +137,14 @@ def _default_sweeps(problem: Problem, annealer: Annealer) -> int:
     blocks = problem.hamiltonian.arrays(problem.hamiltonian.form).values()
     is_whole = all((4 * terms.coefficients % 1 == 0).all() for terms in blocks if terms.indices.size)
     wanted = min(_SWEEPS, 30 * problem.n) * (_WHOLE_NUMBER_EFFORT if is_whole else 1)
+    if problem.constraints:  # A chain is the best of many swaps, so fewer sweeps do.
+        wanted //= _SWAPS_A_CHAIN
     affordable = _MOST_WORK / (annealer.sweep_work * math.ceil(_WALKS / annealer.reads))
     return int(max(_FEWEST_SWEEPS, min(wanted, affordable)))
 
 
 @functools.cache
 def compile_annealer(kind: type[SideBySide] | type[OneWalk]) -> None:
-    problem = Problem(Hamiltonian.from_binary({(0, 1): 1.0}))
+    constraints = [Linear({0: 1, 1: 1}, upper=1)] if kind is ConstrainedWalk else []
+    problem = Problem(Hamiltonian.from_binary({(0, 1): 1.0}), constraints=constraints)
     Annealing(problem, kind(problem, 0), Goal(), 0).run(1, 1, Deadline(None))

@@ -1,4 +1,4 @@
-"""The two ways to anneal a problem: many reads side by side, or one walk that keeps its slopes."""
+"""The ways to anneal a problem: many reads side by side, or one walk, with or without constraints."""
 
 import math
 from abc import ABC, abstractmethod
@@ -9,13 +9,14 @@ import numpy as np
 from kofn.model.centring import active_terms
 from kofn.model.problem import Problem
 from kofn.model.scales import finest_scale
+from kofn.solvers.ejection import ConstrainedWalks, chain_work
 from kofn.solvers.goal import Goal
 from kofn.solvers.metropolis import MAX_LINKS, count_links, links_of, walk
 from kofn.solvers.replicas import LANES, Replicas, thresholds
 from kofn.solvers.schedules import cooling
-from kofn.solvers.tables import linear_vector
+from kofn.solvers.tables import MAX_SEARCH_VARIABLES, linear_vector
 
-# A batch's outcome: from the best bits so far, if any, to bits that may be better.
+# A batch's outcome: from the best bits so far, if any, to rows of bits that may be better.
 Outcome = Callable[[np.ndarray | None], np.ndarray]
 
 _QUENCH_SWEEPS = 12
@@ -57,11 +58,15 @@ def annealers_for(problem: Problem) -> list[type["SideBySide"] | type["OneWalk"]
     """Those that can take the problem, the better first."""
     if count_links(active_terms(problem), problem.n) > MAX_LINKS:
         return []
+    if problem.constraints:
+        return [ConstrainedWalk] if problem.n <= MAX_SEARCH_VARIABLES else []
     return list(dict.fromkeys([annealer_for(problem), OneWalk]))
 
 
 def annealer_for(problem: Problem) -> type["SideBySide"] | type["OneWalk"]:
     hamiltonian = problem.hamiltonian
+    if problem.constraints:
+        return ConstrainedWalk
     if problem.k is not None or hamiltonian.order != 2:
         return OneWalk
     by_order = hamiltonian.arrays(hamiltonian.form)
@@ -112,15 +117,18 @@ class SideBySide(Annealer):
         merged = replicas.improved(lowest) < 0
 
         def outcome(best: np.ndarray | None) -> np.ndarray:
-            if best is None:
-                return merged
-            return min(merged, replicas.improved(1.0 - 2.0 * best) < 0, key=self._hamiltonian.energy)
+            found = [merged]
+            if best is not None:
+                found.append(replicas.improved(1.0 - 2.0 * best) < 0)
+            if goal.pool > 1:
+                found.extend(replicas.spins.T < 0)
+            return np.array(found)
 
         return outcome
 
 
 class OneWalk(Annealer):
-    """For any problem."""
+    """For any problem without constraints."""
 
     reads = 1
 
@@ -162,4 +170,24 @@ class OneWalk(Annealer):
             self._linear, self._links, members, count, k is not None, temperatures, thresholds(),
             goal.enough - self._offset, rng.integers(2**63, dtype=np.uint64), costs, stop,
         )  # fmt: skip
-        return bits.view(bool)
+        return bits.view(bool)[None]
+
+
+class ConstrainedWalk(OneWalk):
+    """For a problem with constraints."""
+
+    def __init__(self, problem: Problem, seed: int) -> None:
+        self._problem = problem
+        self._walks = ConstrainedWalks(problem)
+        self.acceptances = [(max(first, min(0.3, _FEWEST_MOVES / problem.n)), 1e-3) for first in (0.2, 0.05)]
+        self.sweep_work = chain_work(problem)
+        probes = np.empty((min(_PROBES // 2, 1 + _PROBED_MOVES // problem.n), problem.n))
+        never = np.zeros(1, np.uint8)
+        for number, costs in enumerate(probes):
+            self._walks.run(Goal(), seed + number, never, temperatures=np.zeros(_QUENCH_SWEEPS), costs=costs)
+        self.costs = probes[np.isfinite(probes)]
+
+    def _walk(
+        self, temperatures: np.ndarray, goal: Goal, stop: np.ndarray, seed: int, costs: np.ndarray
+    ) -> np.ndarray:
+        return self._walks.run(goal, seed, stop, temperatures=temperatures).pool

@@ -2,14 +2,17 @@
 
 import numbers
 import time
+from dataclasses import replace
 from typing import Any
 
-from kofn.errors import Infeasible, InputError
-from kofn.model.problem import Problem, Result
+from kofn.errors import InputError
+from kofn.model.problem import Answer, Problem, Result
+from kofn.model.repair import check_within_reach
 from kofn.model.solver import Solver
 from kofn.runtime.checks import checked_seed, whole_number
-from kofn.solvers.adapting import adapt, make_solver
-from kofn.solvers.checking import checked_result
+from kofn.solvers.adapting import exactly_adapted, make_solver, mildly_adapted
+from kofn.solvers.checking import Call, checked_result
+from kofn.solvers.pools import MAX_POOL
 
 _LONGEST_SECONDS = 1e9
 
@@ -26,7 +29,7 @@ def solve(
     """Minimise `problem`.
 
     Args:
-        problem: What to minimise, with or without a k.
+        problem: What to minimise, with or without a k and constraints.
         solver: The name of an installed solver, or one already made.
         time_limit: Seconds after which the best selection so far is returned.
         seed: The same seed gives the same answer on any number of threads, unless the clock stops it.
@@ -54,48 +57,45 @@ def solve(
         raise InputError(f"solve needs a kofn.Problem; got {type(problem).__name__}.")
     made = make_solver(solver, options)
     time_limit, seed = checked_time_limit(time_limit), checked_seed(seed)
-    pool = whole_number("pool", pool, 1)
+    size = whole_number("pool", pool, 1, MAX_POOL)
+    check_within_reach(problem)
     if problem.n == 0 or problem.k in (0, problem.n):
-        only = tuple(range(problem.k or 0))
-        if not problem.is_feasible(only):
-            raise Infeasible("No selection keeps all the constraints.")
-        energy = problem.hamiltonian.energy_of(only)
-        value = problem.value_of(energy)
-        details = {"only_choice": True}
-        return Result(only, energy, "optimal", energy, 0.0, details, value, [(only, energy)], [(0.0, energy)])
+        return _only_choice(problem, size)
 
-    result, proved_off_k = _attempt(problem, made, time_limit, seed, pool, 0.0, sufficient=False)
-    # An optimum of the mild penalty that has k bits set is an optimum of the problem. With another count,
-    # a solver that gives proofs needs the penalty that is sure to hold k.
-    if proved_off_k and made.count_penalty is None:
-        return _attempt(problem, made, time_limit, seed, pool, result.seconds, sufficient=True)[0]
+    def attempt(adapted: Problem, bounds_hold: bool, spent: float) -> tuple[Result, Answer]:
+        made.prepare(adapted)
+        call = Call(problem, adapted, bounds_hold, made, size, time_limit, time.perf_counter() - spent, spent)
+        remaining = None if time_limit is None else max(time_limit - spent, time_limit / 10)
+        if size == 1:
+            answer = made.solve(adapted, time_limit=remaining, seed=seed)
+        else:
+            answer = made.solve_pool(adapted, size, time_limit=remaining, seed=seed)
+        return checked_result(call, answer), answer
+
+    started = time.perf_counter()
+    adapted, bounds_hold = mildly_adapted(problem, made)
+    result, answer = attempt(adapted, bounds_hold, time.perf_counter() - started)
+    # The optimum under mild penalties may be none of the problem's. A solver that gives proofs then gets
+    # penalties that are sure to hold.
+    missed_k = adapted.k != problem.k and result.details["count_before_repair"] != problem.k
+    missed_rows = bool(problem.constraints) and result.status != "optimal"
+    is_worth_it = answer.optimal and (missed_k or missed_rows) and not made.keeps_constraints
+    if is_worth_it and made.count_penalty is None and (exact := exactly_adapted(problem, made)):
+        second = attempt(exact, True, result.seconds)[0]
+        if second.status == "optimal" or second.energy <= result.energy:
+            return second
+        return replace(result, seconds=second.seconds)
     return result
 
 
-def _attempt(
-    problem: Problem,
-    solver: Solver,
-    time_limit: float | None,
-    seed: int,
-    pool: int,
-    spent: float,
-    *,
-    sufficient: bool,
-) -> tuple[Result, bool]:
-    """The result, and whether the solver proved an optimum that has the wrong count."""
-    started = time.perf_counter()
-    adapted = adapt(problem, solver, sufficient=sufficient)
-    spent += time.perf_counter() - started
-    solver.prepare(adapted)
-    started = time.perf_counter() - spent
-    remaining = None if time_limit is None else max(time_limit - spent, time_limit / 10)
-    if pool == 1:
-        answer = solver.solve(adapted, time_limit=remaining, seed=seed)
-    else:
-        answer = solver.solve_pool(adapted, pool, time_limit=remaining, seed=seed)
-    result = checked_result(problem, adapted, solver, answer, started, pool)
-    missed_k = adapted.k != problem.k and result.details["count_before_repair"] != problem.k
-    return result, bool(answer.optimal) and missed_k
+def _only_choice(problem: Problem, size: int) -> Result:
+    only = tuple(range(problem.k or 0))
+    energy = problem.hamiltonian.energy_of(only)
+    details = {"only_choice": True}
+    if size > 1:
+        details["pool_optimal"] = True
+    value = problem.value_of(energy)
+    return Result(only, energy, "optimal", energy, 0.0, details, value, [(only, energy)], [(0.0, energy)])
 
 
 def checked_time_limit(time_limit: Any) -> float | None:

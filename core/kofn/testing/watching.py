@@ -21,6 +21,7 @@ class Watched(Solver):
     def __init__(self, solver: Solver) -> None:
         self.solver = solver
         self.max_order, self.keeps_k = solver.max_order, solver.keeps_k
+        self.keeps_constraints = solver.keeps_constraints
         self.count_penalty = solver.count_penalty
         vars(self)["name"] = getattr(solver, "name", type(solver).__name__)
 
@@ -29,9 +30,15 @@ class Watched(Solver):
         self.solver.prepare(problem)
 
     def solve(self, problem: Problem, *, time_limit: float | None, seed: int) -> Answer:
+        return self._watch(lambda: self.solver.solve(problem, time_limit=time_limit, seed=seed))
+
+    def solve_pool(self, problem: Problem, size: int, *, time_limit: float | None, seed: int) -> Answer:
+        return self._watch(lambda: self.solver.solve_pool(problem, size, time_limit=time_limit, seed=seed))
+
+    def _watch(self, run: Callable[[], Answer]) -> Answer:
         started = time.monotonic()
         try:
-            self.answer = self.solver.solve(problem, time_limit=time_limit, seed=seed)
+            self.answer = run()
         finally:
             self.seconds = time.monotonic() - started
         return self.answer

@@ -1,0 +1,344 @@
+"""One walk under linear constraints, by ejection chains (Glover 1996), as tabu search or as annealing.
+
+A move flips one variable, and then mends each row that this breaks with the cheapest flip in that row. So
+it is a swap under a count or a budget, an exchange of two places in an assignment, and takes an indicator
+along with its variable. A broken row costs its price times the excess. Prices rise while their rows are
+broken and fall while none is, which keeps the walk near the edge of what is feasible.
+
+`slopes` and `couplings` are the energy's first and second differences at the current bits.
+"""
+# ruff: noqa: NPY002  (In a kernel, np.random is Numba's own generator, one for each thread.)
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kofn.runtime.kernels import is_set, kernel
+from kofn.solvers.metropolis import Links
+
+_LONGEST_CHAIN = 32
+_PATIENCE = 4  # Flips that a chain may go on without getting cheaper.
+_MOST_CANDIDATES = 64  # For one flip of a chain.
+_PRICE_STEP = 1.2
+_PRICE_RANGE = 1e15
+_QUENCH_SWEEPS = 4
+
+# The columns of `ledger`, which has a line for each row. Any excess counts as at least the row's LEAST.
+LOWER, UPPER, LEAST, PRICE, TOTAL = range(5)
+
+
+class Sparse(NamedTuple):
+    """A matrix by lines: the entries starts[i] up to starts[i + 1] belong to line i."""
+
+    starts: np.ndarray
+    places: np.ndarray
+    weights: np.ndarray
+
+
+class Model(NamedTuple):
+    """An energy and its constraints. `higher` lists the terms above order 2."""
+
+    linear: np.ndarray
+    quadratic: np.ndarray
+    higher: Links
+    by_row: Sparse
+    by_variable: Sparse
+    ledger: np.ndarray
+
+
+class _State(NamedTuple):
+    """`free_from` is the move from which a variable may flip again. `chain` and `queue` are scratch."""
+
+    bits: np.ndarray
+    slopes: np.ndarray
+    couplings: np.ndarray
+    ledger: np.ndarray
+    free_from: np.ndarray
+    chain: np.ndarray
+    queue: np.ndarray
+
+
+@kernel
+def _flip(variable: np.int64, model: Model, state: _State) -> float:
+    """Flip one bit, update the differences and the rows' totals, and return the change in energy."""
+    bits, slopes, couplings, ledger = state.bits, state.slopes, state.couplings, state.ledger
+    _, starts, partners, rest, weights = model.higher
+    n = len(slopes)
+    sign = 1.0 - 2.0 * bits[variable]
+    bits[variable] = 1 - bits[variable]
+    for other in range(n):
+        slopes[other] += sign * couplings[variable, other]
+    for link in range(starts[variable], starts[variable + 1]):
+        for place in range(rest.shape[1]):
+            if rest[link, place] < n:
+                weight = sign * weights[link]
+                for other in range(rest.shape[1]):
+                    if other != place:
+                        weight *= bits[rest[link, other]]
+                couplings[partners[link], rest[link, place]] += weight
+    column_starts, rows, row_weights = model.by_variable
+    for entry in range(column_starts[variable], column_starts[variable + 1]):
+        ledger[rows[entry], TOTAL] += sign * row_weights[entry]
+    return sign * slopes[variable]
+
+
+@kernel
+def _fine(total: float, lower: float, upper: float, least: float) -> float:
+    excess = max(lower - total, total - upper)
+    return excess + least if excess > 0 else 0.0
+
+
+@kernel
+def _choose(
+    model: Model, state: _State, first: int, count: int, move: int, temperature: float, chosen: np.ndarray
+) -> tuple[int, float, int]:
+    """Try the chains from `count` variables in turn, and put the flips of one in `chosen`.
+
+    That is the first that Metropolis accepts, or the cheapest of all if `temperature` is negative. Returns
+    its length (0 for none), the cost of the cheapest, and how many were tried. Past two flips, the cost
+    leaves out the terms above order 2 that hold three of them.
+    """
+    bits, slopes, couplings, ledger, free_from, chain, queue = state
+    row_starts, members, member_weights = model.by_row
+    starts, rows, weights = model.by_variable
+    n = len(slopes)
+    chosen_length, chosen_cost = 0, np.inf
+    for tried in range(count):
+        variable = (first + tried) % n
+        if free_from[variable] > move:
+            continue
+        cost, lowest = 0.0, np.inf
+        length = best_length = head = tail = 0
+        change = slopes[variable] * (1.0 - 2.0 * bits[variable])
+        while variable >= 0:
+            sign = 1.0 - 2.0 * bits[variable]
+            cost += change
+            for entry in range(starts[variable], starts[variable + 1]):
+                row = rows[entry]
+                lower, upper, least = ledger[row, LOWER], ledger[row, UPPER], ledger[row, LEAST]
+                before = _fine(ledger[row, TOTAL], lower, upper, least)
+                ledger[row, TOTAL] += sign * weights[entry]
+                after = _fine(ledger[row, TOTAL], lower, upper, least)
+                cost += ledger[row, PRICE] * (after - before)
+                if after > 0 and tail < len(queue):
+                    queue[tail] = row
+                    tail += 1
+            chain[length] = variable
+            free_from[variable] += 1 << 60  # No variable flips twice in a chain.
+            length += 1
+            if cost < lowest:
+                lowest, best_length = cost, length
+            if length == _LONGEST_CHAIN or length - best_length == _PATIENCE:
+                break
+
+            variable, cheapest = -1, np.inf
+            while variable < 0 and head < tail:
+                broken = queue[head]
+                head += 1
+                is_over = ledger[broken, TOTAL] > ledger[broken, UPPER]
+                if not is_over and ledger[broken, TOTAL] >= ledger[broken, LOWER]:
+                    continue
+                begin, end = row_starts[broken], row_starts[broken + 1]
+                place, seen = begin, 0
+                if end - begin > _MOST_CANDIDATES:
+                    place += _below(end - begin)
+                for _ in range(end - begin):
+                    place = place + 1 if place + 1 < end else begin
+                    candidate = members[np.uint64(place)]
+                    lowers = (member_weights[np.uint64(place)] > 0) == (bits[candidate] == 1)
+                    if lowers != is_over or free_from[candidate] > move:
+                        continue
+                    sign = 1.0 - 2.0 * bits[candidate]
+                    slope = slopes[candidate]
+                    for link in range(length):
+                        slope += (1.0 - 2.0 * bits[chain[link]]) * couplings[chain[link], candidate]
+                    offer = sign * slope
+                    for entry in range(starts[candidate], starts[candidate + 1]):
+                        row = rows[entry]
+                        lower, upper, least = ledger[row, LOWER], ledger[row, UPPER], ledger[row, LEAST]
+                        before = _fine(ledger[row, TOTAL], lower, upper, least)
+                        after = _fine(ledger[row, TOTAL] + sign * weights[entry], lower, upper, least)
+                        offer += ledger[row, PRICE] * (after - before)
+                    if offer < cheapest:
+                        variable, cheapest, change = np.int64(candidate), offer, sign * slope
+                    seen += 1
+                    if seen == _MOST_CANDIDATES:
+                        break
+
+        for link in range(length):
+            flipped = chain[link]
+            free_from[flipped] -= 1 << 60
+            for entry in range(starts[flipped], starts[flipped + 1]):
+                ledger[rows[entry], TOTAL] -= (1.0 - 2.0 * bits[flipped]) * weights[entry]
+        if temperature < 0:
+            # Idle indicators flip for nothing, and tabu search would do little else.
+            is_taken = lowest < chosen_cost and (lowest != 0 or best_length > 1)
+        else:
+            is_taken = lowest <= 0 or lowest < -temperature * np.log(np.random.random())
+        if is_taken:
+            chosen_length, chosen_cost = best_length, lowest
+            for link in range(best_length):
+                chosen[link] = chain[link]
+            if temperature >= 0:
+                return chosen_length, chosen_cost, tried + 1
+    return chosen_length, chosen_cost, count
+
+
+@kernel
+def _reprice(ledger: np.ndarray, first: np.ndarray) -> bool:
+    """Raise the price of each broken row, or if there is none, lower one. True if there is none."""
+    is_feasible, is_too_dear = True, False
+    for row in range(len(ledger)):
+        if not ledger[row, LOWER] <= ledger[row, TOTAL] <= ledger[row, UPPER]:
+            is_feasible = False
+            ledger[row, PRICE] *= _PRICE_STEP
+            is_too_dear |= ledger[row, PRICE] > _PRICE_RANGE * first[row, PRICE]
+    if is_too_dear:
+        for row in range(len(ledger)):
+            ledger[row, PRICE] = max(ledger[row, PRICE] / _PRICE_STEP, first[row, PRICE])
+    if is_feasible:
+        row = _below(len(ledger))
+        ledger[row, PRICE] = max(ledger[row, PRICE] / _PRICE_STEP, first[row, PRICE] / _PRICE_RANGE)
+    return is_feasible
+
+
+@kernel
+def _go_to(target: np.ndarray, model: Model, state: _State) -> float:
+    """Set the state to these bits, free of the rounding that a walk gathers, and return their energy."""
+    n = len(target)
+    for row in range(len(state.ledger)):
+        state.ledger[row, TOTAL] = 0.0
+    for variable in range(n):
+        state.bits[variable] = state.free_from[variable] = 0
+        state.slopes[variable] = model.linear[variable]
+        for other in range(n if len(model.higher.weights) else 0):
+            state.couplings[variable, other] = model.quadratic[variable, other]
+    energy = 0.0
+    for variable in range(n):
+        if target[variable]:
+            energy += _flip(np.int64(variable), model, state)
+    return energy
+
+
+@kernel
+def _keep(bits: np.ndarray, energy: float, pool: np.ndarray, energies: np.ndarray) -> None:
+    """Put these bits in place of the pool's worst, unless it has them."""
+    n = pool.shape[1]
+    worst = 0
+    for member in range(len(pool)):
+        if energies[member] > energies[worst]:
+            worst = member
+        same = 0
+        while same < n and pool[member, same] == bits[same]:
+            same += 1
+        if same == n and energies[member] < np.inf:
+            return
+    energies[worst] = energy
+    for variable in range(n):
+        pool[worst, variable] = bits[variable]
+
+
+@kernel
+def walk(
+    model: Model,
+    start: np.ndarray,
+    temperatures: np.ndarray,
+    moves: int,
+    patience: int,
+    tolerance: float,
+    target: float,
+    seed: int,
+    pool: np.ndarray,
+    energies: np.ndarray,
+    costs: np.ndarray,
+    stop: np.ndarray,
+) -> np.ndarray:
+    """Anneal with a sweep at each of `temperatures`, then make `moves` tabu moves. Returns the last bits.
+
+    Args:
+        patience: After so many tabu moves without a new low, it returns to its best bits and is kicked.
+        pool: Gets the best feasible bits met, and `energies`, which must come in infinite, their energies.
+        costs: Gets what the chains from the first variables would cost at the end.
+    """
+    np.random.seed(seed)
+    n = len(start)
+    couplings = model.quadratic.copy() if len(model.higher.weights) else model.quadratic
+    state = _State(
+        np.ones(n + 1, np.uint8), np.empty(n), couplings, model.ledger.copy(), np.empty(n, np.int64),
+        np.empty(_LONGEST_CHAIN, np.uint32), np.empty(4 * _LONGEST_CHAIN, np.uint32),
+    )  # fmt: skip
+    bits, chosen = state.bits, np.empty(_LONGEST_CHAIN, np.int64)
+    energy = _go_to(start, model, state)
+    best = 0
+    lowest = recent_low = worst_kept = np.inf
+    tried = move = stalled = kicks = quenches = np.int64(0)
+    while True:
+        if _reprice(state.ledger, model.ledger):
+            if energy < recent_low - tolerance:
+                stalled, recent_low = 0, energy
+            if energy < worst_kept - tolerance:
+                _keep(bits, energy, pool, energies)
+                worst_kept = -np.inf
+                for member in range(len(pool)):
+                    worst_kept = max(worst_kept, energies[member])
+                    if energies[member] <= lowest:
+                        best, lowest = member, energies[member]
+        is_annealing = tried < n * len(temperatures)
+        if is_set(stop):  # A few sweeps at zero temperature make something of a run that is cut short.
+            if not is_annealing or quenches >= _QUENCH_SWEEPS * n:
+                break
+        elif not is_annealing and move == moves:
+            break
+        if lowest <= target:
+            break
+
+        if is_annealing:
+            temperature = 0.0 if is_set(stop) else temperatures[tried // n]
+            length, _, count = _choose(model, state, tried % n, n, move, temperature, chosen)
+            tried += count
+            quenches += count * is_set(stop)
+        else:
+            if stalled >= patience and lowest < np.inf:
+                energy = _go_to(pool[best], model, state)
+                kicks = 1 + _below(2 + _smaller_side(bits) // 2)
+            move += 1
+            stalled += 1
+            length, _, _ = _choose(model, state, _below(n), n, move, np.inf if kicks else -1.0, chosen)
+            if kicks:
+                kicks -= 1
+                stalled, recent_low = 0, np.inf
+        for link in range(length):
+            energy += _flip(chosen[link], model, state)
+        if not is_annealing:
+            _forbid(chosen[:length], bits, state.free_from, move)
+    for variable in range(len(costs)):
+        costs[variable] = _choose(model, state, np.int64(variable), np.int64(1), move, -1.0, chosen)[1]
+    return bits[:n]
+
+
+@kernel
+def _forbid(flipped: np.ndarray, bits: np.ndarray, free_from: np.ndarray, move: int) -> None:
+    """A variable stays put for longer on the side that has more others to move."""
+    n = len(free_from)
+    ones = _count(bits)
+    for variable in flipped:
+        side = ones if bits[variable] else n - ones
+        free_from[variable] = move + 2 + _below(min(20, 1 + side // 3))
+
+
+@kernel
+def _count(bits: np.ndarray) -> int:
+    ones = 0
+    for variable in range(len(bits) - 1):
+        ones += np.int64(bits[variable])
+    return ones
+
+
+@kernel
+def _smaller_side(bits: np.ndarray) -> int:
+    return min(_count(bits), len(bits) - 1 - _count(bits))
+
+
+@kernel
+def _below(limit: int) -> int:
+    return int(np.random.random() * limit)
