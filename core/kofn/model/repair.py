@@ -56,7 +56,7 @@ def _cheapest_feasible(problem: Problem, costs: np.ndarray, seconds: float) -> l
     """HiGHS gets a little more room than there is, so it is sure to be right when it finds none."""
     from scipy.optimize import milp
 
-    constraints = [for_highs(problem.rows_with_k)]
+    constraints: list[Any] = [for_highs(problem.rows_with_k)]
     options = {"node_limit": _MOST_NODES, "time_limit": seconds, "mip_rel_gap": 1e-3, "presolve": True}
     for _ in range(_MOST_NEAR_MISSES):
         found = milp(costs, constraints=constraints, integrality=1, bounds=(0, 1), options=dict(options))

@@ -181,7 +181,7 @@ class ConstrainedWalk(OneWalk):
         self._walks = ConstrainedWalks(problem)
         self.acceptances = [(max(first, min(0.3, _FEWEST_MOVES / problem.n)), 1e-3) for first in (0.2, 0.05)]
         self.sweep_work = chain_work(problem)
-        probes = np.empty((min(_PROBES // 2, 1 + _PROBED_MOVES // problem.n), problem.n))
+        probes = np.zeros((min(_PROBES // 2, 1 + _PROBED_MOVES // problem.n), problem.n))
         never = np.zeros(1, np.uint8)
         for number, costs in enumerate(probes):
             self._walks.run(Goal(), seed + number, never, temperatures=np.zeros(_QUENCH_SWEEPS), costs=costs)

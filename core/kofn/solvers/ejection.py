@@ -88,13 +88,14 @@ class ConstrainedWalks:
         temperatures: np.ndarray = _NONE,
         moves: int = 0,
         patience: int = 0,
-        costs: np.ndarray = _NONE,
+        costs: np.ndarray | None = None,
     ) -> Found:
         """Anneal or make tabu moves, as `ejection_kernel.walk` does, from the goal's start or at random."""
         n = self._problem.n
         start = self._random_bits(seed) if goal.start is None else _bits_of(goal.start, n)
         energies = np.full(min(goal.pool, _MOST_KEPT), np.inf)
         pool = np.zeros((len(energies), n), np.uint8)
+        costs = np.full(n, -np.inf) if costs is None else costs
         last = walk(
             self._model, start, temperatures, moves, patience, self._tolerance, goal.enough - self._offset,
             seed % 2**32, pool, energies, costs, stop,

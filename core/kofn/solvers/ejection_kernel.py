@@ -9,7 +9,7 @@ broken and fall while none is, which keeps the walk near the edge of what is fea
 """
 # ruff: noqa: NPY002  (In a kernel, np.random is Numba's own generator, one for each thread.)
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from kofn.solvers.metropolis import Links
 _LONGEST_CHAIN = 32
 _PATIENCE = 4  # Flips that a chain may go on without getting cheaper.
 _MOST_CANDIDATES = 64  # For one flip of a chain.
+SHORTLIST = 12  # A tabu move tries the chains from so many variables, and from one in so many more.
+_DRAWS = 8
+_OUT_OF_PLAY = 1 << 60
 _PRICE_STEP = 1.2
 _PRICE_RANGE = 1e15
 _QUENCH_SWEEPS = 4
@@ -47,13 +50,19 @@ class Model(NamedTuple):
 
 
 class _State(NamedTuple):
-    """`free_from` is the move from which a variable may flip again. `chain` and `queue` are scratch."""
+    """
+    Attributes:
+        free_from: The move from which each variable may flip again.
+        costs: What the chain from each variable cost when it was last tried.
+        chain: Scratch for a chain's flips, as `queue` is for the rows that it breaks.
+    """
 
     bits: np.ndarray
     slopes: np.ndarray
     couplings: np.ndarray
     ledger: np.ndarray
     free_from: np.ndarray
+    costs: np.ndarray
     chain: np.ndarray
     queue: np.ndarray
 
@@ -90,24 +99,28 @@ def _fine(total: float, lower: float, upper: float, least: float) -> float:
 
 @kernel
 def _choose(
-    model: Model, state: _State, first: int, count: int, move: int, temperature: float, chosen: np.ndarray
-) -> tuple[int, float, int]:
-    """Try the chains from `count` variables in turn, and put the flips of one in `chosen`.
+    model: Model, state: _State, firsts: np.ndarray, move: int, temperature: float, chosen: np.ndarray
+) -> tuple[int, int]:
+    """Try the chains from the variables `firsts` in turn, and put the flips of one in `chosen`.
 
     That is the first that Metropolis accepts, or the cheapest of all if `temperature` is negative. Returns
-    its length (0 for none), the cost of the cheapest, and how many were tried. Past two flips, the cost
-    leaves out the terms above order 2 that hold three of them.
+    its length, or 0 for none, and how many were tried. A chain's cost leaves out the terms that hold three
+    of its flips.
     """
-    bits, slopes, couplings, ledger, free_from, chain, queue = state
+    bits, slopes, couplings, ledger, free_from, costs, chain, queue = state
     row_starts, members, member_weights = model.by_row
     starts, rows, weights = model.by_variable
-    n = len(slopes)
     chosen_length, chosen_cost = 0, np.inf
-    for tried in range(count):
-        variable = (first + tried) % n
+    owed = 0.0
+    for row in range(len(ledger)):
+        owed += ledger[row, PRICE] * _fine(
+            ledger[row, TOTAL], ledger[row, LOWER], ledger[row, UPPER], ledger[row, LEAST]
+        )
+    for tried in range(len(firsts)):
+        variable = firsts[tried]
         if free_from[variable] > move:
             continue
-        cost, lowest = 0.0, np.inf
+        cost, fines, lowest = 0.0, 0.0, np.inf
         length = best_length = head = tail = 0
         change = slopes[variable] * (1.0 - 2.0 * bits[variable])
         while variable >= 0:
@@ -119,15 +132,15 @@ def _choose(
                 before = _fine(ledger[row, TOTAL], lower, upper, least)
                 ledger[row, TOTAL] += sign * weights[entry]
                 after = _fine(ledger[row, TOTAL], lower, upper, least)
-                cost += ledger[row, PRICE] * (after - before)
+                fines += ledger[row, PRICE] * (after - before)
                 if after > 0 and tail < len(queue):
                     queue[tail] = row
                     tail += 1
             chain[length] = variable
-            free_from[variable] += 1 << 60  # No variable flips twice in a chain.
+            free_from[variable] += _OUT_OF_PLAY  # No variable flips twice in a chain.
             length += 1
-            if cost < lowest:
-                lowest, best_length = cost, length
+            if cost + fines < lowest:
+                lowest, best_length = cost + fines, length
             if length == _LONGEST_CHAIN or length - best_length == _PATIENCE:
                 break
 
@@ -148,11 +161,16 @@ def _choose(
                     lowers = (member_weights[np.uint64(place)] > 0) == (bits[candidate] == 1)
                     if lowers != is_over or free_from[candidate] > move:
                         continue
+                    seen += 1
+                    if seen > _MOST_CANDIDATES:
+                        break
                     sign = 1.0 - 2.0 * bits[candidate]
                     slope = slopes[candidate]
                     for link in range(length):
                         slope += (1.0 - 2.0 * bits[chain[link]]) * couplings[chain[link], candidate]
                     offer = sign * slope
+                    if offer - fines - owed >= cheapest:  # Even if it mended every row.
+                        continue
                     for entry in range(starts[candidate], starts[candidate + 1]):
                         row = rows[entry]
                         lower, upper, least = ledger[row, LOWER], ledger[row, UPPER], ledger[row, LEAST]
@@ -160,19 +178,18 @@ def _choose(
                         after = _fine(ledger[row, TOTAL] + sign * weights[entry], lower, upper, least)
                         offer += ledger[row, PRICE] * (after - before)
                     if offer < cheapest:
-                        variable, cheapest, change = np.int64(candidate), offer, sign * slope
-                    seen += 1
-                    if seen == _MOST_CANDIDATES:
-                        break
+                        variable, cheapest, change = candidate, offer, sign * slope
 
         for link in range(length):
             flipped = chain[link]
-            free_from[flipped] -= 1 << 60
+            free_from[flipped] -= _OUT_OF_PLAY
             for entry in range(starts[flipped], starts[flipped + 1]):
                 ledger[rows[entry], TOTAL] -= (1.0 - 2.0 * bits[flipped]) * weights[entry]
+        # Idle indicators flip for nothing, and tabu search would do little else.
+        is_idle = lowest == 0 and best_length == 1
+        costs[firsts[tried]] = np.inf if is_idle else lowest
         if temperature < 0:
-            # Idle indicators flip for nothing, and tabu search would do little else.
-            is_taken = lowest < chosen_cost and (lowest != 0 or best_length > 1)
+            is_taken = lowest < chosen_cost and not is_idle
         else:
             is_taken = lowest <= 0 or lowest < -temperature * np.log(np.random.random())
         if is_taken:
@@ -180,8 +197,8 @@ def _choose(
             for link in range(best_length):
                 chosen[link] = chain[link]
             if temperature >= 0:
-                return chosen_length, chosen_cost, tried + 1
-    return chosen_length, chosen_cost, count
+                return chosen_length, tried + 1
+    return chosen_length, len(firsts)
 
 
 @kernel
@@ -258,20 +275,22 @@ def walk(
     Args:
         patience: After so many tabu moves without a new low, it returns to its best bits and is kicked.
         pool: Gets the best feasible bits met, and `energies`, which must come in infinite, their energies.
-        costs: Gets what the chains from the first variables would cost at the end.
+        costs: Gets what the chain from each variable cost when it was last tried.
     """
     np.random.seed(seed)
     n = len(start)
     couplings = model.quadratic.copy() if len(model.higher.weights) else model.quadratic
     state = _State(
         np.ones(n + 1, np.uint8), np.empty(n), couplings, model.ledger.copy(), np.empty(n, np.int64),
-        np.empty(_LONGEST_CHAIN, np.uint32), np.empty(4 * _LONGEST_CHAIN, np.uint32),
+        costs, np.empty(_LONGEST_CHAIN, np.uint32), np.empty(4 * _LONGEST_CHAIN, np.uint32),
     )  # fmt: skip
     bits, chosen = state.bits, np.empty(_LONGEST_CHAIN, np.int64)
     energy = _go_to(start, model, state)
     best = 0
     lowest = recent_low = worst_kept = np.inf
-    tried = move = stalled = kicks = quenches = np.int64(0)
+    zero: Any = np.int64(0)  # For a literal, Numba would compile `_choose` twice.
+    tried = move = stalled = kicks = quenches = zero
+    everyone, shortlist = np.arange(n), np.empty(SHORTLIST + n // SHORTLIST, np.int64)
     while True:
         if _reprice(state.ledger, model.ledger):
             if energy < recent_low - tolerance:
@@ -294,7 +313,7 @@ def walk(
 
         if is_annealing:
             temperature = 0.0 if is_set(stop) else temperatures[tried // n]
-            length, _, count = _choose(model, state, tried % n, n, move, temperature, chosen)
+            length, count = _choose(model, state, everyone[tried % n :], move, temperature, chosen)
             tried += count
             quenches += count * is_set(stop)
         else:
@@ -303,7 +322,8 @@ def walk(
                 kicks = 1 + _below(2 + _smaller_side(bits) // 2)
             move += 1
             stalled += 1
-            length, _, _ = _choose(model, state, _below(n), n, move, np.inf if kicks else -1.0, chosen)
+            listed = shortlist[: _fill_shortlist(shortlist, costs, state.free_from, move)]
+            length, _ = _choose(model, state, listed, move, np.inf if kicks else -1.0, chosen)
             if kicks:
                 kicks -= 1
                 stalled, recent_low = 0, np.inf
@@ -311,9 +331,26 @@ def walk(
             energy += _flip(chosen[link], model, state)
         if not is_annealing:
             _forbid(chosen[:length], bits, state.free_from, move)
-    for variable in range(len(costs)):
-        costs[variable] = _choose(model, state, np.int64(variable), np.int64(1), move, -1.0, chosen)[1]
     return bits[:n]
+
+
+@kernel
+def _fill_shortlist(shortlist: np.ndarray, costs: np.ndarray, free_from: np.ndarray, move: int) -> int:
+    """Draw variables that may flip: some by chance alone, and most for a chain that was cheap last time."""
+    listed = 0
+    for place in range(len(shortlist)):
+        best = -1
+        for _ in range(1 if place % 4 == 0 else _DRAWS):
+            drawn = _below(len(costs))
+            if free_from[drawn] <= move and (best < 0 or costs[drawn] < costs[best]):
+                best = drawn
+        if best >= 0:
+            shortlist[listed] = best
+            free_from[best] += _OUT_OF_PLAY
+            listed += 1
+    for variable in shortlist[:listed]:
+        free_from[variable] -= _OUT_OF_PLAY
+    return listed
 
 
 @kernel
@@ -330,7 +367,7 @@ def _forbid(flipped: np.ndarray, bits: np.ndarray, free_from: np.ndarray, move: 
 def _count(bits: np.ndarray) -> int:
     ones = 0
     for variable in range(len(bits) - 1):
-        ones += np.int64(bits[variable])
+        ones += bits[variable] == 1
     return ones
 
 

@@ -13,6 +13,7 @@ from kofn.model.problem import Answer, Problem
 from kofn.model.terms import Terms
 from kofn.runtime.threads import Deadline, Workers
 from kofn.solvers.ejection import ConstrainedWalks, Found, chain_work, compile_walks
+from kofn.solvers.ejection_kernel import SHORTLIST
 from kofn.solvers.goal import Goal, Searcher, until_stopped
 from kofn.solvers.tables import ROUNDING, active_terms, coupling_matrix, linear_vector, tolerance
 from kofn.solvers.tabu_kernel import Incidence, list_by_variable, walk
@@ -135,7 +136,7 @@ def _plain_walker(problem: Problem, moves: int, patience: int) -> _Walker:
 def move_work(problem: Problem) -> float:
     """The table entries that one move touches."""
     if problem.constraints:
-        return chain_work(problem) / _ENTRIES_A_TABU_ENTRY
+        return chain_work(problem) * min(1, SHORTLIST / problem.n + 1 / SHORTLIST) / _ENTRIES_A_TABU_ENTRY
     n, k, by_order = problem.n, problem.k, active_terms(problem)
     highest = max(by_order, default=0)
     row_work = {order: 2 if order == 3 else (highest - 1) ** 2 for order in by_order if order >= 3}
