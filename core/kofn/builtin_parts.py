@@ -20,8 +20,9 @@ def register_solvers() -> list[type[Solver]]:
     from kofn.solvers.auto import Auto
     from kofn.solvers.exact import Exact
     from kofn.solvers.tabu import Tabu
+    from kofn.solvers.uniform import Uniform
 
-    return [Auto, Exact, Tabu, Anneal, Qaoa, Hrqaoa, Rqaoa, RandomFixing, WeightFixing]
+    return [Auto, Exact, Tabu, Anneal, Uniform, Qaoa, Hrqaoa, Rqaoa, RandomFixing, WeightFixing]
 
 
 @hookimpl
