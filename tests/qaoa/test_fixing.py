@@ -1,5 +1,5 @@
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -27,7 +27,11 @@ def obeying(bits, edges):
 
 def best_that_obeys(problem, result):
     edges = [(edge["term"], edge["sign"]) for edge in result.details["rounds"]]
-    return energies(problem.hamiltonian.binary_terms(), obeying(all_bits(problem.n, problem.k), edges)).min()
+    bits = obeying(all_bits(problem.n, problem.k), edges)
+    for row in problem.constraints:
+        totals = bits[:, list(row.coefficients)] @ list(row.coefficients.values())
+        bits = bits[(row.lower - 1e-9 <= totals) & (totals <= row.upper + 1e-9)]
+    return energies(problem.hamiltonian.binary_terms(), bits).min()
 
 
 def random_fixings(rng, n, rounds):
@@ -53,7 +57,7 @@ def test_a_witness_is_found_exactly_when_one_exists(rng):
     for _, k in itertools.product(range(10), range(8)):
         fixings, edges = random_fixings(rng, 7, 5)
         allowed = obeying(all_bits(7, k), edges).tolist()
-        witness = find_witness(fixings, k, np.arange(7) < k, rng)
+        witness = find_witness(fixings, kofn.Problem(kofn.Hamiltonian(7), k), np.arange(7) < k, rng)
         assert witness.tolist() in allowed if allowed else witness is None
 
 
@@ -65,6 +69,47 @@ def test_an_exact_finish_finds_the_best_selection_that_obeys_the_edges(rng, k, o
         assert result.energy == pytest.approx(best_that_obeys(problem, result))
         assert (result.status, result.bound) == ("feasible", None)
         assert result.details.get("count_before_repair") == k
+
+
+def constrained(rng, k):
+    """A budget, a quota and an equation, which some selection keeps."""
+    kept = rng.permutation(9) < (k or 5)
+    prices, signs = rng.integers(1, 30, 9) / 10, rng.integers(-1, 2, 9)
+    rows = [
+        kofn.Linear(dict(enumerate(prices)), 0, prices @ kept + 0.5),
+        kofn.Linear(dict.fromkeys(range(4), 1), kept[:4].sum(), 4),
+        kofn.Linear(dict(enumerate(signs)), signs @ kept, signs @ kept),
+    ]
+    return replace(cubic(rng, k=k), constraints=rows[: rng.integers(1, 4)])
+
+
+@pytest.mark.parametrize("k", [4, None])
+@pytest.mark.parametrize("solver", ["random-fixing", "hrqaoa"])
+def test_constraints_survive_edge_fixing(rng, solver, k):
+    lengths = set()
+    for seed in range(18 if solver == "random-fixing" else 4):
+        problem = constrained(rng, k)
+        result = kofn.solve(problem, solver, rounds=1 + seed % 9, finish="tabu", seed=seed)
+        assert result.energy == pytest.approx(best_that_obeys(problem, result))
+        assert result.details["feasible_before_repair"]
+        lengths |= {len(edge["term"]) for edge in result.details["rounds"]}
+    assert lengths == {1, 2} or (solver, lengths) == ("hrqaoa", {1})
+
+
+@pytest.mark.parametrize("solver", ["hrqaoa", "qaoa", "uniform"])
+def test_constraints_that_nothing_keeps_are_named(rng, solver):
+    with pytest.raises(kofn.Infeasible):
+        kofn.solve(
+            replace(cubic(rng), constraints=[kofn.Linear(dict.fromkeys(range(9), 2), upper=7)]), solver
+        )
+
+
+def test_the_finish_passes_on_its_pool_and_its_trace(rng):
+    problem = cubic(rng, 30, None)
+    options = {"finish": "tabu", "finish_options": {"moves": 2}, "rounds": 2, "pool": 3}
+    result = kofn.solve(problem, "weight-fixing", **options)
+    assert result.details["pool_neighbours"] < 3 == len(result.pool)
+    assert 0 < result.trace[0][0] < result.trace[-1][0] <= result.seconds
 
 
 @pytest.mark.parametrize("finish", ["exact", "tabu", "qbsolv", "gurobi"])
@@ -182,6 +227,12 @@ def test_each_donor_costs_one_evaluation_and_the_lowest_energy_wins(rng):
     weights = {term: weight for term, weight in calls[0].hamiltonian.spin_terms().items() if term}
     best = min(calls[:4], key=lambda circuit: exact(circuit, list(weights)).values @ list(weights.values()))
     assert details["rounds"][0]["gammas"] == list(best.gammas)
+
+
+def test_a_linear_ramp_runs_one_circuit_a_round(rng):
+    solver, calls = on_backend(kofn.qaoa.StateVector().correlations, rounds=2, schedule="linear-ramp", p=2)
+    kofn.solve(cubic(rng), solver)
+    assert [(circuit.n, circuit.betas) for circuit in calls] == [(n, (-0.375, -0.125)) for n in (9, 8)]
 
 
 def test_rqaoa_counts_every_evaluation_of_its_optimiser(rng):

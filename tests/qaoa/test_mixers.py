@@ -53,6 +53,38 @@ def test_the_subspace_equals_plain_matrices(rng, n, k, mixer):
     np.testing.assert_allclose(StateVector().correlations(circuit, asked).values, parities, atol=1e-11)
 
 
+@pytest.mark.parametrize(("mixer", "k"), [("x", None), ("xy-ring", 2), ("xy-complete", 4)])
+def test_a_warm_start_equals_plain_matrices_and_has_their_gradient(rng, mixer, k):
+    n, bits, z = 5, all_bits(5), np.diag([1, -1])
+    terms, chances = random_terms(rng, n, 3), rng.uniform(0.1, 0.9, n)
+    gammas, betas = rng.normal(size=(2, 2))
+    problem = kofn.Problem(kofn.Hamiltonian.from_binary(terms, n), k)
+    generators = []
+    if mixer == "x":
+        for qubit, chance in enumerate(chances):
+            generators.append(on(n, [qubit], 2 * np.sqrt(chance * (1 - chance)) * X + (1 - 2 * chance) * z))
+    for i, j in Circuit(problem.hamiltonian, [], [], mixer=mixer, k=k).pairs:
+        first, second = chances[i] * (1 - chances[j]), chances[j] * (1 - chances[i])
+        hop = np.sqrt(first * second) * (on(n, (i, j), X) + on(n, (i, j), Y))
+        generators.append((hop + (first - second) * (on(n, [j], z) - on(n, [i], z)) / 2) / (first + second))
+    state = np.sqrt(np.where(bits, chances, 1 - chances).prod(axis=1)) * problem.allows(bits) + 0j
+    if mixer != "xy-ring":
+        image = sum(generators) @ state
+        np.testing.assert_allclose(image, state * (n if k is None else k * (n - k)), atol=1e-12)
+    for gamma, beta in zip(gammas, betas, strict=True):
+        state *= np.exp(-1j * gamma * energies(terms, bits))
+        for generator in generators:
+            state = expm(-1j * beta * generator) @ state
+    outcomes = kofn.qaoa.probabilities(problem, gammas, betas, mixer=mixer, warm_start=chances)
+    expected = np.abs(state) ** 2 / (np.abs(state) ** 2).sum()
+    np.testing.assert_allclose([outcomes.of(np.flatnonzero(row)) for row in bits], expected, atol=1e-12)
+
+    landscape = Landscape(Ansatz(problem.hamiltonian, mixer, k, chances), np.zeros(1, np.uint8))
+    scaled = rng.normal(size=4)
+    steps = [landscape.value(scaled + step) - landscape.value(scaled - step) for step in 1e-6 * np.eye(4)]
+    np.testing.assert_allclose(landscape.with_gradient(scaled)[1], np.array(steps) / 2e-6, atol=1e-6)
+
+
 def test_a_distribution_under_the_x_mixer_is_in_the_problems_terms(rng):
     terms, bits = random_terms(rng, 6, 3), all_bits(6)
     problem = kofn.Problem(kofn.Hamiltonian.from_binary(terms, 6), 2)

@@ -17,7 +17,10 @@ def problem(rng):
 
 
 def outcomes_of(problem, details):
-    angles, options = (details["gammas"], details["betas"]), {o: details[o] for o in ("mixer", "penalty")}
+    angles, options = (
+        (details["gammas"], details["betas"]),
+        {o: details[o] for o in ("mixer", "penalty", "warm_start")},
+    )
     return kofn.qaoa.probabilities(problem, *angles, **options)
 
 
@@ -72,6 +75,46 @@ def test_given_angles_are_run_as_they_are_or_refined(problem):
     assert (refined["p"], refined["mean_energy"] < given["mean_energy"]) == (2, True)
 
 
+@pytest.mark.parametrize("mixer", MIXERS)
+def test_a_linear_ramp_trains_nothing_and_anneals_better_with_depth(problem, mixer):
+    runs = [kofn.solve(problem, "qaoa", schedule="linear-ramp", p=p, mixer=mixer).details for p in (3, 60)]
+    assert runs[1]["optimum_share"] > 2 * runs[0]["optimum_share"] > 2 / 1024
+    assert runs[1]["evaluations"] == 1
+    np.testing.assert_allclose(np.diff([runs[1]["gammas"], runs[1]["betas"]], 2), 0, atol=1e-12)
+    refined = kofn.solve(problem, "qaoa", schedule="linear-ramp", p=3, mixer=mixer, refine=True).details
+    assert refined["evaluations"] > 1
+
+
+@pytest.mark.parametrize("mixer", MIXERS)
+def test_a_warm_start_near_the_optimum_finds_it_more_often(problem, mixer):
+    best = kofn.solve(problem, "exact").selected
+    near = [*best[:3], min(set(range(10)) - set(best))]
+    cold, warm, lukewarm = (
+        kofn.solve(problem, "qaoa", p=2, mixer=mixer, start=near, **options).details
+        for options in ({}, {"warm_start": True}, {"warm_start": True, "epsilon": 0.5})
+    )
+    assert warm["warm_start"] == [0.75 if variable in near else 0.25 for variable in range(10)]
+    assert warm["optimum_share"] == pytest.approx(outcomes_of(problem, warm).optimum_share)
+    assert warm["optimum_share"] > 1.5 * cold["optimum_share"]
+    assert lukewarm["optimum_share"] == pytest.approx(cold["optimum_share"], rel=1e-3)
+
+
+@pytest.mark.parametrize("mixer", MIXERS)
+def test_a_budget_steers_the_circuit_and_decides_what_is_feasible(problem, mixer):
+    prices = np.arange(10) + 10.0 * np.isin(range(10), kofn.solve(problem, "exact").selected)
+    budgeted = kofn.Problem(
+        problem.hamiltonian, 4, constraints=[kofn.Linear(dict(enumerate(prices)), upper=22)]
+    )
+    result = kofn.solve(budgeted, "qaoa", p=3, mixer=mixer)
+    outcomes = outcomes_of(budgeted, result.details | {"penalty": None})
+    bits = outcomes.bits(range(len(outcomes.energies)))
+    allowed = (bits @ prices <= 22) & (bits.sum(axis=1) == 4)
+    assert outcomes.feasible.tolist() == allowed.tolist()
+    assert result.details["feasible_share"] == pytest.approx(outcomes.probabilities[allowed].sum())
+    assert result.details["feasible_share"] > 1.5 * allowed.mean()
+    assert result.energy == pytest.approx(outcomes.energies[allowed].min())
+
+
 def test_with_no_feasible_shot_the_count_is_repaired_and_said(problem):
     runs = [kofn.solve(problem, "qaoa", gammas=0, betas=0, shots=1, seed=seed).details for seed in range(9)]
     assert {(run["feasible_shots"], run["count_before_repair"] == 4) for run in runs} == {
@@ -123,6 +166,9 @@ def test_the_command_takes_angles(cli, problem, tmp_path):
         ({"p": 2, "gammas": 0.1, "betas": 0.1}, "p = 2"),
         ({"gammas": [np.nan], "betas": [0.1]}, "gammas"),
         ({"refine": True}, "Give gammas and betas"),
+        ({"slopes": [1, 1]}, "schedule is trained"),
+        ({"schedule": "linear-ramp", "gammas": 1, "betas": 1}, "not both"),
+        ({"warm_start": [1.5]}, "warm_start"),
         ({"cvar": 0}, "cvar"),
         ({"mixer": "xy"}, "xy-ring"),
         ({"mixer": "xy-ring"}, "needs a k"),

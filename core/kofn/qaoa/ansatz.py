@@ -7,15 +7,21 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import Field, PositiveFloat
 
+from kofn.errors import InputError
 from kofn.model.hamiltonian import Hamiltonian
 from kofn.model.penalties import slopes_at
 from kofn.qaoa.backend import Circuit
 from kofn.qaoa.mixers import Mixer, checked_count
 
+Schedule = Literal["trained", "linear-ramp"]
+Slopes = Annotated[list[PositiveFloat], Field(min_length=2, max_length=2)]
+
+_SLOPES = (0.6, 0.5)
 _SPREAD_DRAWS = 16
 _ROUNDING = 1e-12
 
@@ -58,6 +64,7 @@ class Ansatz:
     hamiltonian: Hamiltonian
     mixer: Mixer = "x"
     k: int | None = None
+    warm_start: np.ndarray | None = None  # Each qubit's chance of being set.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "k", checked_count(self.mixer, self.n, self.k))
@@ -85,7 +92,16 @@ class Ansatz:
         return Circuit(self.hamiltonian, *self.angles(scaled), hints, self.mixer, self.k)
 
 
-def ramp(p: int) -> np.ndarray:
-    """The scaled angles of a coarse anneal, from which an optimiser can start."""
+def ramp(p: int, slopes: Sequence[float] | None = None) -> np.ndarray:
+    """The scaled angles of an anneal in p steps: LR-QAOA (Montañez-Barrera and Michielsen, 2025).
+
+    Gamma rises from 0 to slopes[0] while beta falls from slopes[1] to 0. A layer takes its step's middle.
+    """
+    largest_gamma, largest_beta = slopes or _SLOPES
     progress = (np.arange(p) + 0.5) / p
-    return np.r_[0.8 * progress, -0.7 * (1 - progress)]
+    return np.r_[largest_gamma * progress, -largest_beta * (1 - progress)]
+
+
+def check_slopes(schedule: Schedule, slopes: Sequence[float] | None) -> None:
+    if slopes is not None and schedule != "linear-ramp":
+        raise InputError(f"slopes are those of the schedule linear-ramp, and the schedule is {schedule}.")

@@ -15,7 +15,7 @@ from kofn.model.hamiltonian import Hamiltonian
 from kofn.model.problem import Problem
 from kofn.model.sparsifier import Sparsifier
 from kofn.plugins.registry import make_part
-from kofn.qaoa.ansatz import Ansatz, ramp
+from kofn.qaoa.ansatz import Ansatz, Schedule, Slopes, check_slopes, ramp
 from kofn.qaoa.backend import Backend, Circuit, Correlations, OutOfTime, Plan
 from kofn.qaoa.donors import draw_donor
 from kofn.qaoa.mixers import Mixer, checked_count
@@ -105,6 +105,8 @@ class TransferSolver(CircuitSolver):
     Attributes:
         donors: Subproblems trained in each round. Each one's angles cost one evaluation at full size.
         donor_size: Variables in each.
+        schedule: "linear-ramp" trains nothing, and runs one circuit a round.
+        slopes: The ramp's largest gamma and beta, in scaled units.
 
     Example:
         >>> import kofn
@@ -122,10 +124,16 @@ class TransferSolver(CircuitSolver):
 
     donors: PositiveInt = 3
     donor_size: Annotated[int, Field(ge=1, le=MAX_DONOR_SIZE)] = 10
+    schedule: Schedule = "trained"
+    slopes: Slopes | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_slopes(self.schedule, self.slopes)
 
     @property
     def evaluations_per_round(self) -> int:
-        return self.donors
+        return self.donors if self.schedule == "trained" else 1
 
     def prepare(self, problem: Problem) -> None:
         super().prepare(problem)
@@ -134,6 +142,9 @@ class TransferSolver(CircuitSolver):
     def try_angles(
         self, ansatz: Ansatz, evaluate: Evaluate, rng: np.random.Generator, deadline: Deadline
     ) -> None:
+        if self.schedule == "linear-ramp":
+            evaluate(ramp(self.p, self.slopes))
+            return
         count = self.donors if self.donor_size < ansatz.n else 1  # Else every donor is the whole.
         donors = [draw_donor(ansatz, self.donor_size, rng) for _ in range(count)]
         for scaled in train_all(donors, self.p, deadline):
@@ -178,7 +189,8 @@ class OptimisingSolver(CircuitSolver):
 
         unit = ansatz.spread
         options = {"maxiter": self.max_evaluations, "rhobeg": 0.15, "tol": 1e-3}
-        minimize(lambda scaled: evaluate(scaled) / unit, ramp(self.p), method="COBYLA", options=options)
+        start = ramp(self.p, (0.8, 0.7))  # Shallow circuits gain from steeper slopes than the default.
+        minimize(lambda scaled: evaluate(scaled) / unit, start, method="COBYLA", options=options)
 
 
 class _Evaluation(NamedTuple):

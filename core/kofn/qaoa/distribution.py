@@ -11,13 +11,14 @@ from kofn.model.problem import Problem
 from kofn.qaoa.ansatz import Ansatz
 from kofn.qaoa.backend import Circuit
 from kofn.qaoa.mixers import Mixer, checked_count
-from kofn.qaoa.penalties import check_penalty
+from kofn.qaoa.penalties import check_penalty, without_constraints
 from kofn.qaoa.space import Space, probabilities_in, run_stoppably
 from kofn.qaoa.statevector import check_size, space_for
 from kofn.runtime.checks import whole_number
 from kofn.runtime.threads import Deadline
 
 _ROUNDING = 1e-15
+_CELLS_AT_ONCE = 1 << 22
 
 
 class Distribution:
@@ -30,7 +31,7 @@ class Distribution:
         probabilities: Of each state.
         energies: The problem's own, without any penalty.
         rounding: Energies that differ by less count as equal.
-        feasible: Whether the state has k bits set. All do if the problem has no k.
+        feasible: Whether the state keeps k and the constraints.
 
     Example:
         >>> import kofn
@@ -47,6 +48,12 @@ class Distribution:
         self.energies += problem.hamiltonian.energy(self.bits([0])[0]) - self.energies[0]
         self.rounding = _ROUNDING * space.n * float(np.abs(self.energies).max())
         self.feasible = np.ones(space.size, bool) if problem.k is None else space.has_count(problem.k)
+        if problem.constraints:
+            states = np.flatnonzero(self.feasible).astype(np.int32)
+            parts = 1 + len(states) * (problem.n + len(problem.rows.weights)) // _CELLS_AT_ONCE
+            for part in np.array_split(states, parts):
+                self.feasible[part] = problem.allows(space.bits(part))
+                space.check_stop()
 
     @cached_property
     def feasible_share(self) -> float:
@@ -90,15 +97,17 @@ def probabilities(
     *,
     mixer: Mixer = "x",
     penalty: float | None = None,
+    warm_start: Sequence[float] | None = None,
 ) -> Distribution:
     """Simulate the circuit that the solver `qaoa` runs on a problem, exactly.
 
     Args:
-        problem: Its Hamiltonian is the cost, or with a k under the X mixer that of `kofn.mild_penalty`.
+        problem: Its Hamiltonian is the cost, with `kofn.mild_penalty` for what the mixer does not keep.
         gammas: The cost angle of each layer, as in the solver's `details`.
         betas: The mixer angle of each layer.
         mixer: "x", "xy-ring" or "xy-complete".
         penalty: The strength of (sum(x) - k)² under the X mixer. The default follows the coefficients.
+        warm_start: Each variable's chance in the starting state, as in the solver's `details`.
 
     Returns:
         Each outcome's probability and energy.
@@ -114,24 +123,30 @@ def probabilities(
         >>> round(outcomes.of([0]), 2), outcomes.feasible_share
         (0.73, 1.0)
     """
-    ansatz = ansatz_for(problem, mixer, penalty)
+    ansatz = ansatz_for(problem, mixer, penalty, warm_start)
     circuit = Circuit(ansatz.hamiltonian, gammas, betas, mixer=mixer, k=ansatz.k)
 
     def simulate(stop: np.ndarray) -> Distribution:
-        space = space_for(circuit.n, mixer, circuit.k, stop)
+        space = space_for(ansatz, stop)
         state = space.evolve(space.energies(circuit.hamiltonian), circuit.gammas, circuit.betas)
         return Distribution(problem, space, state)
 
     return run_stoppably(simulate, Deadline(None), "Simulating")
 
 
-def ansatz_for(problem: Problem, mixer: Mixer, penalty: float | None) -> Ansatz:
+def ansatz_for(
+    problem: Problem, mixer: Mixer, penalty: float | None, warm_start: Sequence[float] | None
+) -> Ansatz:
     """Plain QAOA's circuit, if the state vector can hold it."""
     if not isinstance(problem, Problem):
         raise InputError(f"Expected a kofn.Problem; got {type(problem).__name__}.")
     check_penalty(mixer, penalty)
     k = checked_count(mixer, problem.n, problem.k)
     check_size(problem.n, k)
+    chances = None if warm_start is None else np.asarray(warm_start, float)
+    if chances is not None and (chances.shape != (problem.n,) or not ((chances > 0) & (chances < 1)).all()):
+        raise InputError(f"warm_start needs a chance between 0 and 1 for each of the {problem.n} variables.")
+    problem = without_constraints(problem)
     if k != problem.k:  # The penalty of edge fixing is too weak here: a deep circuit would leave k.
-        return Ansatz(mild_penalty(problem, penalty).hamiltonian)
-    return Ansatz(problem.hamiltonian, mixer, k)
+        return Ansatz(mild_penalty(problem, penalty).hamiltonian, warm_start=chances)
+    return Ansatz(problem.hamiltonian, mixer, k, chances)

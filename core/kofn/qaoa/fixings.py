@@ -1,5 +1,6 @@
 """The edges fixed so far: substitution into a Hamiltonian, and reconstruction of a whole selection."""
 
+import itertools
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from kofn.model.constraints import Linear
 from kofn.model.hamiltonian import Hamiltonian
 from kofn.model.problem import Problem
 from kofn.qaoa.backend import Term
@@ -53,11 +55,29 @@ class Fixings:
         return min(sum(widths[:order]), len(self.free))
 
     def unpinned(self, problem: Problem) -> Problem:
-        """`problem` on the variables that are not pinned, with what is left of k."""
-        if not self.pinned:
-            return problem
-        k = None if problem.k is None else problem.k - sum(self.pinned.values())
-        return Problem(problem.hamiltonian.fix(self.pinned), k)
+        """`problem` on the variables that are not pinned, with what is left of k and the constraints."""
+        return problem.fix(self.pinned) if self.pinned else problem
+
+    def with_pairs(self, problem: Problem) -> Problem:
+        """`problem` on the free variables, where each other one is pinned, or equals one or its opposite.
+
+        That keeps sums linear, so k becomes one more constraint.
+        """
+        rest = self.unpinned(problem)
+        rows = rest.rows_with_k
+        position = {variable: index for index, variable in enumerate(self.free)}
+        rules = [self.rules.get(v, (1, frozenset([v]))) for v in range(self.n) if v not in self.pinned]
+        signs = np.array([sign for sign, _ in rules], int)
+        followed = np.array([position[factor] for _, (factor,) in rules], int)
+        constraints = []
+        for row, (start, end) in enumerate(itertools.pairwise(rows.starts)):
+            variables, weights = rows.variables[start:end], rows.weights[start:end]
+            merged = np.bincount(followed[variables], signs[variables] * weights)
+            settled = weights[signs[variables] < 0].sum()
+            constraints.append(
+                Linear(dict(enumerate(merged)), rows.lower[row] - settled, rows.upper[row] - settled)
+            )
+        return Problem(self.substitute(rest.hamiltonian), constraints=constraints)
 
     def substitute(self, hamiltonian: Hamiltonian) -> Hamiltonian:
         """A Hamiltonian on the variables that are not pinned, as a spin Hamiltonian on the free ones."""

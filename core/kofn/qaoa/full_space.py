@@ -5,7 +5,8 @@ same transform of the probabilities gives every correlation at once. So the cost
 many terms there are.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -34,6 +35,12 @@ class FullSpace(Space):
     def __init__(self, n: int, stop: np.ndarray) -> None:
         check_width(n)
         super().__init__(n, 1 << n, stop)
+        self._tilts = np.empty(0)
+
+    def warm_start(self, chances: np.ndarray) -> None:
+        """The mixer is X in a basis that is tilted, qubit by qubit, until the start is |+...+>."""
+        super().warm_start(chances)
+        self._tilts = np.arcsin(np.sqrt(chances)) - np.pi / 4
 
     def energies(self, hamiltonian: Hamiltonian) -> np.ndarray:
         table = np.zeros(self.size)
@@ -62,14 +69,36 @@ class FullSpace(Space):
         return np.bitwise_count(np.arange(self.size, dtype=np.uint32)) == k
 
     def mix(self, state: np.ndarray, beta: float) -> None:
-        _mix_all(state[0], state[1], beta, self.stop)
+        with self._tilted(state):
+            _mix_all(state[0], state[1], beta, self.stop)
 
     def unmix(self, state: np.ndarray, adjoint: np.ndarray, beta: float) -> float:
-        derivative = _flip_overlap(adjoint[0], state[1], self.stop)
-        derivative -= _flip_overlap(adjoint[1], state[0], self.stop)
-        self.mix(state, -beta)
-        self.mix(adjoint, -beta)
+        with self._tilted(state), self._tilted(adjoint):
+            derivative = _flip_overlap(adjoint[0], state[1], self.stop)
+            derivative -= _flip_overlap(adjoint[1], state[0], self.stop)
+            for real, imaginary in (state, adjoint):
+                _mix_all(real, imaginary, -beta, self.stop)
         return 2 * derivative
+
+    @contextmanager
+    def _tilted(self, state: np.ndarray) -> Iterator[None]:
+        _tilt(state.reshape(-1), -self._tilts, self.stop)
+        yield
+        _tilt(state.reshape(-1), self._tilts, self.stop)
+
+
+@kernel
+def _tilt(table: np.ndarray, angles: np.ndarray, stop: np.ndarray) -> None:
+    """A real rotation of qubit q by angles[q], which treats the real and the imaginary half alike."""
+    for qubit in range(len(angles)):
+        if is_set(stop):
+            break
+        stride = np.uint64(1 << qubit)
+        cos, sin = np.cos(angles[qubit]), np.sin(angles[qubit])
+        for block in range(np.uint64(0), np.uint64(len(table)), stride + stride):
+            for low in range(block, block + stride):
+                first, second = table[low], table[low + stride]
+                table[low], table[low + stride] = cos * first - sin * second, sin * first + cos * second
 
 
 @kernel

@@ -1,6 +1,7 @@
 """The two penalties: a mild one that steers the circuit, and a sufficient one for the finisher."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,15 +10,17 @@ from kofn.model.centring import active_terms, centred, default_penalty
 from kofn.model.hamiltonian import Hamiltonian
 from kofn.model.penalties import STRENGTH_MARGIN, quadratic_penalty
 from kofn.model.problem import Problem
+from kofn.model.unbalanced import unbalanced_penalty
 from kofn.qaoa.fixings import Fixings
 from kofn.qaoa.mixers import Mixer, checked_count
 
 
 def circuit_hamiltonian(problem: Problem, penalty: float | None = None, *, mixer: Mixer = "x") -> Hamiltonian:
-    """The cost in the first round of edge fixing. Every selection of k keeps its energy.
+    """The cost in the first round of edge fixing. Without constraints, every selection of k keeps its energy.
 
     Args:
         problem: With a k it is centred, unless that would only add gates to a sparse XY circuit.
+            Constraints become penalties as in `kofn.mild_penalty`.
         penalty: The strength of the (sum(x) - k)² that the X mixer needs; by default `default_penalty`.
         mixer: "x", "xy-ring" or "xy-complete".
 
@@ -32,12 +35,17 @@ def circuit_hamiltonian(problem: Problem, penalty: float | None = None, *, mixer
         {(): 1.0, (0, 1): 1.0}
     """
     check_penalty(mixer, penalty)
+    problem = without_constraints(problem)
     if checked_count(mixer, problem.n, problem.k) is not None:
         if 2 * problem.hamiltonian.count_terms("spin").get(2, 0) >= math.comb(problem.n, 2):
             problem = centred(problem)
     elif problem.k is not None:
         problem = quadratic_penalty(centred(problem), penalty_in_use(problem, penalty, mixer))
     return Hamiltonian(problem.n, problem.hamiltonian.arrays("spin").values(), "spin")
+
+
+def without_constraints(problem: Problem) -> Problem:
+    return unbalanced_penalty(problem) if problem.constraints else problem
 
 
 def penalty_in_use(problem: Problem, penalty: float | None, mixer: Mixer) -> float | None:
@@ -52,10 +60,12 @@ def check_penalty(mixer: Mixer, penalty: float | None) -> None:
 
 
 def finishing_problem(problem: Problem, fixings: Fixings, witness: np.ndarray) -> Problem:
-    """The problem on the free variables. Its minima are the best selections of k that obey `fixings`."""
+    """The problem on the free variables. Its minima are the best feasible selections that obey `fixings`."""
     rest = fixings.unpinned(problem)
     if fixings.only_pins:
-        return Problem(rest.hamiltonian, rest.k)
+        return replace(rest, hints={})
+    if problem.constraints:
+        return fixings.with_pairs(problem)
     if rest.k is not None:
         rest = centred(rest)
         bits = np.delete(witness, list(fixings.pinned))

@@ -12,8 +12,9 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from kofn.errors import InputError
 from kofn.model.hamiltonian import Hamiltonian
-from kofn.model.penalties import repair_count
 from kofn.model.problem import Answer, Problem
+from kofn.model.repair import repair
+from kofn.qaoa.ansatz import Schedule, Slopes, check_slopes, ramp
 from kofn.qaoa.backend import OutOfTime
 from kofn.qaoa.distribution import Distribution, ansatz_for
 from kofn.qaoa.mixers import Mixer
@@ -22,6 +23,8 @@ from kofn.qaoa.space import run_stoppably
 from kofn.qaoa.training import MAX_DEPTH, Landscape
 from kofn.runtime.threads import Deadline
 from kofn.solvers.goal import Goal, Searcher, TimeLimit
+from kofn.solvers.solving import solve
+from kofn.solvers.tabu import Tabu
 
 MAX_SHOTS = 10_000_000
 _SHARE_OF_TIME_FOR_TRAINING = 0.75
@@ -36,21 +39,31 @@ class Qaoa(Searcher):
         mixer: "x" holds the count by a penalty. "xy-ring" and "xy-complete" never leave the selections of k.
         gammas: With `betas`, the angles to run in place of trained ones: a number a layer.
         betas: See `gammas`.
-        refine: Train on from the given angles.
+        schedule: "linear-ramp" runs the angles of an anneal in p steps, and trains nothing.
+        slopes: The ramp's largest gamma and beta, in scaled units.
+        refine: Train on from the given angles, or from the ramp.
+        warm_start: Lean the starting state and the mixer towards a classical answer (Egger, Mareček and
+            Woerner, 2021): a chance for each variable, or true for `start` or else a short tabu walk.
+        epsilon: A warm start's chances stay this far from 0 and 1. At 0.5 it is a cold start.
         cvar: Train on the mean energy of just this share of the outcomes, the lowest.
         shots: Measurements of the final circuit.
         penalty: The strength of (sum(x) - k)² under the X mixer. The default follows the coefficients.
         target: Stop at the first shot with this energy or less. Each depth is then measured once trained.
-        start: A selection that the answer is no worse than. It does not enter the circuit.
+        start: A selection that the answer is no worse than.
     """
 
     name = "qaoa"
+    keeps_constraints = True
 
     p: Annotated[int, Field(ge=1, le=MAX_DEPTH)] | None = None
     mixer: Mixer = "x"
     gammas: list[float] | float | None = None
     betas: list[float] | float | None = None
+    schedule: Schedule = "trained"
+    slopes: Slopes | None = None
     refine: bool = False
+    warm_start: bool | list[Annotated[float, Field(ge=0, le=1)]] = False
+    epsilon: Annotated[float, Field(ge=1e-9, le=0.5)] = 0.25
     cvar: Annotated[float, Field(gt=0, le=1)] = 1.0
     shots: Annotated[int, Field(ge=1, le=MAX_SHOTS)] = 4096
     penalty: NonNegativeFloat | None = None
@@ -59,27 +72,35 @@ class Qaoa(Searcher):
 
     def __post_init__(self) -> None:
         check_penalty(self.mixer, self.penalty)
-        gammas, betas = (
-            np.empty(0) if part is None else np.ravel(part) for part in (self.gammas, self.betas)
-        )
-        self._given = (
-            None if self.gammas is None and self.betas is None else (gammas.tolist(), betas.tolist())
-        )
-        if self._given is None and self.refine:
-            raise InputError("refine trains on from given angles. Give gammas and betas too.")
-        if self._given is not None and not len(gammas) == len(betas) == (self.p or len(gammas) or 1):
+        check_slopes(self.schedule, self.slopes)
+        if self.gammas is None and self.betas is None:
+            if self.refine and self.schedule == "trained":
+                raise InputError("refine trains on from other angles. Give gammas and betas, or a schedule.")
+            return
+        if self.schedule != "trained":
+            raise InputError(f"Give gammas and betas or the schedule {self.schedule}, not both.")
+        gammas, betas = (0 if given is None else np.size(given) for given in (self.gammas, self.betas))
+        if not gammas == betas == (self.p or gammas or 1):
             layers = f"Each of the p = {self.p} layers" if self.p else "Each layer"
-            raise InputError(f"{layers} needs a gamma and a beta; got {len(gammas)} and {len(betas)}.")
+            raise InputError(f"{layers} needs a gamma and a beta; got {gammas} and {betas}.")
 
     def default_pool_size(self) -> int | None:
         return 20
 
     def prepare(self, problem: Problem) -> None:
         _compile(self.mixer)
+        if self.warm_start is True:
+            Tabu().prepare(problem)
 
     def search(self, problem: Problem, deadline: TimeLimit, seed: int, goal: Goal) -> Answer:
-        started, time_limit, run = time.monotonic(), deadline.seconds, _Run(self, problem, seed, goal)
-        if goal.start is not None and goal.is_met(problem, Answer(goal.start)):
+        started = time.monotonic()
+        time_limit = deadline.seconds
+        run = _Run(self, problem, seed, goal)
+        if (
+            goal.start is not None
+            and problem.is_feasible(goal.start)
+            and goal.is_met(problem, Answer(goal.start))
+        ):
             return run.answer()
         try:
             share = None if time_limit is None else _SHARE_OF_TIME_FOR_TRAINING * time_limit
@@ -93,14 +114,26 @@ class Qaoa(Searcher):
     def circuits(self, landscape: Landscape) -> Iterator[tuple[list[float], list[float]]]:
         """The gammas and betas of each circuit to measure."""
         ansatz = landscape.ansatz
-        if self._given is not None:
-            yield (
-                ansatz.angles(landscape.descend(ansatz.scaled(*self._given))) if self.refine else self._given
-            )
-        elif self.target is None:
-            yield ansatz.angles(landscape.trained(self.p or 1))
+        p = self.p or 1
+        if self.gammas is not None and self.betas is not None:
+            angles = np.ravel(self.gammas).tolist(), np.ravel(self.betas).tolist()
+        elif self.schedule == "linear-ramp":
+            angles = ansatz.angles(ramp(p, self.slopes))
         else:
-            yield from map(ansatz.angles, landscape.deepening(self.p or 1))
+            depths = [landscape.trained(p)] if self.target is None else landscape.deepening(p)
+            yield from map(ansatz.angles, depths)
+            return
+        yield ansatz.angles(landscape.descend(ansatz.scaled(*angles))) if self.refine else angles
+
+    def chances(self, problem: Problem, seed: int, goal: Goal) -> list[float] | None:
+        """Of each variable in a warm start."""
+        if self.warm_start is False:
+            return None
+        leanings = np.asarray(self.warm_start, float)
+        if self.warm_start is True:
+            selected = goal.start or solve(problem, Tabu(walks=1, moves=problem.n), seed=seed).selected
+            leanings = np.isin(np.arange(problem.n), selected).astype(float)
+        return leanings.clip(self.epsilon, 1 - self.epsilon).tolist()
 
 
 class _Run:
@@ -109,18 +142,21 @@ class _Run:
     def __init__(self, solver: Qaoa, problem: Problem, seed: int, goal: Goal) -> None:
         self._goal = goal
         self._solver, self._problem, self._rng = solver, problem, np.random.default_rng(seed)
-        self._ansatz = ansatz_for(problem, solver.mixer, solver.penalty)
+        chances = solver.chances(problem, seed, goal)
+        self._ansatz = ansatz_for(problem, solver.mixer, solver.penalty, chances)
         self._landscape: Landscape | None = None
-        # The start, and the best shot of each circuit.
+        # The start, and the best shots of each circuit.
         self._candidates = [] if goal.start is None else [goal.start]
         self.details: dict[str, Any] = {
             "simulated": True,
             "mixer": solver.mixer,
             "penalty": None if self._ansatz.k == problem.k else _penalty_in(self._ansatz.hamiltonian),
             "cvar": solver.cvar,
+            "warm_start": chances,
             **dict.fromkeys(("p", "gammas", "betas", "feasible_share", "optimum_share", "mean_energy")),
             "evaluations": 0,
             "shots": 0,
+            "total_shots": 0,
             "feasible_shots": 0,
             "stopped_by_clock": False,
         }
@@ -150,8 +186,11 @@ class _Run:
         if len(reached):
             shots, energies = shots[: reached[0] + 1], energies[: reached[0] + 1]
         feasible = int(np.isfinite(energies).sum())
-        best = shots[np.argmin(energies if feasible else landscape.energies[shots])]
-        self._candidates.append(np.flatnonzero(outcomes.bits([best])[0]).tolist())
+        ranked = shots[np.argsort(energies if feasible else landscape.energies[shots], kind="stable")]
+        firsts = np.sort(np.unique(ranked, return_index=True)[1])[: self._goal.pool]
+        self._candidates += [np.flatnonzero(bits).tolist() for bits in outcomes.bits(ranked[firsts])]
+        if feasible:
+            self._goal.trace.record(energies.min())
         self.details |= {
             "p": len(gammas),
             "gammas": list(gammas),
@@ -161,6 +200,7 @@ class _Run:
             "mean_energy": outcomes.mean_energy,
             "evaluations": self.details["evaluations"] + 1,
             "shots": self.details["shots"] + len(shots),
+            "total_shots": self.details["total_shots"] + self._solver.shots,
             "feasible_shots": self.details["feasible_shots"] + feasible,
         }
         return len(reached) > 0
@@ -171,14 +211,14 @@ class _Run:
             self.details["evaluations"] += self._landscape.evaluations
         if not self._candidates:  # The clock left time for no circuit.
             count = self._rng.binomial(problem.n, 0.5) if k is None else k
-            return Answer(self._rng.permutation(problem.n)[:count].tolist(), details=self.details)
+            self._candidates.append(self._rng.permutation(problem.n)[:count].tolist())
         best = min(
             self._candidates,
-            key=lambda shot: (k not in (None, len(shot)), problem.hamiltonian.energy_of(shot)),
+            key=lambda shot: (not problem.is_feasible(shot), problem.hamiltonian.energy_of(shot)),
         )
-        if k is None:
-            return Answer(best, details=self.details)
-        return Answer(repair_count(problem, best), details=self.details | {"count_before_repair": len(best)})
+        if k is not None:
+            self.details["count_before_repair"] = len(best)
+        return Answer(repair(problem, best), details=self.details, pool=self._candidates)
 
 
 def _penalty_in(penalised: Hamiltonian) -> float:

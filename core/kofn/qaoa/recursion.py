@@ -1,6 +1,7 @@
 """Recursive edge fixing: the rounds, the finish and the reconstruction. A rule picks the edges."""
 
 import copy
+import itertools
 import time
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
@@ -11,15 +12,16 @@ import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt
 
 from kofn.errors import InputError, LimitError, PluginError
+from kofn.model.constraints import Linear
 from kofn.model.hamiltonian import Hamiltonian
-from kofn.model.penalties import repair_count
 from kofn.model.problem import Answer, Problem
+from kofn.model.repair import repair
 from kofn.model.solver import Solver
 from kofn.qaoa.ansatz import Ansatz
 from kofn.qaoa.backend import OutOfTime
 from kofn.qaoa.fixings import Fixings
 from kofn.qaoa.mixers import Mixer
-from kofn.qaoa.penalties import circuit_hamiltonian, finishing_problem, penalty_in_use
+from kofn.qaoa.penalties import circuit_hamiltonian, finishing_problem, penalty_in_use, without_constraints
 from kofn.qaoa.rules import Edge, EdgeRule, Round
 from kofn.qaoa.witness import find_witness
 from kofn.runtime.progress import track
@@ -57,22 +59,33 @@ class _Reduction:
     witness: np.ndarray
     rounds: list[dict[str, Any]] = field(default_factory=list)
 
-    def fix_first_allowed(self, this: Round, edges: Iterable[Edge], rng: np.random.Generator) -> str | None:
-        """Fix the first edge that leaves a selection of k, or say why there is none."""
-        k, order = self.problem.k, max(2, self.problem.hamiltonian.order)
+    def fix_first_allowed(
+        self, this: Round, edges: Iterable[Edge], rng: np.random.Generator, deadline: Deadline
+    ) -> str | None:
+        """Fix the first edge that leaves a feasible selection, or say why there is none."""
+        order = max(2, self.problem.hamiltonian.order)
         reason = None
-        for skipped, proposal in zip(range(_MOST_EDGES_TRIED), edges, strict=False):
+        tried = 0
+        for skipped, proposal in enumerate(itertools.islice(edges, 2 * len(this.terms) + _MOST_EDGES_TRIED)):
             edge = _checked_edge(proposal, this)
-            reason = "no proposed edge leaves a selection of k at an order that can be finished"
+            reason = "no proposed edge leaves a feasible selection at an order that can be finished"
+            if self.problem.constraints and len(edge.term) > 2:  # It would make them nonlinear.
+                continue
+            tried += 1
+            if tried > _MOST_EDGES_TRIED:
+                break
+            if tried > 1 and deadline.check():
+                raise OutOfTime
             term = tuple(self.fixings.free[qubit] for qubit in edge.term)
             fixings = self.fixings.with_edge(term, edge.sign)
             if fixings.highest_order(order) > max(MAX_GROWN_ORDER, order):
                 continue
-            witness = self.witness if k is None else find_witness(fixings, k, self.witness, rng)
+            witness = find_witness(fixings, self.problem, self.witness, rng)
             if witness is not None:
                 facts = {"eliminated": self.fixings.least_used(term), "skipped": skipped}
                 self.rounds.append({"term": list(term), "sign": edge.sign} | this.details(edge.term) | facts)
-                self.fixings, self.witness = fixings, witness
+                self.fixings = fixings
+                self.witness = witness
                 return None
         if reason is None and this.is_measured and not this.significant.any():
             return "no correlation stands above the noise"
@@ -106,6 +119,8 @@ class EdgeFixingSolver(Searcher):
         start: A selection to improve on. The finish begins there, unless a fixed edge has ruled it out.
     """
 
+    keeps_constraints = True
+
     rounds: NonNegativeInt | None = None
     cutoff: NonNegativeInt | None = None
     finish: str | Solver = "auto"
@@ -127,17 +142,19 @@ class EdgeFixingSolver(Searcher):
 
     def prepare(self, problem: Problem) -> None:
         small = Hamiltonian.from_binary({(0, 1, 2): 1.0, (1, 2, 3): -1.0}, n=6)
+        constraints = [Linear({0: 1, 1: 2, 2: 3}, upper=3)] if problem.constraints else []
         for k in (3, None):
-            self._finisher.prepare(adapt(Problem(small, k), self._finisher))
+            self._finisher.prepare(adapt(Problem(small, k, constraints=constraints), self._finisher))
 
     def search(self, problem: Problem, deadline: TimeLimit, seed: int, goal: Goal) -> Answer:
-        started, time_limit = time.monotonic(), deadline.seconds
+        started = time.monotonic()
+        time_limit = deadline.seconds
         deadline = TimeLimit(None if time_limit is None else _SHARE_OF_TIME_FOR_FIXING * time_limit)
         rng = np.random.default_rng(seed)
-        reduction = _Reduction(problem, Fixings(problem.n), rng.permutation(problem.n) < (problem.k or 0))
-        if goal.start is not None:
-            reduction.witness = np.isin(np.arange(problem.n), goal.start)
-        is_done = goal.start is not None and goal.is_met(problem, Answer(goal.start))
+        at_random = np.flatnonzero(rng.permutation(problem.n) < (problem.k or 0)).tolist()
+        known = repair(problem, at_random if goal.start is None else goal.start)
+        reduction = _Reduction(problem, Fixings(problem.n), np.isin(np.arange(problem.n), known))
+        is_done = goal.start is not None and goal.is_met(problem, Answer(known))
         rounds = 0 if is_done else self._planned_rounds(problem.n)
         ranker = self.ranker(problem, rounds, deadline)
         stopped = "the start meets the target" if is_done else None
@@ -148,14 +165,13 @@ class EdgeFixingSolver(Searcher):
         except OutOfTime:
             stopped = "the time limit was reached"
             deadline.reached = True
-        details = {**ranker.details(), "rounds": reduction.rounds, "stopped_early": stopped}
-        details["stopped_by_clock"] = deadline.reached
-        rest = finishing_problem(problem, reduction.fixings, reduction.witness)
         left = None if time_limit is None else max(time_limit - (time.monotonic() - started), time_limit / 10)
-        answer = self._finish(reduction, self._aimed_finisher(reduction, goal), rest, left, seed, details)
-        if goal.start is None:
-            return answer
-        return replace(answer, selected=min(answer.selected, goal.start, key=problem.hamiltonian.energy_of))
+        answer = self._finish(reduction, goal, left, seed)
+        details = {**ranker.details(), "rounds": reduction.rounds, "stopped_early": stopped, **answer.details}
+        details["stopped_by_clock"] |= deadline.reached
+        if goal.start is not None:
+            answer = replace(answer, selected=min(answer.selected, known, key=problem.hamiltonian.energy_of))
+        return replace(answer, details=details)
 
     def _aimed_finisher(self, reduction: _Reduction, goal: Goal) -> Solver:
         """The finisher with this solver's target and start, where it takes them and has none of its own."""
@@ -186,6 +202,7 @@ class EdgeFixingSolver(Searcher):
         rest = reduction.fixings.unpinned(reduction.problem)
         if rest.k in (0, rest.n):
             return "only one selection is left"
+        rest = without_constraints(rest)
         penalty = penalty_in_use(rest, self.penalty, ranker.mixer)
         hamiltonian = reduction.fixings.substitute(circuit_hamiltonian(rest, penalty, mixer=ranker.mixer))
         if not hamiltonian.order:
@@ -193,41 +210,48 @@ class EdgeFixingSolver(Searcher):
         this = ranker.round(Ansatz(hamiltonian, ranker.mixer, rest.k), reduction.fixings.free.copy(), rng)
         if not this.terms:
             return "the sparsifier left no terms"
-        if reason := reduction.fix_first_allowed(this, ranker.rule.rank(this, rng), rng):
+        if reason := reduction.fix_first_allowed(this, ranker.rule.rank(this, rng), rng, deadline):
             return reason
         reduction.rounds[-1] |= {"variables": hamiltonian.n, "penalty": penalty}
         return None
 
-    def _finish(
-        self,
-        reduction: _Reduction,
-        finisher: Solver,
-        rest: Problem,
-        left: float | None,
-        seed: int,
-        details: dict[str, Any],
-    ) -> Answer:
-        problem, name = reduction.problem, getattr(finisher, "name", type(finisher).__name__)
+    def _finish(self, reduction: _Reduction, goal: Goal, left: float | None, seed: int) -> Answer:
+        problem, fixings = reduction.problem, reduction.fixings
+        finisher = self._aimed_finisher(reduction, goal)
+        rest = finishing_problem(problem, fixings, reduction.witness)
         limit = min((seconds for seconds in (left, self._finish_limit) if seconds is not None), default=None)
         try:
-            result = solve(rest, finisher, time_limit=limit, seed=seed)
+            result = solve(rest, finisher, time_limit=limit, seed=seed, pool=goal.pool)
         except LimitError as error:
             raise LimitError(
                 f"The finish cannot take what is left after {len(reduction.rounds)} fixed edges. {error}"
             ) from error
-        selected = reduction.fixings.reconstruct(result.selected)
-        details["stopped_by_clock"] |= bool(result.details.get("stopped_by_clock"))
-        details["finish"] = {
-            "solver": name,
-            "variables": rest.n,
-            "order": rest.hamiltonian.order,
-            "status": result.status,
-            "details": result.details,
+        selected = fixings.reconstruct(result.selected)
+        details: dict[str, Any] = {
+            "stopped_by_clock": bool(result.details.get("stopped_by_clock")),
+            "finish": {
+                "solver": getattr(finisher, "name", type(finisher).__name__),
+                "variables": rest.n,
+                "order": rest.hamiltonian.order,
+                "status": result.status,
+                "details": result.details,
+            },
         }
         if problem.k is not None:
             repaired = 0 if rest.k is None else result.details.get("count_before_repair", rest.k) - rest.k
             details["count_before_repair"] = len(selected) + repaired
-            selected = repair_count(problem, selected)
+        # Energies above the witness's may belong to states with a wrong count.
+        feasible_up_to = problem.hamiltonian.energy(reduction.witness)
+        began = time.perf_counter() - goal.trace.started - result.seconds
+        answer = Answer(
+            repair(problem, selected),
+            details=details,
+            pool=[fixings.reconstruct(other) for other, _ in result.pool[1:]],
+            trace=[(began + seconds, energy) for seconds, energy in result.trace if energy <= feasible_up_to],
+        )
         if reduction.rounds:  # A fixed edge may have cut off the optimum, so nothing is proved.
-            return Answer(selected, details=details)
-        return Answer(selected, optimal=result.status == "optimal", bound=result.bound, details=details)
+            return answer
+        is_pool_proved = bool(result.details.get("pool_optimal"))
+        return replace(
+            answer, optimal=result.status == "optimal", bound=result.bound, pool_optimal=is_pool_proved
+        )

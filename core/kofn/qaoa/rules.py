@@ -120,7 +120,7 @@ class EdgeRule(ABC):
             rng: The source of any chance, so that the seed fixes the answer.
 
         Returns:
-            Edges, of which the core fixes the first that leaves a selection of k. With none, it finishes.
+            Edges, of which the core fixes the first that leaves a feasible selection. With none, it finishes.
         """
 
 

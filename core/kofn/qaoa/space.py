@@ -12,6 +12,7 @@ import numpy as np
 
 from kofn.errors import InputError
 from kofn.model.hamiltonian import Hamiltonian
+from kofn.model.terms import all_subsets
 from kofn.qaoa.backend import OutOfTime, Term
 from kofn.runtime.kernels import kernel
 from kofn.runtime.threads import Deadline, Workers
@@ -30,7 +31,17 @@ class Space(ABC):
     """
 
     def __init__(self, n: int, size: int, stop: np.ndarray) -> None:
-        self.n, self.size, self.stop = n, size, stop
+        self.n = n
+        self.size = size
+        self.stop = stop
+        self._start: np.ndarray | float = size**-0.5
+
+    def warm_start(self, chances: np.ndarray) -> None:
+        """Start where qubit q is set with the chance chances[q]. A subclass turns its mixer to match."""
+        halved_log_odds = np.log(chances / (1 - chances)) / 2
+        logs = self.energies(Hamiltonian(self.n, [(all_subsets(self.n, 1), halved_log_odds)]))
+        amplitudes = np.exp(logs - logs.max())
+        self._start = amplitudes / np.sqrt(np.square(amplitudes).sum())
 
     @abstractmethod
     def energies(self, hamiltonian: Hamiltonian) -> np.ndarray:
@@ -61,9 +72,9 @@ class Space(ABC):
         """Undo the mixer in both states, and return the derivative of 2 Re <adjoint|state> by beta."""
 
     def evolve(self, energies: np.ndarray, gammas: Sequence[float], betas: Sequence[float]) -> np.ndarray:
-        """The state after the layers, from equal amplitudes."""
+        """The state after the layers, from equal amplitudes or a warm start."""
         state = np.zeros((2, self.size))
-        state[0] = self.size**-0.5
+        state[0] = self._start
         for gamma, beta in zip(gammas, betas, strict=True):
             _turn_phases(state[0], state[1], energies, gamma)
             self.mix(state, beta)

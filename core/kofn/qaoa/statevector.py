@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from kofn.qaoa.ansatz import Ansatz
 from kofn.qaoa.backend import Backend, Circuit, Correlations, Plan, Term
 from kofn.qaoa.full_space import FullSpace, check_width
-from kofn.qaoa.mixers import MIXERS, Mixer
+from kofn.qaoa.mixers import MIXERS
 from kofn.qaoa.space import Space, probabilities_in, run_stoppably
 from kofn.qaoa.subspace import Subspace, check_selections
 from kofn.runtime.threads import Deadline
@@ -37,7 +38,7 @@ class StateVector(Backend):
         """Exact values, with errors of 0. The seed is not used."""
 
         def simulate(stop: np.ndarray) -> np.ndarray:
-            space = space_for(circuit.n, circuit.mixer, circuit.k, stop)
+            space = space_for(Ansatz(circuit.hamiltonian, circuit.mixer, circuit.k), stop)
             state = space.evolve(space.energies(circuit.hamiltonian), circuit.gammas, circuit.betas)
             return space.correlations(probabilities_in(state), terms)
 
@@ -48,9 +49,13 @@ class StateVector(Backend):
         return {"simulated": True, "simulator": "statevector"}
 
 
-def space_for(n: int, mixer: Mixer, k: int | None, stop: np.ndarray) -> Space:
-    """`k` is the count that the mixer keeps."""
-    return FullSpace(n, stop) if k is None else Subspace(n, k, mixer, stop)
+def space_for(ansatz: Ansatz, stop: np.ndarray) -> Space:
+    space = (
+        FullSpace(ansatz.n, stop) if ansatz.k is None else Subspace(ansatz.n, ansatz.k, ansatz.mixer, stop)
+    )
+    if ansatz.warm_start is not None:
+        space.warm_start(ansatz.warm_start)
+    return space
 
 
 def check_size(n: int, k: int | None) -> None:

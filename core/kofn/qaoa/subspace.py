@@ -40,6 +40,7 @@ class Subspace(Space):
         super().__init__(n, math.comb(n, k), stop)
         self._k, self._inverted, self._members = k, 2 * k > n, min(k, n - k)
         self._pairs = xy_pairs(mixer, n)
+        self._leans = np.zeros(len(self._pairs))
         # Row m, column c: C(c, m).
         self._binomials = np.ones((self._members + 1, n + 1), np.int64)
         for above, row in itertools.pairwise(self._binomials):
@@ -48,6 +49,13 @@ class Subspace(Space):
         if self._members:
             _join_faces(self._joined, self._members, self._binomials, stop)
         self.check_stop()
+
+    def warm_start(self, chances: np.ndarray) -> None:
+        """Each pair's gate turns about an axis that leans towards its likelier qubit, as the start does."""
+        super().warm_start(chances)
+        odds = (chances / (1 - chances)) ** (-1 if self._inverted else 1)
+        first, second = odds[self._pairs.T]
+        self._leans = (first - second) / (first + second)
 
     def energies(self, hamiltonian: Hamiltonian) -> np.ndarray:
         by_order = hamiltonian.arrays("binary")
@@ -95,10 +103,10 @@ class Subspace(Space):
         return np.full(self.size, k == self._k)
 
     def mix(self, state: np.ndarray, beta: float) -> None:
-        _mix(state, self._joined, self._pairs, beta, self.stop)
+        _mix(state, self._joined, self._pairs, self._leans, beta, self.stop)
 
     def unmix(self, state: np.ndarray, adjoint: np.ndarray, beta: float) -> float:
-        return _unmix(state, adjoint, self._joined, self._pairs, beta, self.stop)
+        return _unmix(state, adjoint, self._joined, self._pairs, self._leans, beta, self.stop)
 
     def _numbers(self, sets: np.ndarray) -> np.ndarray:
         return self._binomials[np.arange(1, sets.shape[1] + 1), sets].sum(axis=1)
@@ -168,23 +176,32 @@ def _sums_onto_faces(values: np.ndarray, size: int, binomials: np.ndarray, stop:
 
 
 @kernel
-def _rotate(state: np.ndarray, one: np.uint32, other: np.uint32, cos: float, sin: float) -> None:
+def _rotate(state: np.ndarray, one: np.uint32, other: np.uint32, cos: float, x: float, z: float) -> None:
+    """cos - i (x X + z Z) on the two amplitudes."""
     a, b, c, d = state[0, one], state[1, one], state[0, other], state[1, other]
-    state[0, one], state[1, one] = cos * a + sin * d, cos * b - sin * c
-    state[0, other], state[1, other] = cos * c + sin * b, cos * d - sin * a
+    state[0, one], state[1, one] = cos * a + x * d + z * b, cos * b - x * c - z * a
+    state[0, other], state[1, other] = cos * c + x * b - z * d, cos * d - x * a + z * c
 
 
 @kernel
-def _mix(state: np.ndarray, joined: np.ndarray, pairs: np.ndarray, beta: float, stop: np.ndarray) -> None:
+def _overlap(adjoint: np.ndarray, left: np.uint32, state: np.ndarray, right: np.uint32) -> float:
+    return adjoint[0, left] * state[1, right] - adjoint[1, left] * state[0, right]
+
+
+@kernel
+def _mix(
+    state: np.ndarray, joined: np.ndarray, pairs: np.ndarray, leans: np.ndarray, beta: float, stop: np.ndarray
+) -> None:
     """A pair's gate rotates every two selections that are one face with either qubit added."""
     cos, sin = np.cos(beta), np.sin(beta)
     for pair in range(len(pairs)):
         if is_set(stop):
             break
         ones, others = joined[pairs[pair, 0]], joined[pairs[pair, 1]]
+        x, z = np.sqrt(1 - leans[pair] ** 2), leans[pair]
         for face in range(len(ones)):
             if ones[face] | others[face] >= 0:
-                _rotate(state, np.uint32(ones[face]), np.uint32(others[face]), cos, sin)
+                _rotate(state, np.uint32(ones[face]), np.uint32(others[face]), cos, sin * x, sin * z)
 
 
 @kernel
@@ -193,6 +210,7 @@ def _unmix(
     adjoint: np.ndarray,
     joined: np.ndarray,
     pairs: np.ndarray,
+    leans: np.ndarray,
     beta: float,
     stop: np.ndarray,
 ) -> float:
@@ -201,12 +219,12 @@ def _unmix(
         if is_set(stop):
             break
         ones, others = joined[pairs[pair, 0]], joined[pairs[pair, 1]]
+        x, z = np.sqrt(1 - leans[pair] ** 2), leans[pair]
         for face in range(len(ones)):
             if ones[face] | others[face] >= 0:
                 one, other = np.uint32(ones[face]), np.uint32(others[face])
-                inwards = adjoint[0, one] * state[1, other] - adjoint[1, one] * state[0, other]
-                outwards = adjoint[0, other] * state[1, one] - adjoint[1, other] * state[0, one]
-                total += inwards + outwards
-                _rotate(state, one, other, cos, sin)
-                _rotate(adjoint, one, other, cos, sin)
+                total += x * (_overlap(adjoint, one, state, other) + _overlap(adjoint, other, state, one))
+                total += z * (_overlap(adjoint, one, state, one) - _overlap(adjoint, other, state, other))
+                _rotate(state, one, other, cos, sin * x, sin * z)
+                _rotate(adjoint, one, other, cos, sin * x, sin * z)
     return 2 * total

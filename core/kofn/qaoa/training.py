@@ -73,7 +73,7 @@ class Landscape:
 
     def __init__(self, ansatz: Ansatz, stop: np.ndarray, cvar: float = 1.0) -> None:
         self.ansatz, self._cvar = ansatz, cvar
-        self.space = space_for(ansatz.n, ansatz.mixer, ansatz.k, stop)
+        self.space = space_for(ansatz, stop)
         self.energies = self.space.energies(ansatz.hamiltonian)
         self.energies -= self.energies.mean()
         self._quantiles = _Quantiles(self.energies, self.space) if cvar < 1 else None

@@ -1,20 +1,42 @@
-"""A selection of exactly k that obeys the fixings. It proves that they leave one, and ignores the energy."""
+"""A feasible selection that obeys the fixings. It proves that they leave one, and ignores the energy."""
+
+from dataclasses import replace
 
 import numpy as np
 
+from kofn.errors import Infeasible, SolverError
+from kofn.model.hamiltonian import Hamiltonian
+from kofn.model.problem import Problem
+from kofn.model.repair import repair
 from kofn.qaoa.fixings import Fixings
 
 _TRIED_BITS = 13
+_REPAIR_SECONDS = 1.0
 
 
-def find_witness(fixings: Fixings, k: int, near: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
-    """Bits with k set that obey `fixings`: `near` if it does, or None if none were found.
-
-    Groups of variables that share no rule are independent, so their counts add. The search is complete
-    unless a group has more than 13 free variables; such a group is sampled.
-    """
-    if fixings.reconstruct(tuple(np.flatnonzero(near[fixings.free]))) == np.flatnonzero(near).tolist():
+def find_witness(
+    fixings: Fixings, problem: Problem, near: np.ndarray, rng: np.random.Generator
+) -> np.ndarray | None:
+    """Feasible bits that obey `fixings`: `near` if it does, or None if none were found."""
+    nearest = tuple(np.flatnonzero(near[fixings.free]).tolist())
+    if fixings.reconstruct(nearest) == np.flatnonzero(near).tolist():
         return near
+    if problem.constraints:
+        try:
+            rest = fixings.with_pairs(replace(problem, hamiltonian=Hamiltonian(problem.n)))
+            nearest = tuple(repair(rest, nearest, _REPAIR_SECONDS))
+        except (Infeasible, SolverError):
+            return None
+    elif problem.k is not None:
+        return _with_count(fixings, problem.k, near, rng)
+    return np.isin(np.arange(problem.n), fixings.reconstruct(nearest))
+
+
+def _with_count(fixings: Fixings, k: int, near: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
+    """Groups of variables that share no rule are independent, so their counts add.
+
+    The search is complete unless a group has more than 13 free variables; such a group is sampled.
+    """
     groups = _groups(fixings)
     settings = [_settings_by_count(fixings, group, near, rng) for group in groups]
     reachable = [1]  # Bit c of entry g: the first g groups can hold c set bits.
