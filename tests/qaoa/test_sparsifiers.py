@@ -30,6 +30,16 @@ def test_random_tail_leaves_as_many_terms_as_asked(rng, keep, count):
         assert sum(len(term) > 1 for term in thinned(terms, seed, keep=keep)) == count
 
 
+def test_the_papers_recipe_keeps_a_head_and_adds_surrogates_for_the_rest():
+    draws = [thinned(SPINS, seed, keep=2, surrogates=1) for seed in range(600)]
+    for term, weight in SPINS.items():
+        seen = np.array([draw.get(term, 0.0) for draw in draws])
+        is_kept = len(term) < 2 or abs(weight) >= 1
+        assert set(seen.round(9)) == ({weight} if is_kept else {0.0, np.sign(weight) * 1.7})
+        assert seen.mean() == pytest.approx(weight, abs=0.1)
+    assert {len(draw) for draw in draws} == {5}
+
+
 def test_random_tail_follows_its_seed(rng):
     terms = random_terms(rng, 6, 3)
     assert thinned(terms, 1) == thinned(terms, 1) != thinned(terms, 2)

@@ -1,7 +1,9 @@
 """Keep the heavy terms, and let a random few of the light ones stand for all of them."""
 
+from dataclasses import replace
+
 import numpy as np
-from pydantic import NonNegativeFloat
+from pydantic import NonNegativeFloat, NonNegativeInt
 
 from kofn.model.hamiltonian import Hamiltonian
 from kofn.model.problem import Problem
@@ -13,38 +15,49 @@ from kofn.sparsifiers.truncate import count_to_keep
 class RandomTail(Sparsifier):
     """Keep the large spin terms, and raise a random few of the small ones to a threshold, without bias.
 
-    A coefficient c below the threshold t becomes sign(c) t with probability |c| / t, and else 0.
+    A small coefficient c becomes sign(c) t with probability |c| / t, and else 0 (Q4Bio, section 3.2.1).
     """
 
     name = "random-tail"
 
-    def __init__(self, keep: int | float | None = None, threshold: NonNegativeFloat | None = None) -> None:
+    def __init__(
+        self,
+        keep: int | float | None = None,
+        threshold: NonNegativeFloat | None = None,
+        surrogates: NonNegativeInt | None = None,
+    ) -> None:
         """
         Args:
             keep: Set t so that this share (a float) or count (an int) of the terms of order 2 and above
-                is left, large and small together. With neither option it is 0.5.
+                is left, large and small together. Without a threshold it is 0.5 by default.
             threshold: t itself. With both options, the higher t holds.
+            surrogates: The paper's recipe: `keep` counts only the largest terms, which stay as they are,
+                and this many more stand for the rest.
         """
         self.keep = 0.5 if keep is None and threshold is None else keep
         self.threshold = threshold
+        self.surrogates = surrogates
         count_to_keep(self.keep or 0, 0)
 
     def sparsify(self, problem: Problem, *, seed: int) -> Problem:
         by_order = problem.hamiltonian.arrays("spin")
         blocks = [terms for order, terms in by_order.items() if order < 2]
         thinned = [terms for order, terms in by_order.items() if order >= 2]
-        magnitudes = np.concatenate([np.empty(0), *(np.abs(terms.coefficients) for terms in thinned)])
-        threshold = self.threshold or 0.0
-        if self.keep is not None:
-            threshold = max(threshold, _threshold_for(magnitudes, count_to_keep(self.keep, len(magnitudes))))
-        kept = magnitudes >= threshold
-        tail = ~kept
-        kept[tail] = _draw(magnitudes[tail] / threshold, np.random.default_rng(seed))
+        weights = np.concatenate([np.empty(0), *(terms.coefficients for terms in thinned)])
+        magnitudes = np.abs(weights)
+        count = len(weights) if self.keep is None else count_to_keep(self.keep, len(weights))
+        tail = np.ones(len(weights), bool)
+        if self.surrogates is not None:
+            tail[np.argsort(-magnitudes, kind="stable")[: count if self.keep else 0]] = False
+            count = min(self.surrogates, int(tail.sum()))
+        threshold = max(self.threshold or 0.0, _threshold_for(magnitudes[tail], count))
+        tail &= magnitudes < threshold
+        drawn = _draw(magnitudes[tail] / threshold, np.random.default_rng(seed))
+        weights[tail] = np.where(drawn, np.copysign(threshold, weights[tail]), 0.0)
         for terms in thinned:
-            own, kept = np.split(kept, [len(terms.coefficients)])
-            indices, coefficients = terms.where(own)
-            blocks.append(Terms(indices, np.copysign(np.abs(coefficients).clip(min=threshold), coefficients)))
-        return Problem(Hamiltonian(problem.n, blocks, "spin"), problem.k)
+            own, weights = np.split(weights, [len(terms.coefficients)])
+            blocks.append(Terms(terms.indices, own))
+        return replace(problem, hamiltonian=Hamiltonian(problem.n, blocks, "spin"), hints={})
 
 
 def _threshold_for(magnitudes: np.ndarray, count: int) -> float:
