@@ -18,6 +18,8 @@ class CirqBackend(kofn.qaoa.Backend):
     That holds with measurements inside the circuit too, since every outcome leads to the same state.
     """
 
+    mixers = ("x", "xy-ring", "xy-complete")
+
     def __init__(self, shots: int, phasor: str) -> None:
         self._shots, self._phasor = shots, phasor
         self._deadline = kofn.Deadline(None)
@@ -31,7 +33,6 @@ class CirqBackend(kofn.qaoa.Backend):
     def correlations(
         self, circuit: kofn.qaoa.Circuit, terms: Sequence[kofn.qaoa.Term], seed: int = 0
     ) -> kofn.qaoa.Correlations:
-        self.check_mixer(circuit.mixer)
         order = circuit.hamiltonian.order
         row = 2 * order - 1 if self._phasor == "constant-depth" and order > 1 else 0
         _check_width(circuit.n, row)

@@ -14,12 +14,17 @@ def cubic(n):
     return kofn.Hamiltonian.from_spin({term: rng.normal() / len(term) ** 2 for term in terms})
 
 
-def test_the_circuit_gives_the_cores_correlations():
+@pytest.mark.parametrize(
+    ("mixer", "k"), [("x", None), ("xy-ring", 1), ("xy-ring", 2), ("xy-complete", 3), ("xy-complete", 4)]
+)
+def test_the_circuit_gives_the_cores_correlations(mixer, k):
     hamiltonian, angles = cubic(5), ([0.3, 0.5], [-0.4, -0.2])
     terms, qubits = list(hamiltonian.spin_terms()), cirq.LineQubit.range(5)
     observables = [cirq.PauliString({qubits[v]: cirq.Z for v in term}) for term in terms]
-    values = cirq.Simulator().simulate_expectation_values(qaoa_circuit(hamiltonian, *angles), observables)
-    exact = kofn.qaoa.StateVector().correlations(kofn.qaoa.Circuit(hamiltonian, *angles), terms).values
+    gates = qaoa_circuit(hamiltonian, *angles, mixer=mixer, k=k)
+    values = cirq.Simulator().simulate_expectation_values(gates, observables)
+    circuit = kofn.qaoa.Circuit(hamiltonian, *angles, mixer=mixer, k=k)
+    exact = kofn.qaoa.StateVector().correlations(circuit, terms).values
     np.testing.assert_allclose(values, exact, atol=1e-5)
 
 
@@ -33,9 +38,12 @@ def test_shots_agree_with_the_state_vector_within_their_errors(phasor):
     assert errors.max() < 0.012
 
 
-def test_the_solver_fixes_the_edges_that_the_core_does():
+@pytest.mark.parametrize("mixer", ["x", "xy-ring", "xy-complete"])
+def test_the_solver_fixes_the_edges_that_the_core_does(mixer):
     problem = kofn.Problem(cubic(7), 3)
-    ours, cores = (kofn.solve(problem, name, rounds=2).details for name in ("cirq-hrqaoa", "hrqaoa"))
+    ours, cores = (
+        kofn.solve(problem, name, rounds=2, mixer=mixer).details for name in ("cirq-hrqaoa", "hrqaoa")
+    )
     assert [(e["term"], e["sign"]) for e in ours["rounds"]] == [
         (e["term"], e["sign"]) for e in cores["rounds"]
     ]

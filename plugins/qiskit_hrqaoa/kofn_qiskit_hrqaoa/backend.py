@@ -1,6 +1,7 @@
 """Correlations from Qiskit, on a simulator or on hardware."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from qiskit.transpiler import Target
@@ -11,7 +12,6 @@ from kofn_qiskit_hrqaoa.compiling import Compiled, compile_for
 from kofn_qiskit_hrqaoa.hardware import Hardware
 from kofn_qiskit_hrqaoa.jobs import Method
 from kofn_qiskit_hrqaoa.simulation import Simulation
-from kofn_qiskit_hrqaoa.solver import QiskitHrqaoa
 
 MAX_TERMS = 20_000
 # Each twirl is a simulation of its own, and Aer's readout error has no bias to average out.
@@ -23,16 +23,26 @@ class QiskitBackend(kofn.qaoa.Backend):
 
     mixers = ("x", "xy-ring", "xy-complete")
 
-    def __init__(self, options: QiskitHrqaoa) -> None:
-        self._device = device = options.device
-        self._noise_scale, paid = options.noise_scale, devices.is_paid(device)
-        twirls = _TWIRLS_PAID if paid else _TWIRLS_SIMULATED
-        self._method = Method(options.route, options.mitigation, options.shots, twirls)
+    def __init__(
+        self,
+        device: devices.Device,
+        *,
+        noise_scale: float,
+        route: str,
+        mitigation: str,
+        shots: int,
+        ledger: Path,
+        max_shots: int,
+    ) -> None:
+        self._device = device
+        self._noise_scale = noise_scale
         self._runner: Hardware | Simulation
-        if paid:
-            self._runner = Hardware(device, self._method, options.ledger_path, options.max_shots)
+        if devices.is_paid(device):
+            self._method = Method(route, mitigation, shots, _TWIRLS_PAID)
+            self._runner = Hardware(device, self._method, ledger, max_shots)
         else:
-            self._runner = Simulation(device, self._method, options.noise_scale)
+            self._method = Method(route, mitigation, shots, _TWIRLS_SIMULATED)
+            self._runner = Simulation(device, self._method, noise_scale)
         self._deadline = kofn.Deadline(None)
         self._jobs = 0
         self._circuits: list[dict[str, Any]] = []

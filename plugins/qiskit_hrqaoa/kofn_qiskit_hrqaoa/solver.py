@@ -92,4 +92,12 @@ class QiskitHrqaoa(kofn.qaoa.TransferSolver):
     def backend(self) -> kofn.qaoa.Backend:
         from kofn_qiskit_hrqaoa.backend import QiskitBackend
 
-        return QiskitBackend(self)
+        return QiskitBackend(
+            self.device,
+            noise_scale=self.noise_scale,
+            route=self.route,
+            mitigation=self.mitigation,
+            shots=self.shots,
+            ledger=self.ledger_path,
+            max_shots=self.max_shots,
+        )
