@@ -14,7 +14,7 @@ from kofn import images
 from kofn.images.pool import PixelPool
 from reference import needs_data
 
-SELECTING = ["repick", "qubo", "anneal", "greedy", "random", "grid", "lasso"]
+SELECTING = ["repick", "diagnostic", "qubo", "anneal", "greedy", "random", "grid", "lasso"]
 
 
 def bits(a, b):
@@ -201,6 +201,21 @@ def test_the_default_mask_beats_the_grid_and_greedy_on_real_images(name):
     found = images.compare_methods(data, 25, ["repick", "greedy", "grid"], runs=1)
     repick, greedy, grid = (runs[0].mse for runs in found.runs.values())
     assert repick < min(0.82 * grid, greedy)
+
+
+def test_the_diagnostic_mask_finds_a_faint_spot_that_tells_the_label():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(2, size=600)
+    values = 0.5 + 0.03 * rng.normal(size=(600, 8, 8))
+    values[:, :, :4] += 0.07 * rng.normal(size=(600, 4, 1)).repeat(2, axis=1)
+    values[:, 6, 6] += 0.1 * labels
+    data = images.ImageSet(
+        images.Images(values[:400], labels[:400]), images.Images(values[400:], labels[400:])
+    )
+    runs = images.compare_methods(data, 4, ["diagnostic", "repick"], runs=1).runs
+    assert runs["diagnostic"][0].accuracy > 0.9 > 0.6 > runs["repick"][0].accuracy
+    with pytest.raises(kofn.InputError, match="diagnostic needs training images of at least two classes"):
+        images.choose_mask(images.Images(values), 4, "diagnostic")
 
 
 def test_the_stored_mask_opens():

@@ -10,7 +10,7 @@ from kofn.cli.output import AsJson, note, show
 from kofn.cli.search_options import RunOptions
 from kofn.errors import InputError
 
-_METHODS = "repick, qubo, anneal, greedy, random, grid, lasso, spca, autoencoder"
+_METHODS = "repick, diagnostic, qubo, anneal, greedy, random, grid, lasso, spca, autoencoder"
 
 
 @dataclass

@@ -44,15 +44,11 @@ def lasso_pixels(pool: PixelPool, k: int, seed: int) -> PickedPixels:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import lars_path_gram
 
-    images = pool.images
-    targets = np.column_stack([indicator for label in pool.labels for indicator in _indicators(label)])
-    shares = targets.mean(axis=0)
-    products = sum(images.scaled(rows, pool.pixels).T @ (targets[rows] - shares) for rows in images.batches())
     scatter = pool.moments.covariance - RIDGE * np.eye(len(pool.mean))
     # One channel of a pixel that varies may be constant.
     spread = np.sqrt(np.maximum(scatter.diagonal(), _LEAST_SCATTER))
     correlations = scatter / np.outer(spread, spread)
-    with_targets = products / spread[:, None] / np.sqrt(len(images) * shares * (1 - shares))
+    with_targets = pool.class_products / spread[:, None] / np.linalg.norm(pool.classes, axis=0)
     entry_penalty = np.zeros(len(spread))
     for with_target in with_targets.T:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -61,7 +57,7 @@ def lasso_pixels(pool: PixelPool, k: int, seed: int) -> PickedPixels:
                 correlations,
                 n_samples=1,
                 method="lasso",
-                max_iter=_PATH_STEPS_PER_VALUE * k * images.channels,
+                max_iter=_PATH_STEPS_PER_VALUE * k * pool.images.channels,
             )
         entry_penalty = np.maximum(
             entry_penalty, ((path[:, 1:] != 0) * penalties[:-1]).max(axis=1, initial=0)
@@ -69,8 +65,3 @@ def lasso_pixels(pool: PixelPool, k: int, seed: int) -> PickedPixels:
     # If the paths end early, the correlation with a target ranks the rest.
     keys = [key.reshape(len(pool), -1).max(axis=1) for key in (np.abs(with_targets), entry_penalty)]
     return np.lexsort([-key for key in keys])[:k], {}
-
-
-def _indicators(label: np.ndarray) -> np.ndarray:
-    classes = np.unique(label)
-    return label == (classes[1:] if len(classes) == 2 else classes)[:, None]

@@ -13,11 +13,16 @@ from kofn.images.image_set import Images
 from kofn.images.mask import Mask
 from kofn.images.pool import PixelPool
 from kofn.images.qubo import Anneal, Qubo
-from kofn.images.repick import Repick
+from kofn.images.repick import Diagnostic, Repick
 from kofn.images.solving import MaskOptions, PickedPixels
 from kofn.runtime.checks import checked_seed, suggestion
 
-WITH_SOLVER: dict[str, type[Repick | Qubo]] = {"repick": Repick, "qubo": Qubo, "anneal": Anneal}
+WITH_SOLVER: dict[str, type[Repick | Qubo]] = {
+    "repick": Repick,
+    "diagnostic": Diagnostic,
+    "qubo": Qubo,
+    "anneal": Anneal,
+}
 _PLAIN = {"greedy": greedy_pixels, "random": random_pixels, "grid": grid_pixels, "lasso": lasso_pixels}
 COMPRESSING = ("spca", "autoencoder")
 UNSEEDED = ("greedy", "grid", "lasso")
@@ -64,7 +69,7 @@ class Chooser:
     def __init__(self, pool: PixelPool, method: str, options: MaskOptions, most: int) -> None:
         self._pool, self._method = pool, method
         pool.checked_k(most)
-        if method == "lasso":
+        if method in ("lasso", "diagnostic"):
             pool.require_labels(method)
         self._choose: Callable[[int, int], PickedPixels] = (
             WITH_SOLVER[method](pool, options)
@@ -106,5 +111,5 @@ def checked_options(options: dict[str, Any], methods: list[str]) -> MaskOptions:
 _USERS = {
     "bins": METHODS,  # The relevance map uses it too.
     "relevance_weight": ("qubo", "anneal"),
-    **dict.fromkeys(("steps", "free", "candidates"), ("repick",)),
+    **dict.fromkeys(("steps", "free", "candidates"), ("repick", "diagnostic")),
 }

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,6 +20,10 @@ from kofn.targets.reading import as_target
 RIDGE = 0.1
 MAX_VALUES = 4096
 MAX_K = 1024
+# These three were chosen on random splits of the training images of four sets; see docs/pixels.md.
+_LABEL_WEIGHT = 2.0  # The images' own variance has the weight 1.
+_CLASSIFIER_RIDGE = 0.01  # A share of that variance.
+_SMOOTHNESS = 0.054  # A share of the image's side: 1.5 pixels of 28.
 
 
 class PixelPool:
@@ -93,6 +98,41 @@ class PixelPool:
                 f"The method {method} needs training images of at least two classes. The method repick "
                 "needs no labels."
             )
+
+    @functools.cached_property
+    def classes(self) -> np.ndarray:
+        """Images x classes: whether each image is in each, centred. Of two classes, one says it all."""
+        indicators = []
+        for label in self.labels:
+            values = np.unique(label)
+            indicators += [label == value for value in (values[1:] if len(values) == 2 else values)]
+        table = np.column_stack(indicators)
+        return table - table.mean(axis=0)
+
+    @functools.cached_property
+    def class_products(self) -> np.ndarray:
+        """Values x classes: their scatter with each other."""
+        batches = self.images.batches()
+        return np.sum(
+            [self.images.scaled(rows, self.pixels).T @ self.classes[rows] for rows in batches], axis=0
+        )
+
+    @functools.cached_property
+    def labelled_moments(self) -> Moments:
+        """Also counts what pixels explain of the scores of a ridge classifier that sees the whole image.
+
+        The labels themselves would reward pixels that fit their noise. The classifier's prior is that
+        neighbours have like weights.
+        """
+        from scipy.spatial.distance import cdist
+
+        places = self.positions / (_SMOOTHNESS * max(self.images.height, self.images.width))
+        prior = np.kron(np.exp(-cdist(places, places, "sqeuclidean") / 2), np.eye(self.images.channels))
+        smoothed = self.moments.covariance @ prior
+        ridge = _CLASSIFIER_RIDGE * np.trace(self.moments.covariance) * np.eye(len(prior))
+        with_scores = smoothed @ np.linalg.solve(smoothed + ridge, self.class_products)
+        gram = with_scores @ with_scores.T / np.square(self.classes).sum()
+        return replace(self.moments, gram=self.moments.gram + _LABEL_WEIGHT * gram)
 
     @functools.cached_property
     def relevance(self) -> np.ndarray:

@@ -6,6 +6,7 @@ from kofn.images.pool import PixelPool
 from kofn.images.solving import MaskOptions, PickedPixels, solver_chain
 from kofn.model.problem import Problem
 from kofn.objectives.reconstruction import reconstruction_energy
+from kofn.objectives.variance import Moments
 from kofn.runtime.checks import whole_number
 from kofn.runtime.progress import track
 
@@ -29,8 +30,13 @@ class Repick:
         self._candidates = whole_number("candidates", options.candidates, self._free + 1, _MOST_CANDIDATES)
         self._steps = None if options.steps is None else whole_number("steps", options.steps, 0)
 
+    @property
+    def moments(self) -> Moments:
+        return self._pool.moments
+
     def __call__(self, k: int, seed: int) -> PickedPixels:
-        moments, rng = self._pool.moments, np.random.default_rng(seed)
+        moments = self.moments
+        rng = np.random.default_rng(seed)
         chosen = moments.greedy(k)
         at_start = float(moments.explained(chosen[None])[0])
         steps = _STEPS_PER_PIXEL * k if self._steps is None else self._steps
@@ -65,7 +71,7 @@ class Repick:
 
     def _candidates_for(self, freed: np.ndarray, kept: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The freed pixels, the best stand-in for each, the best pixel anywhere, and then neighbours."""
-        moments = self._pool.moments
+        moments = self.moments
         others = np.delete(np.arange(len(self._pool)), np.r_[kept, freed])
         wanted = freed.tolist()
         if len(others):
@@ -79,3 +85,11 @@ class Repick:
         offsets = self._pool.positions[pixels, None] - self._pool.positions[centres]
         distances = np.linalg.norm(offsets, axis=2).min(axis=1)
         return np.argsort(distances * rng.uniform(1, _JITTER, len(pixels)))
+
+
+class Diagnostic(Repick):
+    """Re-picks for the images and their labels together."""
+
+    @property
+    def moments(self) -> Moments:
+        return self._pool.labelled_moments

@@ -18,6 +18,8 @@ PickedPixels = tuple[np.ndarray, dict[str, Any]]
 class MaskOptions:
     """The options of the methods. Each is for those that are named with it.
 
+    Those of repick are also those of diagnostic.
+
     Attributes:
         solver: repick, qubo, anneal. None is `auto`, or `dwave-anneal` for anneal.
         solver_options: The solver's own, and `time_limit` for each problem.

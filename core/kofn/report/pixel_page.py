@@ -12,7 +12,7 @@ from kofn.report import pixel_pictures as pictures, pixels as text
 from kofn.report.html import write_page
 
 _SHARES_OF_K = (0.2, 0.4, 0.7, 1, 1.4, 2)
-_ON_THE_CURVE = ("repick", "qubo", "greedy", "lasso")
+_ON_THE_CURVE = ("repick", "diagnostic", "qubo", "greedy", "lasso")
 _REFERENCES = ("grid", "random")
 
 
