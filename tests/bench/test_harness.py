@@ -60,7 +60,7 @@ def test_the_whole_product_is_run_and_checked_against_brute_force(cli, write_spe
         subsets = [each for count in counts for each in itertools.combinations(range(original.n), count)]
         assert row.energy == pytest.approx(min(map(solved.hamiltonian.energy_of, subsets)))
         assert row.original_energy == pytest.approx(original.hamiltonian.energy_of(row.selected))
-    assert (folder / "spec.html").read_text().count("<img") == 6
+    assert (folder / "spec.html").read_text().count("<img") == 12
 
 
 def test_published_files_run_to_their_best_known_values(cli, folder):

@@ -3,10 +3,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import binomtest, linregress, t
+from scipy.stats import binomtest, expon, linregress, norm, t, weibull_min
 
 import kofn
 from kofn import bench
+from kofn.bench.time_to_solution import time_to_solution
 from kofn.report.bench import bench_text, cautions, describe_runs
 
 STORED = bench.read_rows(Path(__file__).parents[1] / "stored" / "bench-v1.jsonl")
@@ -102,6 +103,45 @@ def test_the_time_to_solution_and_its_interval_follow_the_binomial(hits):
     assert (row.tts, row.tts_low, row.tts_high) == pytest.approx(
         (seconds(hits / 20), seconds(high), seconds(low))
     )
+
+
+WAITS = {
+    "memoryless": expon(),
+    "after a fixed cost": expon(1, 0.5),
+    "nearly constant": norm(1, 0.05),
+    "bell-shaped": weibull_min(2),
+}
+
+
+@pytest.mark.parametrize("wait", WAITS)
+@pytest.mark.parametrize("share_in_time", [0.1, 0.6, 0.95, 0.995, 0.999999])
+@pytest.mark.parametrize("seeds", [3, 10, 100])
+def test_with_a_target_the_interval_covers_the_true_time(rng, wait, share_in_time, seeds):
+    limit = WAITS[wait].ppf(share_in_time)
+    truth = WAITS[wait].ppf(0.99) if share_in_time > 0.99 else limit * np.log(0.01) / np.log1p(-share_in_time)
+    needed = WAITS[wait].rvs((400, seeds), random_state=rng).ravel()
+    runs = pd.DataFrame(
+        {
+            "trial": np.arange(400).repeat(seeds),
+            "time": needed.clip(max=limit),
+            "found_best": needed <= limit,
+            "time_limit": limit,
+            "details": [{"reached_target": True}] * len(needed),
+        }
+    )
+    found = time_to_solution(runs, ["trial"])
+    assert ((found["tts_low"] <= truth) & (truth <= found["tts_high"])).mean() >= 0.92
+    if seeds == 100:
+        assert 0.8 < found["tts"].median() / truth < 1.5
+        assert (found["tts_high"] / found["tts_low"]).median() < 4.5
+
+
+def test_the_time_to_the_best_is_when_the_trace_reached_it():
+    traced = run(-2.0, 8.0, trace=[[1.0, -1.0], [3.0, -2.0]], cpu_seconds=4.0)
+    summary = summary_of(traced, run(-2.0, 8.0, solver="silent"), run(-1.0, 1.0, solver="short"))
+    assert summary.overall["time_to_best"].tolist() == [3, 8, 20]
+    rows = pd.DataFrame([STORED.iloc[0].to_dict() | traced])
+    assert bench.summarise(rows, "cpu").overall["time_to_best"].tolist() == [1.5]
 
 
 def test_a_best_known_value_sets_the_gaps_and_refutes_a_proof():

@@ -8,7 +8,7 @@ from pathlib import Path
 from kofn.bench.best_known import allowance
 from kofn.bench.environment import plugin_source, versions
 from kofn.bench.instances import Instance, digest, family_name, load_instances
-from kofn.bench.spec import NONE, Part, Spec, Subsets, check_distinct
+from kofn.bench.spec import NONE, Generated, Part, Spec, Subsets, check_distinct
 from kofn.bench.supervisor import Limits
 from kofn.errors import InputError, LimitError, PluginError
 from kofn.model.problem import Problem
@@ -49,11 +49,12 @@ def plan(spec: Spec, folder: Path) -> tuple[list[Instance], list[Run]]:
     check_distinct("instances", [*map(family_name, spec.instances)], "Give each section a name.")
     each = len(rest[0]) * len(seeds) * len(solvers) * len(limits)
     subsets = sum(len(part.sizes) * part.subsets for part in spec.instances if isinstance(part, Subsets))
-    _check_count(subsets * len(objectives) * each)
+    generated = sum(len(part.sizes) * part.count for part in spec.instances if isinstance(part, Generated))
+    _check_count((subsets * len(objectives) + generated) * each)
     instances = [instance for section in spec.instances for instance in load_instances(section, folder)]
     _check_count((subsets * len(objectives) + max(0, len(instances) - subsets)) * each)
     if spec.stop_at_best and all(each.annotations.get("best_known") is None for each in instances):
-        raise InputError("stop_at_best needs problem files with a best_known value.")
+        raise InputError("stop_at_best needs a family, or problem files with a best_known value.")
     aimed = {part.name for part in solvers if spec.stop_at_best and _takes_a_target(part.name)}
     runs = []
     for number, instance in enumerate(instances):

@@ -53,22 +53,13 @@ class Row(Document):
     value: float | None = None
     best_known: float | None = None
     one_family: bool | None = None
+    trace: list[list[float]] | None = None
+    control: dict[str, Any] | None = None
 
 
 _LINE_START = b'{"format":"kofn-bench"'
-_FIGURES = (
-    "energy",
-    "original_energy",
-    "bound",
-    "seconds",
-    "cpu_seconds",
-    "peak_gb",
-    "magnitude",
-    "value",
-    "best_known",
-)
 # Optional, and written only where they say something.
-_EXTRAS = ("maximise", "value", "best_known", "one_family")
+_EXTRAS = ("maximise", "value", "best_known", "one_family", "trace", "control")
 
 
 def read_rows(path: str | os.PathLike[str]) -> pd.DataFrame:
@@ -95,7 +86,8 @@ def read_rows(path: str | os.PathLike[str]) -> pd.DataFrame:
 
 def as_frame(rows: Iterable[Row]) -> pd.DataFrame:
     frame = pd.DataFrame([vars(row) for row in rows], columns=list(Row.model_fields))
-    frame = frame.astype(dict.fromkeys(_FIGURES, float))
+    figures = [name for name, field in Row.model_fields.items() if field.annotation == float | None]
+    frame = frame.astype(dict.fromkeys(figures, float))
     return frame.assign(value=frame["value"].fillna(frame["original_energy"]))
 
 

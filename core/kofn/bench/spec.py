@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from kofn.bench.families import Family
 from kofn.errors import InputError
 from kofn.runtime.checks import suggestion
 from kofn.runtime.credentials import without_secrets
@@ -75,15 +76,39 @@ class Part(_Section):
         return self.label or (f"{self.name} ({listed})" if listed else self.name)
 
 
-class Subsets(_Section):
-    """Random subsets of a table's features."""
+class Sized(_Section):
+    """Instances that are drawn, some of each size."""
 
-    table: Several[str]
     sizes: Several[Annotated[int, Field(ge=2)]]
-    k: Annotated[int, Tag("")] | Annotated[float, Tag(" ")] = 0.5
-    subsets: Annotated[int, Field(ge=1)] = 3
+    k: Annotated[int, Tag("")] | Annotated[float, Tag(" ")] | None = None
     seed: _Seed = 0
     name: str | None = None
+
+    @model_validator(mode="after")
+    def _k_fits(self) -> Self:
+        if self.k is not None and not 0 < self.k < (1 if isinstance(self.k, float) else min(self.sizes)):
+            raise ValueError(f"k must be a count below every size, or a share between 0 and 1; got {self.k}")
+        return self
+
+    def k_for(self, size: int) -> int | None:
+        return max(1, int(self.k * size + 1e-9)) if isinstance(self.k, float) else self.k
+
+
+class Generated(Sized):
+    """Problems of one of the hard families."""
+
+    family: Family
+    count: Annotated[int, Field(ge=1)] = 3
+
+
+class Subsets(Sized):
+    """Subsets of a table's features."""
+
+    table: Several[str]
+    k: Annotated[int, Tag("")] | Annotated[float, Tag(" ")] = 0.5
+    subsets: Annotated[int, Field(ge=1)] = 3
+    strongest: Annotated[float, Field(ge=1)] | None = None
+    budget: Annotated[float, Field(ge=0, le=1)] | None = None
     # As for load_dataset.
     target: str | None = None
     labels: str | None = None
@@ -96,15 +121,6 @@ class Subsets(_Section):
     decimal: str | None = None
     counts: str = "auto"
 
-    @model_validator(mode="after")
-    def _k_fits(self) -> Self:
-        if not 0 < self.k < (1 if isinstance(self.k, float) else min(self.sizes)):
-            raise ValueError(f"k must be a count below every size, or a share between 0 and 1; got {self.k}")
-        return self
-
-    def k_for(self, size: int) -> int:
-        return self.k if isinstance(self.k, int) else max(1, int(self.k * size + 1e-9))
-
 
 class Files(_Section):
     """Problem files, by name or by a pattern such as problems/*.json."""
@@ -116,15 +132,23 @@ class Files(_Section):
     one_family: bool | None = None
 
 
-_Instances = Annotated[
-    Annotated[Subsets, Tag("")] | Annotated[Files, Tag(" ")],
-    Discriminator(lambda given: " " if isinstance(given, dict) and "files" in given else ""),
+def _kind_of_section(given: Any) -> str:
+    """Tags are blank, so that they stay out of messages."""
+    keys = given if isinstance(given, dict) else ()
+    if "files" in keys:
+        return " "
+    return "  " if "family" in keys else ""
+
+
+Section = Annotated[
+    Annotated[Subsets, Tag("")] | Annotated[Files, Tag(" ")] | Annotated[Generated, Tag("  ")],
+    Discriminator(_kind_of_section),
 ]
 
 
 class Spec(_Section):
     version: Annotated[int, Field(ge=1, le=1)] = 1
-    instances: Several[_Instances]
+    instances: Several[Section]
     objectives: Several[Part] = Field(["entropy-cubo"], validate_default=True)
     sparsifiers: Several[Part] = Field([NONE], validate_default=True)
     solvers: Several[Part] = []

@@ -10,6 +10,7 @@ from kofn.bench import environment, steps
 from kofn.bench.instances import Instance, problem_digest
 from kofn.bench.plan import Run
 from kofn.bench.rows import Row
+from kofn.bench.samplers import UNIFORM, shots_in
 from kofn.bench.supervisor import Ending, Supervisor
 from kofn.model.problem import Problem
 from kofn.plugins.registry import Kind
@@ -28,6 +29,7 @@ class _Station:
         self.supervisor = Supervisor(threads)
         self._recipe: object = None
         self._built = Ending("failed")
+        self._worst: dict[str, float | None] = {}
         self._versions: dict[tuple[Kind, str], dict[str, str]] = {}
 
     def row(self, instance: Instance, run: Run) -> Row:
@@ -35,7 +37,8 @@ class _Station:
         if recipe != self._recipe:
             self._built = self.supervisor.call(run.limits, steps.build, instance, *recipe[1:])
             self._recipe = recipe
-        ending, found = self._built, {}
+        ending = self._built
+        found: dict[str, Any] = {}
         if ending.status == "done":
             original, problem = ending.value
             ending = self.supervisor.call(
@@ -45,8 +48,12 @@ class _Station:
                 "problem": problem_digest(problem),
                 "terms": sum(problem.hamiltonian.count_terms(problem.hamiltonian.form).values()),
                 "magnitude": problem.hamiltonian.magnitude,
-                **(_rescored(ending.value, problem, original) if ending.status == "done" else {}),
             }
+            if ending.status == "done" and not problem.is_feasible(ending.value["selected"]):
+                ending = Ending("failed", reason="Its selection is not feasible.", peak_gb=ending.peak_gb)
+            if ending.status == "done":
+                found |= _rescored(ending.value, problem, original)
+                found["control"] = self._control(problem, found, run)
         parts = {kind: getattr(run, kind) for kind in _KINDS}
         options = {kind: part.options for kind, part in parts.items()}
         free_text = {"reason": ending.reason, "details": found.get("details", {}), "options": options}
@@ -73,6 +80,21 @@ class _Station:
             ),
         )
 
+    def _control(self, problem: Problem, found: dict[str, Any], run: Run) -> dict[str, Any] | None:
+        """For a sampler: the problem's worst energy, and as many uniform shots unless it is `uniform`."""
+        shots = shots_in(found["details"])
+        if shots is None:
+            return None
+        if found["problem"] not in self._worst:
+            ending = self.supervisor.call(run.limits, steps.find_worst, problem, run.limits.seconds)
+            self._worst[found["problem"]] = ending.value
+        control = {"worst_energy": self._worst[found["problem"]]}
+        if run.solver.name != UNIFORM:
+            control |= (
+                self.supervisor.call(run.limits, steps.draw_uniformly, problem, shots, run.seed).value or {}
+            )
+        return control
+
     @functools.cached_property
     def _hardware(self) -> dict[str, Any]:
         return environment.hardware()
@@ -90,7 +112,7 @@ def _rescored(measured: dict[str, Any], problem: Problem, original: Problem) -> 
     claimed = measured["energy"]
     if claimed is None or abs(claimed - energy) > CLAIM_TOLERANCE * problem.hamiltonian.magnitude:
         measured["details"]["claim_rejected"] = f"The run gave its energy as {claimed}; it is {energy}."
-        measured |= {"status": "feasible", "bound": None}
+        measured |= {"status": "feasible", "bound": None, "trace": None}
     original_energy = original.hamiltonian.energy_of(measured["selected"])
     return measured | {
         "energy": energy,

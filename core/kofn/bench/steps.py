@@ -6,12 +6,15 @@ import os
 import random
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from kofn.bench.instances import Instance
+from kofn.bench.samplers import UNIFORM
 from kofn.bench.spec import NONE, Part
+from kofn.model.constraints import Linear
 from kofn.model.hamiltonian import Hamiltonian
 from kofn.model.problem import Problem
 from kofn.model.terms import all_subsets
@@ -40,6 +43,7 @@ def build(
     if not isinstance(original, Problem):
         options: dict[str, Any] = objective.options
         original = build_problem(*original, instance.k or 0, objective.name, **options)
+        original = replace(original, constraints=instance.constraints)
     if sparsifier.name == NONE:
         return original, original
     return original, sparsify(
@@ -69,11 +73,25 @@ def measure(
     return json.loads(json.dumps(measured, default=_plain, skipkeys=True), parse_constant=lambda _: None)
 
 
+def draw_uniformly(
+    start_clock: Callable[[], object], problem: Problem, shots: int, seed: int
+) -> dict[str, Any]:
+    """A sampler's control. Its clock never starts, since it is the shots that must be equal."""
+    result = solve(problem, UNIFORM, shots=shots, seed=seed)
+    return result.details | {"energy": result.energy}
+
+
+def find_worst(start_clock: Callable[[], object], problem: Problem, seconds: float) -> float:
+    """The highest energy that annealing finds, where the approximation ratio is 0."""
+    return -solve(replace(problem, hamiltonian=-1 * problem.hamiltonian), "anneal", time_limit=seconds).energy
+
+
 def _miniature(problem: Problem) -> Problem:
     rng = np.random.default_rng(0)
     blocks = [all_subsets(_WARM_UP_SIZE, order + 1) for order in range(min(problem.hamiltonian.order, 4))]
     energy = Hamiltonian(_WARM_UP_SIZE, [(block, rng.normal(size=len(block))) for block in blocks])
-    return Problem(energy, None if problem.k is None else _WARM_UP_SIZE // 2)
+    constraints = [Linear({0: 1, 1: 2, 2: 3}, upper=3)] if problem.constraints else []
+    return Problem(energy, None if problem.k is None else _WARM_UP_SIZE // 2, constraints=constraints)
 
 
 def _seed_globals(seed: int) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from kofn.bench.best_known import allowance
 from kofn.bench.growth import Fit, fit_growth, is_one_family
 from kofn.bench.rows import ANSWERED
+from kofn.bench.samplers import sampler_measures
 from kofn.bench.time_to_solution import profile, time_to_solution
 from kofn.errors import InputError
 from kofn.runtime.wording import few
@@ -40,6 +41,7 @@ class Summary:
         fits: By (family, objective, sparsifier, solver), where three sizes of one family allow one.
         mixed: The sections whose instances are not of one family, and so have no fit.
         clock: Which times these are.
+        samplers: For each series and n, a sampler's shots and those of its uniform control.
 
     Example:
         >>> def quickest(summary: Summary) -> str:
@@ -54,6 +56,7 @@ class Summary:
     fits: dict[tuple[str, ...], Fit]
     mixed: tuple[str, ...]
     clock: Clock
+    samplers: pd.DataFrame
 
 
 def summarise(
@@ -111,7 +114,8 @@ def summarise(
         by_size[~by_size["family"].isin(mixed)].sort_values("n", kind="stable").groupby(SERIES, sort=False)
     )
     fits = {series: fit for series, points in curves if (fit := fit_growth(points))}
-    return Summary(runs, by_instance, by_size, overall, _profiles(by_instance), fits, mixed, clock)
+    samplers = sampler_measures(full, [*SERIES, "n"])
+    return Summary(runs, by_instance, by_size, overall, _profiles(by_instance), fits, mixed, clock, samplers)
 
 
 def _scored(rows: pd.DataFrame, clock: Clock) -> pd.DataFrame:
@@ -140,9 +144,14 @@ def _scored(rows: pd.DataFrame, clock: Clock) -> pd.DataFrame:
 
     gap = counting_failures(_relative(energy, best, noise))
     time = rows["cpu_seconds" if clock == "cpu" else "seconds"].where(answered, rows["time_limit"])
-    to_best = time.where(gap == 0).groupby([*same_series, rows["instance"], rows["seed"]]).transform("min")
+    traces = [_on_clock(*run) for run in zip(rows["trace"], rows["seconds"], time, energy, strict=True)]
+    last_gain = pd.Series([trace[-1, 0] for trace in traces]).where(gap == 0)
+    to_best = last_gain.groupby([*same_series, rows["instance"], rows["seed"]]).transform("min")
     return rows.assign(
         time=time,
+        trace=pd.Series(traces, dtype=object),
+        best_energy=best,
+        rounding=_SAME_ENERGY * best.abs() + noise,
         answered=answered,
         cut_short=rows["stopped_by_clock"].astype(bool),
         refuted=refuted,
@@ -157,6 +166,13 @@ def _scored(rows: pd.DataFrame, clock: Clock) -> pd.DataFrame:
         mip_gap=counting_failures(_relative(bound, energy, noise)).where(gives_bounds),
         time_to_best=to_best.fillna(_MISS_PENALTY * rows["time_limit"].max()),
     )
+
+
+def _on_clock(trace: Any, wall_seconds: float, seconds: float, energy: float) -> np.ndarray:
+    """A run's improvements, as rows of (time, energy). They are recorded in wall seconds."""
+    if np.ndim(trace) != 2 or not wall_seconds:
+        return np.array([[seconds, energy]])
+    return np.multiply(trace, [seconds / wall_seconds, 1])
 
 
 def _relative(value: pd.Series, reference: pd.Series, noise: pd.Series) -> pd.Series:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 CERTAINTY = 0.99
 _TAIL = 0.025
@@ -9,42 +10,71 @@ _LEAST_SECONDS = 1e-6
 
 
 def time_to_solution(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    """For each group, `tts` with its interval over the seeds, at the time limit where it is least."""
-    from scipy.special import betaincinv, stdtrit
-
-    aimed = [each.get("reached_target") is not None for each in runs["details"]]
-    seeds = (
-        runs.assign(log_time=np.log(runs["time"].clip(_LEAST_SECONDS)), aimed=aimed)
-        .groupby([*by, "time_limit"], sort=False, as_index=False)
-        .agg(
-            count=("found_best", "size"),
-            hits=("found_best", "sum"),
-            mean=("time", "mean"),
-            longest=("time", "max"),
-            aimed=("aimed", "any"),
-            spread=("log_time", "sem"),
-        )
-    )
-    count, hits = seeds["count"].to_numpy(), seeds["hits"].to_numpy()
-    # Runs that stop at a target have no common length, and their mean would be too short for most.
-    seconds = seeds["longest"].where(seeds["aimed"], seeds["mean"]).clip(_LEAST_SECONDS).to_numpy()
-    # Clopper and Pearson's interval for the chance, and Student's for the time. One seed gives none.
-    worst = np.where(hits > 0, betaincinv(hits, count - hits + 1, _TAIL), 0.0)
-    best = np.where(hits < count, betaincinv(hits + 1, count - hits, 1 - _TAIL), 1.0)
-    factor = np.exp(stdtrit(count - 1, 1 - _TAIL) * seeds["spread"].to_numpy())
-    table = seeds[by].assign(
-        tts=seconds * _repeats(hits / count),
-        tts_low=seconds / factor * _repeats(best),
-        tts_high=seconds * factor * _repeats(worst),
-        tts_limit=seeds["time_limit"],
-    )
+    """For each group, `tts` with its 95% interval over the seeds, at the time limit where it is least."""
+    times = runs["time"].clip(_LEAST_SECONDS).to_numpy()
+    hits = runs["found_best"].to_numpy()
+    aimed = np.array([each.get("reached_target") is not None for each in runs["details"]])
+    records = []
+    for group, rows in runs.groupby([*by, "time_limit"], sort=False).indices.items():
+        estimate = _from_censored_times if aimed[rows].any() else _from_trials
+        records.append((*group, *estimate(times[rows], hits[rows])))
+    table = pd.DataFrame(records, columns=[*by, "tts_limit", "tts", "tts_low", "tts_high"])
     return table.sort_values(["tts", "tts_limit"], ascending=[True, False]).drop_duplicates(by)
 
 
-def _repeats(chance: np.ndarray) -> np.ndarray:
+def _from_trials(times: np.ndarray, hits: np.ndarray) -> tuple[float, float, float]:
+    """Runs whose length does not depend on what they find. Student's interval covers that length."""
+    seconds = times.mean()
+    factor = np.nan
+    if len(times) > 1:
+        error = np.log(times).std(ddof=1) / np.sqrt(len(times))
+        factor = np.exp(special.stdtrit(len(times) - 1, 1 - _TAIL) * error)
+    least, most = _chance_interval(hits)
+    return (
+        seconds * _repeats(hits.mean()),
+        seconds / factor * _repeats(most),
+        seconds * factor * _repeats(least),
+    )
+
+
+def _from_censored_times(times: np.ndarray, hits: np.ndarray) -> tuple[float, float, float]:
+    """Runs that stop at a target. A hit's time is observed, and a miss's is censored where it ended.
+
+    The interval assumes no distribution of the times. Its upper end restarts a run after `length`.
+    """
+    count = len(times)
+    if hits.all():
+        # No run shows the last 1%, so take a fixed cost and then an exponential wait.
+        length = times.max()
+        wait = (times.mean() - times.min()) * count / max(count - 1, 1)
+        seconds = times.min() - wait / count - np.log1p(-CERTAINTY) * wait
+    else:
+        length = max(times[~hits].mean(), times.mean())
+        seconds = length * _repeats(hits.mean())
+    least, most = _chance_interval(hits)
+    low = length * _repeats(most)
+    if most >= CERTAINTY:
+        # One run may be enough. Hardly more than `beyond` of the times can then exceed what it needs.
+        beyond = np.searchsorted(special.bdtr(np.arange(count), count, 1 - CERTAINTY), 1 - _TAIL)
+        low = np.sort(times)[-1 - beyond]
+    high = length * _repeats(least)
+    return min(max(seconds, low), high), low, high
+
+
+def _chance_interval(hits: np.ndarray) -> tuple[float, float]:
+    """Clopper and Pearson's."""
+    found = int(hits.sum())
+    missed = len(hits) - found
+    least = special.betaincinv(found, missed + 1, _TAIL) if found else 0.0
+    most = special.betaincinv(found + 1, missed, 1 - _TAIL) if missed else 1.0
+    return least, most
+
+
+def _repeats(chance: float) -> float:
     """How many runs give at least one success with `CERTAINTY`. Less than one run is still a run."""
-    with np.errstate(divide="ignore"):
-        return np.where(chance > 0, np.maximum(1, np.log1p(-CERTAINTY) / np.log1p(-chance)), np.inf)
+    if chance >= CERTAINTY:
+        return 1.0
+    return np.log1p(-CERTAINTY) / np.log1p(-chance) if chance else np.inf
 
 
 def profile(by_instance: pd.DataFrame) -> pd.DataFrame:

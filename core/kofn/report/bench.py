@@ -2,16 +2,17 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
 
+from kofn.bench.samplers import UNIFORM
 from kofn.bench.spec import NONE
 from kofn.bench.summary import ALL_FAMILIES, PANEL, SERIES, Summary
-from kofn.report.text import listed, table
+from kofn.report.text import TextTable, listed, table
 
-Cells = tuple[list[str], list[list[str]], str]
+Record = dict[str, Any]
 
 _MOST_LINES = 60
 _RATIOS = {"quickest": 1.0, "within 2x": 2.0, "within 10x": 10.0, "at all": math.inf}
@@ -29,6 +30,7 @@ def bench_json(summary: Summary) -> dict[str, Any]:
         "solvers": records(summary.overall),
         "by_size": records(summary.by_size),
         "by_instance": records(summary.by_instance),
+        "samplers": records(summary.samplers),
         "profiles": records(summary.profiles),
         "fits": [
             dict(zip(SERIES, key, strict=True)) | dataclasses.asdict(fit) for key, fit in summary.fits.items()
@@ -41,7 +43,11 @@ def bench_text(summary: Summary) -> str:
     for panel, title in panels(summary.profiles):
         tables = []
         if panel[0] != ALL_FAMILIES:
-            tables = [measures_table(summary.overall, panel), fits_table(summary, panel)]
+            tables = [
+                measures_table(summary.overall, panel),
+                samplers_table(summary, panel),
+                fits_table(summary, panel),
+            ]
             # Problem files have names worth listing. Random subsets are left to the page.
             if panel[1] == NONE and len((instances := instances_table(summary, panel))[1]) <= _MOST_LINES:
                 tables.append(instances)
@@ -136,89 +142,81 @@ def _of_runs(share: float, runs: int) -> str:
     return f"{round(share * runs)} of {runs}"
 
 
-def _tts(row: dict[str, Any]) -> list[str]:
-    low, high = _figure(row["tts_low"]), _figure(row["tts_high"])
-    return [
-        _figure(row["tts"]),
-        "-" if low == "-" else f"over {low}" if high == "never" else f"{low} to {high}",
-    ]
+def _interval(row: Record) -> str:
+    if math.isnan(row["tts_low"]):
+        return "-"
+    if math.isinf(row["tts_high"]):
+        return f"over {_figure(row['tts_low'])}"
+    return f"{_figure(row['tts_low'])} to {_figure(row['tts_high'])}"
 
 
-def measures_table(frame: pd.DataFrame, panel: tuple[str, ...]) -> Cells:
-    gaps = {"gap": "gap", "gap on original": "original_gap", "MIP gap": "mip_gap"}
-    if panel[2] == NONE:
-        del gaps["gap on original"]
-    sized = ["n"] if "n" in frame else []
-    rows = [
-        [
-            row["solver"],
-            *(str(row[name]) for name in sized),
-            f"{row['answered']} of {row['runs']}",
-            *(_of_runs(row[name], row["runs"]) for name in ("proved", "found_best")),
-            *(_percent(row[name]) for name in gaps.values()),
-            *(_figure(row[name]) for name in ("time", "time_to_best")),
-            str(row["instances"]),
-            *_tts(row),
-        ]
-        for row in in_panel(frame, panel).to_dict("records")
-    ]
-    header = [
-        "solver",
-        *sized,
-        "answered",
-        "proved",
-        "found best",
-        *gaps,
-        "seconds",
-        "to the best",
-        "instances",
-        "median TTS",
-        "95%",
-    ]
-    return header, rows, "<" + ">" * (len(header) - 1)
+def _chance(row: Record) -> str:
+    if row["optimum_share"] == 0:
+        return f"under {1 / (row['shots'] * row['runs']):.1g}"
+    return "-" if math.isnan(row["optimum_share"]) else f"{row['optimum_share']:.2g}"
 
 
-def instances_table(summary: Summary, panel: tuple[str, ...]) -> Cells:
+_COLUMNS: dict[str, Callable[[Record], str]] = {
+    "instance": lambda row: row["instance"],
+    "solver": lambda row: row["solver"],
+    "sampler": lambda row: f"  {UNIFORM}" if row["control"] else row["solver"],
+    "n": lambda row: str(row["n"]),
+    "sense": lambda row: "max" if row["maximise"] else "min",
+    "known": lambda row: _value(row["best_known"]),
+    "its best": lambda row: _value(row["best_value"]),
+    "answered": lambda row: f"{row['answered']} of {row['runs']}",
+    "proved": lambda row: _of_runs(row["proved"], row["runs"]),
+    "found best": lambda row: _of_runs(row["found_best"], row["runs"]),
+    "gap": lambda row: _percent(row["gap"]),
+    "gap on original": lambda row: _percent(row["original_gap"]),
+    "MIP gap": lambda row: _percent(row["mip_gap"]),
+    "seconds": lambda row: _figure(row["time"]),
+    "to the best": lambda row: _figure(row["time_to_best"]),
+    "instances": lambda row: str(row["instances"]),
+    "TTS": lambda row: _figure(row["tts"]),
+    "median TTS": lambda row: _figure(row["tts"]),
+    "95%": _interval,
+    "shots": lambda row: _figure(row["shots"]),
+    "chance of the optimum": _chance,
+    "approximation ratio": lambda row: _figure(row["approximation_ratio"]),
+}
+
+
+def _cells(frame: pd.DataFrame, header: list[str]) -> TextTable:
+    rows = [[_COLUMNS[title](row) for title in header] for row in frame.to_dict("records")]
+    align = ["<" if title in ("instance", "solver", "sampler", "sense") else ">" for title in header]
+    return header, rows, "".join(align)
+
+
+def measures_table(frame: pd.DataFrame, panel: tuple[str, ...]) -> TextTable:
+    size = ["n"] if "n" in frame else []
+    original = [] if panel[2] == NONE else ["gap on original"]
+    quality = ["answered", "proved", "found best", "gap", *original, "MIP gap"]
+    speed = ["seconds", "to the best", "instances", "median TTS", "95%"]
+    return _cells(in_panel(frame, panel), ["solver", *size, *quality, *speed])
+
+
+def samplers_table(summary: Summary, panel: tuple[str, ...]) -> TextTable:
+    header = ["sampler", "n", "shots", "found best", "chance of the optimum", "approximation ratio"]
+    return _cells(in_panel(summary.samplers, panel), header)
+
+
+def instances_table(summary: Summary, panel: tuple[str, ...]) -> TextTable:
     """Values are in each instance's own sense, and before any sparsifier."""
     frame = in_panel(summary.by_instance, panel)
-    names = dict(zip(frame["instance"], short_names([*frame["instance"]]), strict=True))
-    rows = []
-    for instance, solvers in frame.groupby("instance", sort=False):
-        for place, row in enumerate(solvers.to_dict("records")):
-            about = [
-                names[instance],
-                str(row["n"]),
-                "max" if row["maximise"] else "min",
-                _value(row["best_known"]),
-            ]
-            rows.append(
-                [
-                    *([""] * len(about) if place else about),
-                    row["solver"],
-                    _value(row["best_value"]),
-                    _of_runs(row["found_best"], row["runs"]),
-                    _percent(row["gap"]),
-                    _figure(row["time"]),
-                    *_tts(row),
-                ]
-            )
-    header = [
-        "instance",
-        "n",
-        "sense",
-        "known",
-        "solver",
-        "its best",
-        "found best",
-        "gap",
-        "seconds",
-        "TTS",
-        "95%",
-    ]
-    return header, rows, "<><><>>>>>>"
+    frame = frame.assign(instance=short_names([*frame["instance"]]))
+    frame = frame.iloc[frame["instance"].factorize()[0].argsort(kind="stable")]
+    about = ["instance", "n", "sense", "known"]
+    header, rows, align = _cells(
+        frame, [*about, "solver", "its best", "found best", "gap", "seconds", "TTS", "95%"]
+    )
+    for row, is_repeated in zip(rows, frame["instance"].duplicated(), strict=True):
+        if is_repeated:
+            row[: len(about)] = [""] * len(about)
+    return header, rows, align
 
 
-def profile_table(summary: Summary, panel: tuple[str, ...]) -> Cells:
+def profile_table(summary: Summary, panel: tuple[str, ...]) -> TextTable:
     rows = [
         [
             str(solver),
@@ -232,7 +230,7 @@ def profile_table(summary: Summary, panel: tuple[str, ...]) -> Cells:
     return ["instances, by TTS", *_RATIOS], rows, "<>>>>"
 
 
-def fits_table(summary: Summary, panel: tuple[str, ...]) -> Cells:
+def fits_table(summary: Summary, panel: tuple[str, ...]) -> TextTable:
     rows = [
         [
             series[-1],
@@ -249,7 +247,7 @@ def fits_table(summary: Summary, panel: tuple[str, ...]) -> Cells:
     return ["fit of a exp(b n) + c", "a", "b", "95%", "c", "scatter", "sizes"], rows, "<>>>>>>"
 
 
-def troubles_table(summary: Summary) -> Cells:
+def troubles_table(summary: Summary) -> TextTable:
     """Runs without an answer, and false claims. Reasons that differ only in numbers share a row."""
     runs = summary.runs
     reasons = runs["reason"].astype(object).where(~runs["answered"], false_claims(runs))

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from kofn.bench.summary import ALL_FAMILIES, Summary
 from kofn.report import bench as text
-from kofn.report.bench_pictures import draw_instances, draw_panel, draw_profile
+from kofn.report.bench_pictures import MOST_TRACES, draw_instances, draw_panel, draw_profile, draw_traces
 from kofn.report.html import embedded, new_figure, write_page
 
 _MOST_INSTANCES_DRAWN = 40
@@ -51,11 +51,14 @@ def _section(summary: Summary, panel: tuple[str, ...]) -> dict[str, Any]:
     if panel[0] == ALL_FAMILIES:
         return section
     table = text.in_panel(summary.by_instance, panel)
+    instances = table["instance"].nunique()
     section |= {
         "overall": text.measures_table(summary.overall, panel),
+        "samplers": text.samplers_table(summary, panel),
+        "traces_picture": picture(draw_traces, 5.8 if instances > MOST_TRACES / 2 else 3.4),
         "by_instance": text.instances_table(summary, panel),
     }
-    if (instances := table["instance"].nunique()) <= _MOST_INSTANCES_DRAWN:
+    if instances <= _MOST_INSTANCES_DRAWN:
         section["instances_picture"] = picture(draw_instances, 1.3 + max(0.25 * instances, 0.09 * len(table)))
     if panel[0] not in summary.mixed and table["n"].nunique() > 1:
         section |= {

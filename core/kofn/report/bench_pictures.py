@@ -1,8 +1,10 @@
 """The pictures of `kofn bench`."""
 
+import math
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
@@ -14,6 +16,7 @@ from kofn.bench.summary import Summary
 from kofn.report.bench import in_panel, short_names
 from kofn.report.html import COLOURS
 
+MOST_TRACES = 6
 _MARKERS = "os^vDP*X<"
 _TITLES = {
     "time": "Time, s",
@@ -33,6 +36,49 @@ def draw_panel(figure: Figure, summary: Summary, panel: tuple[str, ...]) -> None
         _draw_measure(axes, summary, panel, measure)
     _add_legend(figure, summary)
     figure.supxlabel("n (variables)", fontsize="medium")
+
+
+def draw_traces(figure: Figure, summary: Summary, panel: tuple[str, ...]) -> None:
+    """The best energy against time on a few instances: one of each size, the largest sizes first."""
+    runs = in_panel(summary.runs, panel)
+    runs = runs[runs["time_limit"] == runs["time_limit"].max()]
+    instances = runs.drop_duplicates("instance").assign(turn=lambda each: each.groupby("n").cumcount())
+    shown = instances.sort_values(["turn", "n"], ascending=[True, False]).head(MOST_TRACES).sort_values("n")
+    columns = min(len(shown), MOST_TRACES // 2)
+    for place, instance in enumerate(shown["instance"], 1):
+        axes = figure.add_subplot(math.ceil(len(shown) / columns), columns, place)
+        axes.set_title(instance.rpartition("/")[2], fontsize="medium")
+        _draw_median_traces(axes, summary, runs[runs["instance"] == instance])
+    _add_legend(figure, summary)
+    figure.supxlabel("Time, s", fontsize="medium")
+    figure.supylabel("Lowest energy so far, less the best", fontsize="medium")
+
+
+def _draw_median_traces(axes: Axes, summary: Summary, runs: pd.DataFrame) -> None:
+    gaps = []
+    for solver, seeds in runs[runs["answered"]].groupby("solver", sort=False):
+        times = np.unique(np.concatenate([seeds["time"], *(trace[:, 0] for trace in seeds["trace"])]))
+        curves = []
+        for run in seeds.itertuples():
+            above = run.trace[:, 1] - run.best_energy
+            steps = np.r_[np.inf, np.where(above > run.rounding, above, 0)]
+            curves.append(steps[np.searchsorted(run.trace[:, 0], times, side="right")])
+        median = np.median(curves, axis=0)
+        known = np.isfinite(median)
+        axes.step(times[known], median[known], where="post", markevery=[0, -1], **_style(summary, solver))
+        gaps += median[known & (median > 0)].tolist()
+    if not axes.lines:
+        return
+    axes.set_xscale("log")
+    _plain_log_ticks(axes.xaxis, *axes.get_xlim())
+    if gaps and max(gaps) > 30 * min(gaps):
+        smallest = 10 ** np.floor(np.log10(min(gaps)))
+        axes.set_yscale("symlog", linthresh=smallest, linscale=0.5)
+        axes.set_ylim(-0.3 * smallest, 2 * max(gaps))
+        axes.yaxis.set_major_formatter("{x:g}")
+    else:
+        top = max(gaps, default=1)
+        axes.set_ylim(-0.05 * top, 1.05 * top)
 
 
 def draw_profile(figure: Figure, summary: Summary, panel: tuple[str, ...]) -> None:
