@@ -15,9 +15,9 @@ from kofn.data import (
     LowExpressionFilter,
     Normaliser,
     NormaliserState,
-    restore_normaliser,
 )
 from kofn.matrices.frames import to_frame
+from kofn.preprocess.applying import normalised
 
 
 def load(X, y, **options):
@@ -79,7 +79,7 @@ def test_a_saved_normaliser_treats_a_sample_alone_as_in_any_company(counts):
     normaliser = Normaliser().fit(X[:50], y[:50], batches[:50])
     together = normaliser.transform(X[50:], batches[50:])[["g0", "g7"]]
     saved = NormaliserState.model_validate_json(normaliser.state(["g0", "g7"]).model_dump_json())
-    alone = restore_normaliser(saved).transform(X[55:56], ["c"])[["g0", "g7"]]
+    alone = normalised(saved, X[55:56], ["c"])[["g0", "g7"]]
     np.testing.assert_allclose(alone, together[5:6])
     with pytest.raises(kofn.InputError, match="whole table"):
         normaliser.transform(X[["g0", "g7"]])

@@ -81,7 +81,7 @@ def test_a_cut_or_empty_file_is_named(cli, table, name, kept):
         ("t.xlsx", b"sample,label,a\n", "no xlsx"),
         ("t.parquet", b"sample,label,a\n", "no parquet"),
         ("t.h5ad", b"sample,label,a\n", "no h5ad"),
-        ("t.rds", b"x", "R object"),
+        ("t.rds", b"x", "no rds"),
         ("t.gct", b"#1.2\n3\t2\nName\tDescription\ta\tb\ng\tna\t1\t2\n", "announces 3 rows"),
         ("t.txt", b'!Series_title\t"x"\n!series_matrix_table_begin\nID_REF\ta\tb\ng\t1\t2\n', "cut short"),
     ],

@@ -8,7 +8,7 @@ import pytest
 
 import kofn
 from kofn.data import load_samples
-from kofn.dataset.feature_names import find_features, locate, matched_names
+from kofn.dataset.feature_names import find_features, locate
 
 
 def load(paths="rna.csv", labels="labels.csv", **options):
@@ -89,8 +89,8 @@ def test_labels_are_numbers_where_the_file_shows_it(X):
     ],
 )
 def test_one_feature_under_another_tools_spelling(wanted, offered):
-    assert matched_names([wanted, "MYC"], ["MYC", offered]) == {offered: wanted}
-    assert matched_names([offered], [wanted]) == {wanted: offered}
+    assert find_features([wanted, "MYC"], ["MYC", offered]) == {0: [1], 1: [0]}
+    assert find_features([offered], [wanted]) == {0: [0]}
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_one_feature_under_another_tools_spelling(wanted, offered):
     ],
 )
 def test_two_features_are_never_taken_for_one(wanted, offered):
-    assert matched_names(wanted, offered) == {}
+    assert find_features(wanted, offered) == {}
 
 
 def write_genes(X, path, symbols, order=slice(None), **ids):

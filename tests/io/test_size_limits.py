@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import kofn
-from kofn.io.read import sizes, text
+from kofn.io.read import streams
 
 UNPACKED = 100 * 10**9
 HEADER = ("label" + "".join(f",g{number}" for number in range(499)) + "\n").encode()
@@ -82,9 +82,9 @@ def test_small_files_that_unpack_to_100_gb_are_refused_under_a_memory_cap():
 
 def test_the_limit_is_on_size_and_not_on_how_well_a_file_compresses(monkeypatch):
     Path("t.csv.gz").write_bytes(gzip.compress(HEADER + ROWS[:2_000_000]))
-    monkeypatch.setattr(text, "_CHECK_EVERY", 200_000)
-    monkeypatch.setattr(sizes, "MOST_CELLS", 1_500_000)
+    monkeypatch.setattr(streams, "_CHECK_EVERY", 200_000)
+    monkeypatch.setattr(streams, "MOST_CELLS", 1_500_000)
     assert kofn.load_dataset("t.csv.gz", target="label").X.shape == (2000, 499)
-    monkeypatch.setattr(sizes, "MOST_CELLS", 700_000)
+    monkeypatch.setattr(streams, "MOST_CELLS", 700_000)
     with pytest.raises(kofn.LimitError, match="cells"):
         kofn.load_dataset("t.csv.gz", target="label")

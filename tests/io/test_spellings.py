@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import kofn
-from kofn.io.read import delimited
+from kofn.io.read import cells as blocks
 
 
 def each_line(text, change):
@@ -164,10 +164,8 @@ def test_a_table_of_many_blocks_keeps_every_cell(rng):
 
 @pytest.mark.parametrize("separator", [",", "\t"])
 def test_irregular_lines_far_down_read_as_they_do_near_the_top(rng, monkeypatch, separator):
-    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 1500)
-    monkeypatch.setattr("kofn.io.read.text._LARGEST_PIECE", 300)
-    monkeypatch.setattr(delimited, "_FEWEST_LINES", 1)
-    monkeypatch.setattr(delimited, "_SMALL_BLOCK_CELLS", 20)
+    monkeypatch.setattr(blocks, "_BLOCK_CELLS", 150)
+    monkeypatch.setattr(blocks, "_FEWEST_LINES", 1)
     values = rng.normal(size=(400, 3)).round(3)
     values[[150, 333], 1] = np.nan
     remarks = np.where(np.arange(400) % 7 == 0, 'said "no",\nthen left', "fine")

@@ -32,13 +32,16 @@ class FileOptions:
     ] = None
     ignore: Annotated[list[str] | None, _column("A column that is no feature; repeatable.")] = None
     layer: Annotated[
-        str | None, Option(help="Which of a file's matrices or quantities, such as raw or TPM.")
+        str | None, Option(help="Which of a file's matrices or quantities, such as raw, TPM or genus.")
     ] = None
-    sheet: Annotated[str | None, Option(help="For xlsx.", show_default="the first with a table")] = None
+    sheet: Annotated[str | None, Option(help="For a workbook.", show_default="the first with a table")] = None
     decimal: Annotated[str | None, Option(metavar=".|,", help="Where the numbers do not show it.")] = None
     annotation: Annotated[
         list[Path] | None,
-        Option(metavar="FILE", help="Gene symbols: a GEO platform table or a map; repeatable."),
+        Option(
+            metavar="FILE",
+            help="A GEO platform table, or a map of probes or transcripts to genes; repeatable.",
+        ),
     ] = None
 
 

@@ -151,8 +151,12 @@ def settle_kinds(
 
     kinds = pd.Series([None] * dataset.X.shape[1], dataset.X.columns, object)
     for modality in modalities:
-        if kind := stated[modality.name] or _from_file(modality):
-            is_member = modality.can_be(kind)
+        declared = _from_file(modality)
+        if kind := stated[modality.name] or declared:
+            if kind == declared:  # No guess overrules the format.
+                is_member = (dataset.feature_facts["measurement"][modality.features] == kind).to_numpy()
+            else:
+                is_member = modality.can_be(kind)
             if kind in UNLOGGED and (modality.eligible_rows < 0).any(axis=0).mean() > 0.2:
                 raise InputError(
                     f"{modality.name!r} has negative values, so it holds no unlogged {kind}. State each "

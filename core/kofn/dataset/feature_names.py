@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from kofn.dataset.genes import ENSEMBL_GENE, unversioned
+from kofn.dataset.genes import ENSEMBL_GENE, GENCODE, unversioned
 from kofn.dataset.names import kept_apart
 from kofn.errors import InputError
 from kofn.runtime.checks import as_list, suggestion, whole_number
@@ -64,7 +64,9 @@ def _describe(
     prefix = f"{modality}:" if full.startswith(f"{modality}:") else found[0] if found and not modality else ""
     name = full.removeprefix(prefix).strip()
     first, _, second = name.partition("|")
-    if ENSEMBL_GENE.fullmatch(first):
+    if second and (gencode := GENCODE.fullmatch(name)):
+        own, ensembl, symbol = gencode.groups()
+    elif ENSEMBL_GENE.fullmatch(first):
         ensembl, symbol, own = ensembl or first, symbol or second, own or first
     elif ENSEMBL_GENE.fullmatch(second):
         ensembl, symbol, own = ensembl or second, symbol or first, own or second
@@ -190,25 +192,6 @@ def _are_one(ours: list[_Feature], theirs: list[_Feature], is_by_gene: bool, is_
         and not (all(are_probes) and is_one_platform)
         and not any(_differ(ours + theirs, gene_id) for gene_id in _GENE_IDS)
     )
-
-
-def matched_names(wanted: Features, offered: Features) -> dict[str, str]:
-    """{offered name: wanted name}, for the features that `find_features` pairs one to one under other names.
-
-    Example:
-        >>> matched_names(["TP53|7157", "MYC"], ["tp53", "MYC"])
-        {'tp53': 'TP53|7157'}
-    """
-    ours, theirs = names_of(wanted), names_of(offered)
-    found = find_features(wanted, offered)
-    uses = Counter(other for others in found.values() for other in others)
-    pairs = (
-        (theirs[others[0]], ours[place])
-        for place, others in found.items()
-        if len(others) == uses[others[0]] == 1
-    )
-    in_use = set(theirs)
-    return {old: new for old, new in pairs if new not in in_use}
 
 
 def locate(features: Features, wanted: Any, role: str) -> list[int]:

@@ -10,6 +10,9 @@ import pandas as pd
 from kofn.dataset.names import GENE_HEADERS, fold, is_missing, kept_apart
 
 ENSEMBL_GENE = re.compile(r"ENS[A-Z]*G\d{6,}(\.\d+)?(_PAR_Y)?")
+TRANSCRIPT = re.compile(r"ENS[A-Z]*T\d{6,}|[NX][MR]_\d+")
+# The header of a GENCODE transcript: its id, its gene's, two of Havana's, its name and its gene's symbol.
+GENCODE = re.compile(r"(ENS[A-Z]*T\d[^|]*)\|(ENS[A-Z]*G\d[^|]*)(?:\|[^|]*){3}\|([^|]*)(?:\|.*)?")
 _VERSION = re.compile(r"\b(ENS[A-Z]+\d{6,}|[NX][MRP]_\d+)\.\d+", re.IGNORECASE)
 _NO_GENE = ("", "0", "0.0", "-", "---", "?", "na")
 _LOOKED_AT = 200
@@ -18,6 +21,22 @@ _LOOKED_AT = 200
 def unversioned(name: str) -> str:
     """An Ensembl or RefSeq id without its version, which changes from one release to the next."""
     return _VERSION.sub(r"\1", name) if "." in name else name
+
+
+def plain_id(name: str) -> str:
+    """A feature's id without a version, nor what GENCODE puts after a transcript's."""
+    return unversioned(name.partition("|")[0] if name.startswith("ENS") else name)
+
+
+def split_gencode(names: list[str], facts: pd.DataFrame) -> tuple[list[str], pd.DataFrame]:
+    """GENCODE's long names as the transcripts' ids, and the facts with their genes."""
+    if not any(map(GENCODE.fullmatch, names[:_LOOKED_AT])):
+        return names, facts
+    matches = zip(names, map(GENCODE.fullmatch, names), strict=True)
+    ids, genes, symbols = zip(
+        *(found.groups() if found else (name, "", "") for name, found in matches), strict=True
+    )
+    return list(ids), facts.assign(ensembl=genes, symbol=symbols)
 
 
 def gene_facts(columns: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

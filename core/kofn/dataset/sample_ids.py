@@ -1,7 +1,9 @@
 """Finding samples by id, under the spellings that other programs give them."""
 
+import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,17 @@ from kofn.runtime.wording import few
 PATIENT_BARCODE = 12
 _SAMPLE_BARCODE = 15
 _MOST_MARKS = 16
-_FILE_NAME = r"(?i)^(?:.*[/\\])?(.+?)(?:[._]sorted)?\.(?:bam|sam|cel|cel\.gz|svs)$"
+# The endings of what aligners, scanners and mass spectrometers write for one sample.
+_RUN_ENDING = (
+    r"(?:[._-]?Aligned\..*?)?(?:[._](?:sorted|markdup|dedup))*"
+    r"\.(?:bam|sam|cram|cel|svs|rcc|raw|d|wiff|mzml|mzxml|htrms)(?:\.gz|\.dia)?$"
+)
+_FILE_NAME = rf"(?i)^(?:.*[/\\])?(.+?){_RUN_ENDING}"
+# What the tools call their output, whatever the sample.
+_TOOL_NAME = re.compile(
+    r"(^|[._-])(quant|abundance|rsem|((filtered|raw)_\w+_bc_)?matrix|profile|(kraken2?[._])?k?report)(\..*)?$"
+    r"|[._-]?ReadsPerGene\..*$"
+)
 _BARCODE = re.compile(r"TCGA[-.]\w\w[-.]\w{4}([-.]\d\d|$)", re.IGNORECASE)
 
 
@@ -115,6 +127,30 @@ def loosely(ids: np.ndarray) -> np.ndarray:
     )
 
 
+def run_names(ids: list[str]) -> list[str]:
+    """Where all of these are the paths of raw or aligned files, their samples' names."""
+    paths = [re.subn(_RUN_ENDING, "", name.replace("\\", "/"), flags=re.IGNORECASE) for name in ids]
+    if not all(is_run for _, is_run in paths):
+        return ids
+    return _first_distinct([path.split("/")[::-1] for path, _ in paths]) or ids
+
+
+def sample_names(paths: list[str]) -> list[str]:
+    """The files' names without the endings that all share, or else the nearest folders that differ."""
+    files = [Path(os.path.abspath(path)) for path in paths]
+    pieces = [_TOOL_NAME.sub("", file.name).split(".") for file in files]
+    while min(map(len, pieces)) > 1 and len({own[-1] for own in pieces}) == 1:
+        pieces = [own[:-1] for own in pieces]
+    levels = [[".".join(own), *file.parent.parts[::-1]] for own, file in zip(pieces, files, strict=True)]
+    return _first_distinct(levels) or paths
+
+
+def _first_distinct(candidates: list[list[str]]) -> list[str]:
+    """Each sample has names, best first. These are the best that every sample has and none shares."""
+    levels = zip(*candidates, strict=False)
+    return next((list(names) for names in levels if all(names) and len(set(names)) == len(names)), [])
+
+
 def barcode_length(ids: np.ndarray) -> int | None:
     """The usual length of these TCGA barcodes, if most are such."""
     lengths = [len(name) for name in ids if _BARCODE.match(name)]
@@ -155,6 +191,7 @@ def affixed(offered: np.ndarray, wanted: np.ndarray) -> Iterator[tuple[np.ndarra
 def _cuts(name: str) -> list[tuple[str, str, str]]:
     """Every (prefix, core, suffix) with punctuation or a space at the cuts, the longest core first."""
     marks = [found.start() for found in re.finditer(r"[\W_]", name)][:_MOST_MARKS]
-    spans = [(start + 1, end) for start in (-1, *marks) for end in (*marks, len(name)) if end > start + 1]
+    ends = (*marks, name.find("Aligned."), len(name))  # STAR puts no mark before its ending.
+    spans = [(start + 1, end) for start in (-1, *marks) for end in ends if end > start + 1]
     spans.sort(key=lambda span: span[0] - span[1])
     return [(name[:start], name[start:end], name[end:]) for start, end in spans]

@@ -1,62 +1,106 @@
-"""Symbols and gene ids from a file of their own: a GEO platform table, or any map of two columns."""
+"""Genes from a file of their own: a GEO platform table, or a map of probes or transcripts to genes."""
 
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from kofn.dataset.genes import ENSEMBL_GENE, gene_facts, unversioned
+from kofn.dataset.genes import ENSEMBL_GENE, TRANSCRIPT, gene_facts, plain_id
 from kofn.dataset.names import fold
 from kofn.errors import InputError
 from kofn.io.options import ReadOptions
-from kofn.io.read.delimited import read_delimited
-from kofn.io.read.dispatch import explaining, read_table
+from kofn.io.read.dispatch import read_table
 from kofn.io.read.source import Source
-from kofn.io.read.text import Numbered
+from kofn.io.read.streams import Numbered, explaining
+from kofn.io.read.tabular import unless_logged
 from kofn.io.table import Table
 from kofn.runtime.checks import as_list
-from kofn.runtime.wording import few, option
+from kofn.runtime.wording import counted, few, option
 
 _GEO_START = re.compile(r"[\^!]|#ID = ")
 _SEVERAL_GENES = " /// "  # As GEO writes it.
+_TRANSCRIPT_FORMATS = ("salmon", "kallisto", "rsem-isoforms")
 
 
-def annotate(tables: list[Table], options: ReadOptions, is_needed: bool) -> None:
-    """Add to each table's feature facts those of the annotation that lists most of its features."""
-    annotations = {path: _columns(path) for path in map(os.fspath, as_list(options.annotation))}
-    if not annotations:
-        return
-    is_used = False
-    for table in tables:
-        names = pd.Index([unversioned(name) for name in table.names])
-        keys = [(path, key) for path, columns in annotations.items() for key in columns]
-        counts = [names.isin(map(unversioned, annotations[path][key])).sum() for path, key in keys]
-        if max(counts) > 1 or max(counts) == len(names):
-            path, key = keys[int(np.argmax(counts))]
-            facts = _facts(path, annotations[path], key).reindex(names, fill_value="")
-            own = {fact: cells.to_numpy(object) for fact, cells in facts.items()}
-            table.feature_facts = table.feature_facts | own
-            n_named = int((facts != "").any(axis=1).sum())
-            table.notes += (f"{path} names the genes of {n_named:,} of its {len(names):,} features.",)
-            is_used = True
+def annotated(tables: dict[str, Table], options: ReadOptions, is_needed: bool) -> dict[str, Table]:
+    """Each table with the facts of the annotation that lists most of its features. Transcripts are summed."""
+    files = {path: _columns(path) for path in map(os.fspath, as_list(options.annotation))}
+    keys = {(path, key): set(map(plain_id, cells)) for path in files for key, cells in files[path].items()}
+    if not keys:
+        return tables
+    result, is_used = dict(tables), False
+    for name, way in ((name, way) for name, table in tables.items() for way in table.orientations()):
+        names = list(map(plain_id, way.names))
+        counts = {key: sum(each in listed for each in names) for key, listed in keys.items()}
+        path, key = max(counts, key=counts.__getitem__)
+        if counts[path, key] < max(1, min(2, len(names))):
+            continue
+        facts, is_used = _facts(path, files[path], key).reindex(names, fill_value=""), True
+        if _holds_transcripts(way):
+            result[name] = _summed_by_gene(way, facts, path)
+        else:
+            way.feature_facts = way.feature_facts | {fact: facts[fact].to_numpy(object) for fact in facts}
+            n_named = (facts != "").any(axis=1).sum()
+            way.notes += (f"{path} names the genes of {n_named:,} of its {len(names):,} features.",)
     if is_needed and not is_used:
-        path, columns = next(iter(annotations.items()))
+        path, columns = next(iter(files.items()))
+        held = " and ".join(few(way.names) for way in next(iter(tables.values())).orientations())
         raise InputError(
             f"{option('annotation', path)} lists none of the features. It has "
-            f"{few(next(iter(columns.values())))}, and the data have {few(tables[0].names)}."
+            f"{few(next(iter(columns.values())))}, and the data have {held}."
         )
+    return result
+
+
+def _holds_transcripts(table: Table) -> bool:
+    """Whether its features add up to genes, as probes and logs do not."""
+    if table.format in _TRANSCRIPT_FORMATS:
+        return not ENSEMBL_GENE.fullmatch(table.names[0])
+    is_matrix = table.index is not None and isinstance(table.values, np.ndarray)
+    if (
+        not is_matrix
+        or table.words["row"].isin(table.rows).any()
+        or not all(map(TRANSCRIPT.match, table.names[:20]))
+    ):
+        return False
+    return unless_logged("abundances", table.values[table.rows]) is not None
+
+
+def _summed_by_gene(table: Table, facts: pd.DataFrame, path: str) -> Table:
+    """As tximport does by default (Soneson, Love and Robinson 2015)."""
+    genes = next(facts[fact] for fact in ("ensembl", "entrez", "symbol") if fact in facts).to_numpy()
+    sums = pd.DataFrame(table.values.T).groupby(genes, sort=False).sum(min_count=1).drop("", errors="ignore")
+    about = facts.groupby(genes).first().loc[sums.index]
+    n_unlisted = np.count_nonzero(genes == "")
+    note = (
+        f"Summed {counted(len(genes) - n_unlisted, 'transcript')} to {counted(len(sums), 'gene')} by {path}"
+    )
+    return replace(
+        table,
+        names=sums.index.tolist(),
+        values=sums.to_numpy().T,
+        words=table.words[:0],
+        typed_columns={},
+        feature_facts={fact: about[fact].to_numpy(object) for fact in about},
+        notes=(*table.notes, f"{note}, which lacks {n_unlisted:,} others." if n_unlisted else f"{note}."),
+    )
 
 
 def _columns(path: str) -> dict[str, np.ndarray]:
     """The text under each header. That of a map is a row too, since it may be none."""
     with Source(path, is_sample_sheet=True) as source, explaining(path, "table"):
         is_geo = _GEO_START.match(source.first_line)
-        table = read_delimited(source, _platform_table(source), "\t", is_ragged=True) if is_geo else None
+        table = source.part(_platform_table(source), separator="\t").table(is_ragged=True) if is_geo else None
     table = table or read_table(path, ReadOptions(), is_sample_sheet=True)
-    first = table.names if len(table.names) == 2 else [""] * len(table.names)
-    return {name: np.insert(table.text(column), 0, first[column]) for column, name in enumerate(table.names)}
+    names = first = table.names
+    if len(names) == 3 and TRANSCRIPT.match(names[0]):
+        names = ["transcript", "gene_id", "symbol"]  # As nf-core writes it, with no header.
+    elif len(names) != 2:
+        first = [""] * len(names)
+    return {name: np.insert(table.text(column), 0, first[column]) for column, name in enumerate(names)}
 
 
 def _platform_table(source: Source) -> Iterator[Numbered]:
@@ -79,7 +123,7 @@ def _facts(path: str, columns: dict[str, np.ndarray], key: str) -> pd.DataFrame:
         facts = gene_facts({"ensembl" if ENSEMBL_GENE.fullmatch(cells[-1]) else "symbol": cells})
     if not facts:
         raise InputError(f"{path} has no column of gene symbols among {few(others, 8)}. Call it 'symbol'.")
-    frame = pd.DataFrame(facts).assign(key=[unversioned(name) for name in columns[key]]).drop_duplicates()
+    frame = pd.DataFrame(facts).assign(key=list(map(plain_id, columns[key]))).drop_duplicates()
     frame = frame[frame["key"] != ""].set_index("key")
     is_repeated = frame.index.duplicated(keep=False)
     merged = (

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kofn.dataset.genes import told_apart
+from kofn.dataset.genes import split_gencode, told_apart
 from kofn.dataset.names import (
     ORIGINS,
     READ_TALLIES,
@@ -23,6 +23,7 @@ from kofn.errors import InputError
 from kofn.io.options import ReadOptions
 from kofn.io.table import Table, has_fractions
 from kofn.matrices.frames import cut, total
+from kofn.preprocess.detection import dip_below_zero
 from kofn.runtime.wording import counted, few, option
 
 _MOST_CLASSES = 10
@@ -79,9 +80,8 @@ def take_features(
     taken = {key_column, *role_columns, *(table.find(name) for name in options.categorical)}
     aside = _not_measurements(table, rows, options, taken, numeric)
     is_feature = np.ones(len(table.names), bool)
-    is_feature[[c for c in taken if c is not None] + [c for columns in aside.values() for c in columns]] = (
-        False
-    )
+    for found in [taken - {None}, *aside.values()]:
+        is_feature[list(found)] = False
 
     words = table.words[is_feature[table.words["column"].to_numpy()] & table.words["row"].isin(rows)]
     text = [column for column in _text_columns(table, rows, words) if table.names[column] not in numeric]
@@ -99,7 +99,8 @@ def take_features(
     facts = pd.DataFrame(
         {fact: cells[columns] for fact, cells in table.feature_facts.items()}, range(len(columns))
     )
-    names, facts = told_apart([table.names[c] or f"{unnamed} {c + 1}" for c in columns.tolist()], facts)
+    names = [table.names[column] or f"{unnamed} {column + 1}" for column in columns.tolist()]
+    names, facts = told_apart(*split_gencode(names, facts))
     is_named = np.array([bool(table.names[column]) for column in columns.tolist()], bool)
     if is_named.any():
         facts["ambiguous"] |= ~is_named
@@ -111,12 +112,17 @@ def take_features(
     notes += _notes_on_repeats(names, facts)
     facts["measurement"] = table.measurement
     values = cut(table.values, rows, columns)
-    if (
-        "symbol" in facts
-        and (probes := facts["symbol"].duplicated(keep=False) & (facts["symbol"] != "")).any()
-    ):
-        sums = total(values, axis=0)  # What `locate` chooses among a gene's probes by.
-        facts["mean"] = np.where(probes, sums / len(rows), np.nan)
+    is_unstated = (
+        not table.measurement and options.measurement in (None, "abundances") and options.counts == "auto"
+    )
+    if is_unstated and isinstance(values, np.ndarray) and values.size and dip_below_zero(values):
+        notes.append("The faintest amounts are a little below zero, and count as 0.")
+        values[values < 0] = 0
+        facts["measurement"] = "abundances"
+    if "symbol" in facts:
+        is_probe = facts["symbol"].duplicated(keep=False) & (facts["symbol"] != "")
+        if is_probe.any():  # `locate` chooses among a gene's probes by their means.
+            facts["mean"] = np.where(is_probe, total(values, axis=0) / len(rows), np.nan)
     return Block(name, table.path, names, values, categories, facts, described, table.bins, notes=notes)
 
 

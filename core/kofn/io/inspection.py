@@ -10,7 +10,6 @@ from kofn.dataset.dataset import Dataset
 from kofn.dataset.measurements import with_measurements
 from kofn.dataset.names import GENE_ANNOTATIONS, UNNAMED_RANK, id_rank
 from kofn.errors import InputError
-from kofn.io.annotation import annotate
 from kofn.io.join.joined import join
 from kofn.io.join.keys import own_key
 from kofn.io.join.tables import best_match, match_itself
@@ -84,7 +83,6 @@ def inspect(paths: Paths, **keywords: Any) -> Inspection:
     tables = {name: pooled(table, study.sheets, options) for name, table in study.modalities.items()}
     sheets = [holding(sheet, options.target) or sheet.orientations()[0] for sheet in study.sheets]
     ways = {name: _orientation(table, sheets, options) for name, table in tables.items()}
-    annotate([way for way, _ in ways.values()], options, is_needed=True)
     inspected = [_inspect_table(name, way, reason, options) for name, (way, reason) in ways.items()]
     for sheet in sheets:
         inspected.append(_inspect_sheet(sheet, "it is a sample sheet", options))

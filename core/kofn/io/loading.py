@@ -45,9 +45,10 @@ def load_dataset(paths: Paths, options: ReadOptions) -> Dataset:
         categorical: Columns to use as unordered categories.
         ignore: Columns that are no features.
         layer: Which of a file's matrices or quantities to read, such as an h5ad's "raw" or Salmon's "TPM".
-        sheet: For xlsx; by default the first that holds a table.
+        sheet: For a workbook; by default the first that holds a table.
         decimal: "." or ",", where the numbers do not show it.
-        annotation: A GEO platform table or a two-column map that gives the features' symbols; or several.
+        annotation: A GEO platform table or a map that gives the features' genes; or several. Transcripts
+            are summed to their genes.
         cls_order: Whether a CLS file's 0 and 1 are its names by "number", as in GenePattern, or in order of
             "appearance", as in GSEA. It is needed only where the two differ.
         measurement: "counts", "intensities", "log-intensities", "abundances", "ct" or "as-is", where the

@@ -12,7 +12,6 @@ from kofn.dataset.feature_names import Features, find_features, names_of
 from kofn.dataset.names import is_heading, kept_apart
 from kofn.dataset.renaming import by_modality
 from kofn.errors import InputError
-from kofn.io.annotation import annotate
 from kofn.io.join.joined import join, summary
 from kofn.io.join.sheets import sheet_matches
 from kofn.io.join.tables import match_by_id, match_itself
@@ -71,7 +70,6 @@ def load_samples(
     listing = [] if slides is None else [read_table(os.fspath(slides), options, is_sample_sheet=True)]
     read = {name: pooled(table, listing, options) for name, table in study.modalities.items()}
     ways = {name: table.orientations() for name, table in read.items()}
-    annotate([way for each in ways.values() for way in each], options, is_needed=True)
     wanted = by_modality(features)
     tables = {name: way for name, each in ways.items() if (way := _naming(each, wanted))}
     if not tables:

@@ -3,16 +3,21 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from kofn.errors import InputError
+from kofn.io.annotation import annotated
 from kofn.io.options import Paths, ReadOptions
-from kofn.io.read.dispatch import read_source
-from kofn.io.read.objects import object_table
-from kofn.io.read.one_sample import OneSampleFiles
-from kofn.io.read.source import Source, file_ending
+from kofn.io.read.dispatch import read_source, readers
+from kofn.io.read.frames import frame_table
+from kofn.io.read.single_cell import anndata_table
+from kofn.io.read.source import Source
+from kofn.io.read.stacking import Stack, is_stacked
+from kofn.io.read.streams import explaining, file_ending
 from kofn.io.table import Table
 from kofn.runtime.checks import as_list
 from kofn.runtime.progress import track
@@ -46,48 +51,59 @@ def named_files(paths: Paths) -> dict[str, str]:
     return {os.fspath(path): _split_name(os.fspath(path))[1] for path in _several(paths)}
 
 
-def read_study(paths: Paths, options: ReadOptions) -> Study:
+def read_study(paths: Paths, options: ReadOptions, *, needs_annotation: bool = True) -> Study:
+    """With `needs_annotation`, an annotation that names none of the features is an error."""
     study, given = Study(), _given(paths)
     for sheet in _several(options.labels):
-        study.sheets += _read(study, sheet, "labels", options, is_sample_sheet=True)[1].values()
-    stacks: dict[str, OneSampleFiles] = {}
+        study.sheets += _read(study, sheet, "labels", options, is_sample_sheet=True).values()
+    stacks: dict[str, Stack] = {}
     for (name, thing), way in track(zip(given, _ways(len(given), options), strict=True), "Files", len(given)):
-        if isinstance(thing, str) and (stack := OneSampleFiles.in_folder(thing, options)):
+        is_path = isinstance(thing, str)
+        if is_path and (stack := Stack.in_folder(thing, options)):
             study.add(name or _stem(thing), stack.table())
-            study.files += map(Path, stack.paths)
+            study.files += [Path(table.path) for table in stack.tables]
             continue
-        reader, tables = _read(study, thing, name or "data", options)
-        if reader and reader.reads_one_sample:
-            if (name := name or reader.name) not in stacks:
-                study.add(name, tables[""])  # It holds the place.
-            stacks.setdefault(name, OneSampleFiles(reader.name)).add(tables[""])
-            continue
-        for part, table in tables.items():
-            if part and table.is_sample_sheet:
+        for part, table in _read(study, thing, name or "data", options).items():
+            reader = readers().get(table.format)
+            if is_path and reader and is_stacked(reader):
+                if (own := name or reader.name) in stacks:
+                    stacks[own].add(table)
+                else:
+                    study.add(own, table)  # It holds the place.
+                    stacks[own] = Stack(reader, table)
+            elif part and table.is_sample_sheet:
                 study.sheets.append(table)
             else:
-                own = "_".join(filter(None, [name, part])) or (_stem(thing) if reader else "data")
+                own = "_".join(filter(None, [name, part])) or (_stem(thing) if is_path else "data")
                 study.add(own, table if way == "auto" else table.oriented(way))
-    study.modalities |= {name: stack.table() for name, stack in stacks.items()}
     if not study.modalities:
         raise InputError("Name at least one data file.")
+    study.modalities |= {name: stack.table() for name, stack in stacks.items()}
+    study.modalities = annotated(study.modalities, options, needs_annotation)
     study.files = list(dict.fromkeys(study.files))
     return study
 
 
 def _read(
     study: Study, thing: Any, name: str, options: ReadOptions, is_sample_sheet: bool = False
-) -> tuple[Any, dict[str, Table]]:
-    """The reader, which an object in memory lacks, and the tables."""
-    if not isinstance(thing, str | os.PathLike):
-        table = object_table(thing, name, options)
-        if table.samples_in is None:
-            source = Source(table.path, options, is_sample_sheet=is_sample_sheet, cells=table)
-            return None, read_source(source)[1]
-        return None, {"": table}
-    reader, tables = read_source(Source(os.fspath(thing), options, is_sample_sheet=is_sample_sheet))
-    study.files += [Path(path) for table in tables.values() for path in table.files or [table.path]]
-    return reader, tables
+) -> dict[str, Table]:
+    """`name` is what the account calls an object in memory."""
+    if isinstance(thing, str | os.PathLike):
+        tables = read_source(Source(os.fspath(thing), options, is_sample_sheet=is_sample_sheet))
+        study.files += [Path(path) for table in tables.values() for path in table.files or [table.path]]
+        return tables
+    kind = type(thing).__name__
+    source = Source(f"{name} ({kind})", options, is_sample_sheet=is_sample_sheet)
+    if isinstance(thing, pd.Series):
+        thing = thing.to_frame(options.target if thing.name is None else thing.name)
+    with explaining(source.path, "table"):
+        if isinstance(thing, pd.DataFrame):
+            table = frame_table(source, thing)
+        elif hasattr(thing, "obs_names") and hasattr(thing, "layers"):
+            table = anndata_table(source, thing.to_memory() if thing.isbacked else thing)
+        else:
+            raise InputError(f"{name} must be a path, a DataFrame or an AnnData object; got {kind}.")
+    return {"": replace(table, path=source.path, format=table.format or kind, evidence="it is in memory")}
 
 
 def _several(things: Any) -> list[Any]:

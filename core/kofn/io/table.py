@@ -10,16 +10,28 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
+from kofn.dataset.genes import gene_facts
 from kofn.dataset.names import (
+    GENE_ANNOTATIONS,
+    GENE_HEADERS,
+    GENE_NAMES,
+    ROW_NUMBERS,
+    are_misspelt_numbers,
     as_text,
     fold,
     fold_all,
     id_rank,
+    is_missing,
+    is_row_counter,
 )
 from kofn.errors import InputError
 from kofn.runtime.wording import few
 
 Orientation = Literal["rows", "columns"]
+
+# A table with more columns than this holds measurements, and their text is not worth its memory.
+MOST_FACTS = 1000
+_MOST_ROWS = 100_000  # Entrez ids, which R also writes under no header, run far higher.
 
 
 def word_list(rows: Any = (), columns: Any = (), text: Any = ()) -> pd.DataFrame:
@@ -81,8 +93,8 @@ class Table:
     other_sheets: tuple[str, ...] = ()
     bins: int | None = None
     notes: tuple[str, ...] = ()
-    format: str = "table"
-    evidence: str = "it was given in memory"
+    format: str = ""
+    evidence: str = ""
 
     @classmethod
     def from_matrix(
@@ -112,7 +124,7 @@ class Table:
         Raises:
             InputError: The sizes do not agree.
         """
-        values = sparse.csr_array(values) if sparse.issparse(values) else np.asarray(values)
+        values = checked_sparse(values) if sparse.issparse(values) else np.asarray(values)
         if values.dtype.kind != "f" or values.dtype.itemsize < 4:
             values = values.astype(float)
         ids, names = as_text(samples), as_text(features).tolist()
@@ -159,6 +171,13 @@ class Table:
         """{column: `id_rank`}, for those whose header announces ids. In a turned table, genes have none."""
         ranks = {column: id_rank(self.names[column]) for column in sorted(self.typed_columns)}
         return {column: rank for column, rank in ranks.items() if rank is not None}
+
+    def is_text(self, column: int) -> bool:
+        """Whether it holds words in most rows, and they are no misspelt numbers."""
+        if column not in self.text_columns:
+            return False
+        words = self.words["text"][self.words["column"] == column]
+        return not are_misspelt_numbers(words.iloc[:100].tolist())
 
     def numbers(self, column: int) -> np.ndarray:
         part = self.values[:, [column]]
@@ -234,10 +253,9 @@ class Table:
 
     @cached_property
     def _both_ways(self) -> list["Table"]:
-        return [
-            self.oriented("rows"),
-            *([self.oriented("columns")] if len(self.names) > 1 or self.index is not None else []),
-        ]
+        if len(self.names) == 1 and self.index is None:
+            return [self.oriented("rows")]
+        return [self.oriented("rows"), self.oriented("columns")]
 
     def oriented(self, samples_in: Orientation) -> "Table":
         if self.samples_in not in (None, samples_in):
@@ -246,9 +264,7 @@ class Table:
             )
         if self.samples_in or samples_in == "rows":
             return replace(self, samples_in=samples_in)
-        from kofn.io.transpose import transpose
-
-        return transpose(self)
+        return _transpose(self)
 
 
 def categorical_columns(frame: Any) -> frozenset[str]:
@@ -260,6 +276,15 @@ def categorical_columns(frame: Any) -> frozenset[str]:
     )
 
 
+def checked_sparse(values: Any) -> sparse.csr_array:
+    """SciPy trusts the indices that a file gave it, and a wrong one would crash the interpreter."""
+    if hasattr(values, "check_format"):
+        if (np.diff(values.indptr) < 0).any():
+            raise ValueError("the sparse matrix's row pointers fall")
+        values.check_format(full_check=True)
+    return sparse.csr_array(values)
+
+
 def _facts(columns: Any, length: int) -> dict[str, np.ndarray]:
     facts = {str(name): as_text(cells) for name, cells in ({} if columns is None else columns).items()}
     if misfits := [name for name, cells in facts.items() if len(cells) != length]:
@@ -269,3 +294,74 @@ def _facts(columns: Any, length: int) -> dict[str, np.ndarray]:
 
 def has_fractions(numbers: np.ndarray) -> bool:
     return bool((np.floor(numbers) < numbers).any())
+
+
+def _transpose(table: Table) -> Table:
+    """Turn a table that has its samples in columns. The columns that are no samples describe the features."""
+    skipped = _annotations(table)
+    names, source = _row_names(table, skipped)
+    aside = [table.names[column] for column in skipped if column != source and table.names[column]]
+    notes = [f"Set aside, as they describe features: {few(aside, 5)}."] if aside else []
+    return replace(
+        table,
+        names=names,
+        values=table.values.T,
+        words=table.words.rename(columns={"row": "column", "column": "row"}),
+        typed_columns=table.typed_rows,
+        typed_rows={},
+        feature_facts=_feature_facts(table, skipped, source),
+        index=np.array(table.names, object),
+        skipped=tuple(skipped),
+        samples_in="columns",
+        notes=(*table.notes, *notes),
+    )
+
+
+def _annotations(table: Table) -> list[int]:
+    """The columns that are no samples."""
+    is_number = ~np.isnan(table.values[:200]).all(axis=0)
+    found = [
+        column
+        for column, name in enumerate(table.folded)
+        if name in GENE_ANNOTATIONS or (not is_number[column] and (not name or table.is_text(column)))
+    ]
+    if table.index is not None or 0 in found:
+        return found
+    # Numbers in the first column name the features, as Entrez ids or masses do, unless it is a sample.
+    is_headed_by_id = any(map(str.isdigit, table.names[0])) and id_rank(table.names[0]) is None
+    is_measured = has_fractions(table.numbers(0)) or any(table.word_counts[column] for column in found)
+    return found if is_headed_by_id and is_measured and not table.word_counts[0] else [0, *found]
+
+
+def _numbers_rows(table: Table, column: int) -> bool:
+    """Whether it holds row numbers, which filtering may have left with gaps."""
+    if not ROW_NUMBERS.fullmatch(table.folded[column]) or table.word_counts[column]:
+        return is_row_counter(table.text(column))
+    return bool(np.all(table.numbers(column) < _MOST_ROWS)) and not has_fractions(table.numbers(column))
+
+
+def _row_names(table: Table, annotations: list[int]) -> tuple[list[str], int | None]:
+    """The features' names, and the column that gave them."""
+    if table.index is not None:
+        return table.index.tolist(), None
+    if not annotations:
+        return [""] * len(table.rows), None
+    sources = [column for column in annotations if table.folded[column] in GENE_NAMES] + annotations[:2]
+    has_better = len(annotations) > 1 and 2 * len(set(table.text(annotations[1]))) > len(table.rows)
+    if has_better and annotations[0] == 0 and _numbers_rows(table, 0):
+        sources.remove(0)
+    names = table.text(sources[0]).copy()
+    for column in sources[1:]:
+        if (gaps := is_missing(names)).any():
+            names[gaps] = table.text(column)[gaps]
+    return names.tolist(), sources[0]
+
+
+def _feature_facts(table: Table, annotations: list[int], source: int | None) -> dict[str, np.ndarray]:
+    """The genes' symbols and ids; and, where symbols are the names, the first column as each one's `id`."""
+    columns = [column for column in annotations if column != source or table.folded[column] in GENE_HEADERS]
+    facts = gene_facts({table.names[column]: table.text(column) for column in columns})
+    for column in annotations[:1]:
+        if column != source and not _numbers_rows(table, column) and pd.Index(table.text(column)).is_unique:
+            facts["id"] = table.text(column)
+    return facts

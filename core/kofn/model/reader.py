@@ -18,6 +18,8 @@ class Reader(ABC):
         endings: The lower-case endings of its files, such as ".gct", without that of any compression.
         reads_one_sample: Whether a file is one sample. Several such files, or a folder of them, then make
             one table, in which a sample whose id is empty is named after its file.
+        unlisted: The value of a feature that only some of those files list. With None, all must list the
+            same. With a value, files of several samples make one table too, as plates do.
 
     Example:
         >>> "gct" in kofn.available("reader")
@@ -27,6 +29,7 @@ class Reader(ABC):
     name: ClassVar[str]
     endings: ClassVar[tuple[str, ...]] = ()
     reads_one_sample: ClassVar[bool] = False
+    unlisted: ClassVar[float | None] = None
 
     def recognises(self, source: "Source") -> bool:
         """Whether this file or folder is in the format. By default, its ending decides."""

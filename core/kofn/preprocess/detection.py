@@ -24,6 +24,8 @@ _MOST_TYPICAL_READS = 100_000
 # No log of a measurement is so large.
 HIGHEST_LOG = 64
 _LOWEST_USUAL_CT = 20
+# Below this, even log(1 + x) spreads more as it rises.
+_FAINT = 2
 
 _CELLS_LOOKED_AT = 100_000
 _ROWS_LOOKED_AT = 200
@@ -73,6 +75,7 @@ def judge(rows: np.ndarray) -> Verdict:
     amounts = ~(rows < 0).any(axis=0)
     if amounts.mean() < 0.8:
         return "as-is"
+    is_unlogged = _spread_grows_with_level(rows[:, amounts])
     rows = _some_columns(rows[:, amounts])
     positive = rows[rows > 0]
     if not len(positive) or _fill_a_byte(rows):
@@ -88,12 +91,16 @@ def judge(rows: np.ndarray) -> Verdict:
         return "intensities"
     if np.sum(peaks > 2) >= _FEWEST_GENES:
         spans, has_depth = _levels_span_magnitudes(rows), rise_together(rows)
-        is_unlogged = is_large and (spans or has_depth)
+        is_unlogged = is_unlogged or (is_large and (spans or has_depth))
         if is_unlogged and positive.min() >= SMALL and np.mean(rows == positive.min()) > 0.05:
             return "intensities" if has_depth else "abundances"
         if is_whole and is_wide and (spans or has_depth):
             return "counts"
-        if is_unlogged and is_wide and has_depth:
+        if is_whole and spans and has_depth and len(peaks) >= _FEWEST_ESTIMATED_GENES and positive.min() == 1:
+            return "counts"
+        if is_unlogged and is_wide and _are_scaled_reads(rows):
+            return "counts"
+        if is_unlogged and is_wide and has_depth and np.mean(positive < 0.5) < 0.05:
             return "counts" if (rows == 0).any() and np.mean(np.isnan(rows)) < 0.01 else "intensities"
         if is_unlogged and is_wide:
             return "abundances"
@@ -103,6 +110,35 @@ def judge(rows: np.ndarray) -> Verdict:
         if is_unlogged and has_depth and len(peaks) >= _FEWEST_ESTIMATED_GENES:
             return "maybe-counts"
     return "abundances" if are_lognormal(rows, 4).mean() > 0.5 else "as-is"
+
+
+def dip_below_zero(values: np.ndarray) -> bool:
+    """Whether these are unlogged amounts, many of which a subtracted background left just below zero."""
+    rows = _some_columns(values)[sample_rows(len(values))]
+    if (rows < 0).any(axis=0).mean() <= 0.2 or not _spread_grows_with_level(rows):
+        return False
+    levels = _mean(rows)
+    return bool(-np.nanmin(values) < np.median(levels[levels > _FAINT]))
+
+
+def _spread_grows_with_level(rows: np.ndarray) -> bool:
+    """Whether the higher features vary more, as amounts do and logs do not, however few of them are high."""
+    if rows.shape[1] < WIDE or np.isinf(rows).any():
+        return False
+    levels = _mean(rows)
+    is_clear = levels > _FAINT
+    if is_clear.sum() < SMALL or levels.max() < 2 * HIGHEST_LOG:
+        return False
+    spreads = _mean(_centred(rows[:, is_clear]) ** 2)
+    ranks = _standardised(pd.DataFrame({"level": levels[is_clear], "spread": spreads}).rank().to_numpy())
+    return bool(np.mean(ranks[:, 0] * ranks[:, 1]) > 0.6)
+
+
+def _are_scaled_reads(rows: np.ndarray) -> bool:
+    """Whether each sample's least value recurs, and is about one read under a size factor of its own."""
+    least = np.where(rows > 0, rows, np.inf).min(axis=1)
+    recurs = np.mean(rows == least[:, None], axis=1) > 0.005
+    return bool(np.mean(recurs & (least > 0.1) & (least < 10)) > 0.5 and 2 * len(set(least)) > len(least))
 
 
 def are_lognormal(rows: np.ndarray, fold: float) -> np.ndarray:

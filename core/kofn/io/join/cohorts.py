@@ -12,7 +12,7 @@ from kofn.io.join.keys import own_key
 from kofn.io.join.tables import Match, best_match, match_by_position
 from kofn.io.labels import holding
 from kofn.io.options import ReadOptions
-from kofn.io.read.source import file_ending
+from kofn.io.read.streams import file_ending
 from kofn.io.sources import Study
 from kofn.io.table import Table
 from kofn.matrices.frames import dense

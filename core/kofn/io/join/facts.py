@@ -10,8 +10,7 @@ from kofn.dataset.names import fold, is_missing
 from kofn.io.features import Block
 from kofn.io.join.tables import Match
 from kofn.io.options import ReadOptions
-from kofn.io.read.cells import MOST_FACTS
-from kofn.io.table import Table
+from kofn.io.table import MOST_FACTS, Table
 
 
 def sheet_columns(sheet: Table, blocks: list[Block]) -> list[int]:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import NoReturn
 
-from kofn.io.annotation import annotate
 from kofn.io.events import with_status
 from kofn.io.join.cohorts import split_study
 from kofn.io.join.joined import Joined, join
@@ -11,8 +10,8 @@ from kofn.io.join.sheets import first_match, sheet_matches
 from kofn.io.join.tables import Match, match_by_id, match_by_position, match_itself
 from kofn.io.labels import holding, lists_only_labels, no_target
 from kofn.io.options import Paths, ReadOptions
-from kofn.io.read.cls import CLS_TARGET
-from kofn.io.read.source import file_ending
+from kofn.io.read.arrays import CLS_TARGET
+from kofn.io.read.streams import file_ending
 from kofn.io.slides import pooled
 from kofn.io.sources import Study, read_study
 from kofn.io.table import Table
@@ -24,7 +23,7 @@ def join_study(paths: Paths, options: ReadOptions) -> tuple[dict[str, Joined], R
 
     Only the joined copies outlive this function, which keeps the peak of memory at twice the numbers.
     """
-    study = read_study(paths, options)
+    study = read_study(paths, options, needs_annotation=options.features is None)
     if _cls_file(study):
         options = replace(options, target=CLS_TARGET)
     every = (*study.sheets, *study.modalities.values())
@@ -58,7 +57,6 @@ def _join_cohort(study: Study, options: ReadOptions) -> Joined:
     matches = {
         name: matches.get(name) or match_by_id(table, anchor, options) for name, table in tables.items()
     }
-    annotate([match.table for match in matches.values()], options, is_needed=options.features is None)
 
     named = options.group, options.batch, options.id_column, *options.categorical, *options.ignore
     joined = join(

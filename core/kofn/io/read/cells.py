@@ -1,11 +1,11 @@
-"""From blocks of rows to a Table, whichever way the table lies and whatever words stand among its numbers.
+"""From the lines below a header to a Table, whichever way it lies and whatever words stand among its numbers.
 
 pyarrow.csv types whole columns, so one row of labels or one stray word makes it fail. It therefore gets the
 file a block at a time, and a block that it refuses is read cell by cell.
 """
 
-from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -13,104 +13,63 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from kofn.dataset.names import ORIGINS, fold, fold_all, folded_id_rank
+from kofn.dataset.names import ORIGINS, fold_all, folded_id_rank
 from kofn.errors import InputError
+from kofn.io.options import ReadOptions
+from kofn.io.read.layout import Layout, Row, split_rows
 from kofn.io.read.numbers import decimal_mark, parse_numbers, refuse_thousands_points
-from kofn.io.table import Table, has_fractions, word_list
+from kofn.io.read.streams import Numbered
+from kofn.io.table import MOST_FACTS, Table, has_fractions, word_list
+from kofn.runtime.wording import counted
 
-if TYPE_CHECKING:
-    from kofn.io.read.source import Source
-
-# A record is a row's cells joined by this, the ASCII unit separator.
-UNIT = "\x1f"
-
-# A table with more columns than this holds measurements, and their text is not worth its memory.
-MOST_FACTS = 1000
+_BLOCK_CELLS = 400_000
+_MOST_BLOCK_CELLS = 10_000_000
+_FEWEST_LINES = 400  # Arrow takes as long to set a column up as to read about a hundred of its cells.
 
 
 class Cells:
-    """Gathers the rows below a header.
-
-    Args:
-        header: The name of every column in the file.
-        places: The columns to read.
-        text: Columns that are needed as they were typed, and not as numbers.
-    """
+    """Gathers the rows below a header. `Source` and `Source.table` document the arguments."""
 
     def __init__(
         self,
-        source: "Source",
-        header: list[str],
-        places: Sequence[int],
-        separator: str = "",
-        text: Collection[str] = (),
+        path: str,
+        options: ReadOptions,
+        layout: Layout,
+        *,
+        columns: Collection[str] | None,
+        text: Collection[str],
+        is_ragged: bool,
+        is_sample_sheet: bool,
     ) -> None:
-        self.path, self.separator, self.decimal = source.path, separator, source.options.decimal
-        self.width, self.places = len(header), np.array(places, int)
-        self.names = [header[place] for place in places]
-        self.is_sample_sheet, self.named = source.is_sample_sheet, source.options.named | ORIGINS
-        named, is_all_text = (
-            self.named | set(map(fold, text)),
-            self.is_sample_sheet and len(places) <= MOST_FACTS,
-        )
-        self.typed: dict[int, list[pa.Array]] = {
-            column: []
-            for column, name in enumerate(fold_all(self.names))
-            if is_all_text or not column or (name and (name in named or folded_id_rank(name) is not None))
-        }
-        self.is_only_text = pd.Index(fold_all(self.names)).isin(fold_all(text))
-        self.text_columns = np.array(list(self.typed), int)
-        self.typed_rows: dict[int, np.ndarray] = {}
+        self.path = path
+        self.layout = layout
+        self.is_sample_sheet = is_sample_sheet
+        self.decimal = options.decimal
+        self.named = options.named | ORIGINS
+        header = pd.Index(fold_all(layout.header))
+        is_wanted = header.notna() if columns is None else header.isin(fold_all(columns))
+        self.places = layout.margin + np.flatnonzero(is_wanted[layout.margin :])
+        self.names = [layout.header[place] for place in self.places.tolist()]
+        self.fewest_cells = 0 if is_ragged else self.places[-1] + 1
+        self.is_only_text = header[self.places].isin(fold_all(text))
+        is_typed = self.is_only_text | [self._may_describe_samples(name) for name in header[self.places]]
+        is_typed[0] = True
+        self.text_columns = np.flatnonzero(is_typed)
+        self.typed: dict[int, list[pa.Array]] = {column: [] for column in self.text_columns.tolist()}
+        self.typed_rows: dict[int, pa.Array] = {}
         self.words: list[tuple[np.ndarray, np.ndarray, pa.Array]] = []
         self.numbers = bytearray()  # It grows in place, where a list of blocks would be copied at the end.
         self.n_rows = 0
-        self.missing = {
-            "",
-            "NA",
-        }  # Only those that the file uses, as Arrow indexes them anew for every column.
+        self.missing = {"", "NA"}  # Only those that the file uses, as Arrow indexes them for every column.
 
-    def add_records(self, records: list[str]) -> None:
-        """Read cell by cell. Each record has as many cells as the header."""
-        if not records:
-            return
-        cells = pc.list_flatten(pc.split_pattern(pa.array(records, pa.string()), UNIT))
-        by_column = (self.places[:, None] + self.width * np.arange(len(records))).ravel()
-        values = np.empty((len(records), len(self.names)))
-        self._add(values, np.arange(len(self.names)), pc.utf8_trim_whitespace(cells.take(by_column)))
-
-    def add_lines(self, pieces: list[str], width: int) -> bool:
-        """Read lines of `width` cells by pyarrow.csv. If they are irregular, read none and say False."""
-        needs_rows = self.is_sample_sheet and self.n_rows < MOST_FACTS < len(self.names)
-        if needs_rows or not _has_plain_quotes(data := b"".join(map(str.encode, pieces))):
-            return False
-        try:
-            read = self._by_arrow(data, width)
-        except pa.ArrowInvalid:
-            return False
-        n_rows, n_text = read.num_rows, len(self.text_columns)
-        if not n_rows:
-            return True
-        cells = pa.concat_arrays([part for column in read.columns[:n_text] for part in column.chunks])
-        cells = pc.utf8_trim_whitespace(cells)
-        values = np.full((n_rows, len(self.names)), np.nan)
-        is_numeric = np.ones(len(self.names), bool)
-        is_numeric[self.text_columns] = False
-        if is_numeric.any():
-            batch = read.select(range(n_text, len(self.names))).combine_chunks().to_batches()[0]
-            values[:, is_numeric] = batch.to_tensor(null_to_nan=True)
-            del batch
-        is_unnamed = np.asarray(pc.equal(cells[:n_rows], ""))
-        if (
-            np.isnan(values[is_unnamed]).all(axis=1).any()  # It may be an empty row.
-            or len(self._named_rows(cells[:n_rows]))
-            or (self.decimal is None and has_fractions(values))
-        ):
-            return False
-        del read, data
-        self._add(values, self.text_columns, cells)
-        return True
-
-    def table(self) -> Table:
+    def read(self, lines: Iterator[Numbered]) -> Table:
+        """The table of the layout's first rows and these further lines."""
+        self._add_rows(self.layout.first_rows)
+        width = self.layout.width
+        n_lines = min(max(_BLOCK_CELLS // width, _FEWEST_LINES), 1 + _MOST_BLOCK_CELLS // width)
+        while block := list(islice(lines, n_lines)):
+            if not self._add_by_arrow("".join([line for _, line in block]).encode()):
+                self._add_rows(split_rows(self.path, block, self.layout.separator, rest=lines))
         if not self.n_rows:
             raise InputError(f"{self.path} has a header and no rows below it.")
         rows, columns, texts = zip(*self.words, strict=True)
@@ -120,29 +79,91 @@ class Cells:
             self.names,
             np.frombuffer(self.numbers).reshape(self.n_rows, len(self.names)),
             word_list(np.concatenate(rows), np.concatenate(columns), pa.chunked_array(texts)),
-            {column: pa.concat_arrays(parts) for column, parts in self.typed.items()},
+            {column: pa.chunked_array(parts) for column, parts in self.typed.items()},
             self.typed_rows,
             decimal=self.decimal,
-            notes=("Commas are decimal marks.",) if self.decimal == "," else (),
+            notes=self.layout.notes + (("Commas are decimal marks.",) if self.decimal == "," else ()),
         )
 
-    def _by_arrow(self, data: bytes, width: int) -> pa.Table:
-        """The text columns, then the numeric ones, and then those past the header, which must be empty."""
-        texts, numeric = self.places[self.text_columns], np.delete(self.places, self.text_columns)
-        kinds = [(texts, pa.string()), (numeric, pa.float64()), (np.arange(self.width, width), pa.null())]
-        types = {str(place): kind for places, kind in kinds for place in places.tolist()}
+    def _may_describe_samples(self, folded: str) -> bool:
+        if self.is_sample_sheet and len(self.names) <= MOST_FACTS:
+            return True
+        return bool(folded) and (folded in self.named or folded_id_rank(folded) is not None)
+
+    def _add_rows(self, rows: Iterable[Row]) -> None:
+        width = len(self.layout.header)
+        fitted = self._fitted(rows)
+        while batch := list(islice(fitted, 1 + _BLOCK_CELLS // width)):
+            by_column = (self.places[:, None] + width * np.arange(len(batch))).ravel()
+            cells = pa.array(batch, pa.list_(pa.string())).flatten().take(by_column)
+            values = np.empty((len(batch), len(self.names)))
+            self._add(values, np.arange(len(self.names)), pc.utf8_trim_whitespace(cells))
+
+    def _fitted(self, rows: Iterable[Row]) -> Iterator[list[str]]:
+        """The rows at the header's width, without comments."""
+        width, margin = len(self.layout.header), self.layout.margin
+        for number, cells in rows:
+            if cells[0].startswith("#") and len(cells) < width:
+                continue
+            is_short = len(cells) < self.fewest_cells
+            if is_short or any(map(str.strip, cells[:margin] + cells[width:])):
+                cause = (
+                    "The file may be cut short." if is_short else "A cell may hold the separator unquoted."
+                )
+                raise InputError(
+                    f"{self.path}, line {number:,} ({cells[0][:40]!r}) has {counted(len(cells), 'cell')}, "
+                    f"and the header has {width:,}. {cause}"
+                )
+            yield cells[:width] + [""] * (width - len(cells))
+
+    def _add_by_arrow(self, lines: bytes) -> bool:
+        """If the lines are irregular, add none and say False."""
+        needs_text_of_rows = self.is_sample_sheet and self.n_rows < MOST_FACTS < len(self.names)
+        # Arrow takes a quote that follows a space for text.
+        has_odd_quotes = b'"' in lines and (lines.count(b'"') % 2 or b' "' in lines)
+        if needs_text_of_rows or has_odd_quotes:
+            return False
+        try:
+            read = self._read_csv(lines)
+        except pa.ArrowInvalid:
+            return False
+        n_rows, n_text = read.num_rows, len(self.text_columns)
+        if not n_rows:
+            return True
+        cells = pa.concat_arrays([part for column in read.columns[:n_text] for part in column.chunks])
+        cells = pc.utf8_trim_whitespace(cells)
+        values = np.full((n_rows, len(self.names)), np.nan)
+        if n_text < len(self.names):
+            numeric = np.delete(np.arange(len(self.names)), self.text_columns)
+            read = read.select(range(n_text, len(self.names))).combine_chunks()
+            values[:, numeric] = read.to_batches()[0].to_tensor(null_to_nan=True)
+        del read, lines
+        is_unnamed = np.asarray(pc.equal(cells[:n_rows], ""))
+        may_have_empty_rows = np.isnan(values[is_unnamed]).all(axis=1).any()
+        shows_decimal_mark = self.decimal is None and has_fractions(values)
+        if may_have_empty_rows or shows_decimal_mark or len(self._named_rows(cells[:n_rows])):
+            return False
+        self._add(values, self.text_columns, cells)
+        return True
+
+    def _read_csv(self, lines: bytes) -> pa.Table:
+        """The text columns, then the numeric ones, and then those around the table, which must be empty."""
+        layout = self.layout
+        types = dict.fromkeys(self.places[self.text_columns].tolist(), pa.string())
+        types |= dict.fromkeys(np.delete(self.places, self.text_columns).tolist(), pa.float64())
+        types |= dict.fromkeys([*range(layout.margin), *range(len(layout.header), layout.width)], pa.null())
         return pyarrow.csv.read_csv(
-            pa.py_buffer(data),
+            pa.py_buffer(lines),
             pyarrow.csv.ReadOptions(
-                column_names=list(map(str, range(width))),
+                column_names=list(map(str, range(layout.width))),
                 use_threads=False,
-                block_size=len(data) + 1,  # Each block costs time for each column.
+                block_size=len(lines) + 1,  # Each block costs time for each column.
             ),
-            pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=b'"' in data),
+            pyarrow.csv.ParseOptions(delimiter=layout.separator, newlines_in_values=b'"' in lines),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
-                column_types=types,
-                include_columns=list(types),
+                column_types={str(place): kind for place, kind in types.items()},
+                include_columns=list(map(str, types)),
                 null_values=list(self.missing),
                 decimal_point=self.decimal or ".",
             ),
@@ -152,17 +173,16 @@ class Cells:
         """Add a block, whose `columns` are still text: `cells` has one of them after the other."""
         n_rows = len(values)
         numbers, is_word, is_flag = self._parsed(cells, columns, n_rows)
-        values[:, columns] = numbers.reshape(-1, n_rows).T
+        values[:, columns] = numbers.T
         found = np.flatnonzero(is_word)
         self.words.append((self.n_rows + found % n_rows, columns[found // n_rows], cells.take(found)))
 
-        is_word, is_text = is_word.reshape(-1, n_rows), (is_word | is_flag).reshape(-1, n_rows)
-        has_text = is_text.any(axis=1)
-        if 2 * has_text.sum() > len(self.names):  # Then it may be rows that hold the text.
-            has_text = 2 * is_text.sum(axis=1) > n_rows
-        if not self.n_rows and has_text.sum() <= MOST_FACTS:
-            self.typed |= {column: [] for column in columns[has_text].tolist()}
-        self.text_columns = np.union1d(list(self.typed), columns[has_text])
+        n_texts = (is_word | is_flag).sum(axis=1)
+        are_rows_of_text = 2 * np.count_nonzero(n_texts) > len(self.names)
+        with_text = columns[2 * n_texts > n_rows if are_rows_of_text else n_texts > 0]
+        if not self.n_rows and len(with_text) <= MOST_FACTS:
+            self.typed |= {column: [] for column in with_text.tolist()}
+        self.text_columns = np.union1d(list(self.typed), with_text)
         for column, parts in self.typed.items():
             start = int(np.searchsorted(columns, column)) * n_rows
             parts.append(pa.concat_arrays([cells[start : start + n_rows]]))  # A copy, which frees the block.
@@ -174,30 +194,22 @@ class Cells:
         self.numbers += values.data
         self.n_rows += n_rows
 
-    def _parsed(
-        self, cells: pa.Array, columns: np.ndarray, n_rows: int
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """As `parse_numbers`. The cells that are not to be read count as missing."""
-        is_read = np.repeat(~self.is_only_text[columns], n_rows)
-        cells = cells.filter(is_read)
+    def _parsed(self, cells: pa.Array, columns: np.ndarray, n_rows: int) -> tuple[np.ndarray, ...]:
+        """As `parse_numbers`, by column and row. The columns that are only text count as missing."""
+        is_read = ~self.is_only_text[columns]
+        cells = cells.filter(np.repeat(is_read, n_rows))
         if self.decimal is None:
-            self.decimal = decimal_mark(self.path, cells, self.separator)
+            self.decimal = decimal_mark(self.path, cells, self.layout.separator)
             if self.decimal == ".":
                 refuse_thousands_points(self.path, cells, n_rows)
-        numbers, is_word, is_flag = np.full(len(is_read), np.nan), *np.zeros((2, len(is_read)), bool)
-        numbers[is_read], is_word[is_read], is_flag[is_read] = parse_numbers(cells, self.decimal)
-        self.missing.update(pc.unique(cells.filter((np.isnan(numbers) & ~is_word)[is_read])).to_pylist())
+        numbers = np.full((len(columns), n_rows), np.nan)
+        is_word, is_flag = np.zeros((2, *numbers.shape), bool)
+        for whole, part in zip((numbers, is_word, is_flag), parse_numbers(cells, self.decimal), strict=True):
+            whole[is_read] = part.reshape(-1, n_rows)
+        is_missing = (np.isnan(numbers) & ~is_word)[is_read].ravel()
+        self.missing.update(pc.unique(cells.filter(is_missing)).to_pylist())
         return numbers, is_word, is_flag
 
     def _named_rows(self, names: pa.Array) -> np.ndarray:
         folded = [] if self.is_only_text[0] else fold_all(names.to_numpy(zero_copy_only=False))
-        return (
-            np.flatnonzero(pd.Index(folded).isin(self.named))
-            if self.named.intersection(folded)
-            else np.zeros(0, int)
-        )
-
-
-def _has_plain_quotes(data: bytes) -> bool:
-    """Whether every quote is closed, and none follows a space, where Arrow would take it for text."""
-    return b'"' not in data or (data.count(b'"') % 2 == 0 and b' "' not in data)
+        return np.flatnonzero(pd.Index(folded, object).isin(self.named))

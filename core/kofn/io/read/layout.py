@@ -1,131 +1,128 @@
-"""Finding the header among titles and comments, and holding every row to it."""
+"""How a text table is laid out: its separator, and its header among titles and comments."""
 
+import csv
 import re
 import statistics
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
 
-from kofn.dataset.names import fold, fold_all
+from kofn.dataset.names import fold_all
 from kofn.errors import InputError
-from kofn.io.read.cells import UNIT, Cells
-from kofn.io.table import Table
-from kofn.runtime.wording import counted
+from kofn.io.read.streams import Numbered
 
-if TYPE_CHECKING:
-    from kofn.io.read.source import Source
+Row = tuple[int, list[str]]  # Cells, after the number of their first line.
 
 HEAD_ROWS = 40
 
 _NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")
-_CONTENT = re.compile(r"\S")  # The unit separator counts as space.
-_LONG_RECORD = 20_000
-_FEWEST_LONG_ROWS = 6
+_MANY_CELLS = 3000
+_FEWEST_WIDE_ROWS = 6
 
 
+@dataclass(frozen=True)
 class Layout:
-    """Where the table is, by the first of its (line number, record) pairs. The others are left unread.
+    """Where a table is in its file.
 
     Attributes:
         header: The cells of the header, up to the last column in use.
         margin: The number of empty columns on the left.
         width: The number of cells that the file writes in a row, with empty ones on the right.
-        first_rows: The records below the header that were looked at.
+        first_rows: The rows below the header that were read to find it.
     """
 
-    def __init__(
-        self,
-        source: "Source",
-        records: Iterator[tuple[int, str]],
-        is_ragged: bool,
-        names: Sequence[str] | None = None,
-    ) -> None:
-        self.path, self.is_ragged, named = source.path, is_ragged, source.options.named
-        if not (head := _head(records, named)):
-            raise InputError(f"{self.path} is empty.")
-        rows = [_cells(record) for _, record in head]
-        position = _header_position(rows, named)
-        if names is not None:  # What would pass for the header is then the first row.
-            head, rows, position = [(0, ""), *head[position:]], [list(names), *rows[position:]], 0
-        header, below = rows[position], rows[position + 1 :]
-        is_one_short = below and all(len(row) == len(header) + 1 for row in below)
-        if is_one_short and not is_ragged and any(row[-1] for row in below):
-            header = ["", *header]  # R leaves out the name of the row names.
-        self.header = header[: max(map(_reach, [header, *below]))]
-        self.margin = min(next((i for i, cell in enumerate(row) if cell), 0) for row in [header, *below])
-        self.width = max(len(self.header), len(rows[-1]))
-        self.first_rows = head[position + 1 :]
-        self._notes = (f"The header is line {head[position][0]:,}.",) if position else ()
-
-    @property
-    def names(self) -> list[str]:
-        return self.header[self.margin :]
-
-    def cells(
-        self,
-        source: "Source",
-        separator: str = "",
-        columns: Collection[str] | None = None,
-        text: Collection[str] = (),
-    ) -> Cells:
-        """The first rows, read. The others can be added."""
-        places = range(self.margin, len(self.header))
-        needed = set(map(fold, columns or ()))
-        wanted = [place for place in places if columns is None or fold(self.header[place]) in needed]
-        cells = Cells(source, self.header, wanted, separator, text)
-        cells.add_records(list(self.fitted(self.first_rows)))
-        return cells
-
-    def table(self, cells: Cells) -> Table:
-        table = cells.table()
-        return replace(table, notes=(*self._notes, *table.notes))
-
-    def fitted(self, records: Iterable[tuple[int, str]]) -> Iterator[str]:
-        """The records at the header's width, without empty rows and comments."""
-        width = len(self.header)
-        for line, record in records:
-            count = record.count(UNIT) + 1
-            if not _CONTENT.search(record) or (record.startswith("#") and count < width):
-                continue
-            if count != width or self.margin:
-                cells = record.split(UNIT)
-                is_short = count < width and not self.is_ragged
-                if is_short or _CONTENT.search("".join(cells[: self.margin] + cells[width:])):
-                    cause = (
-                        "The file may be cut short."
-                        if is_short
-                        else "A cell may hold the separator unquoted."
-                    )
-                    raise InputError(
-                        f"{self.path}, line {line:,} ({cells[0][:40]!r}) has {counted(count, 'cell')}, and "
-                        f"the header has {width:,}. {cause}"
-                    )
-                record = UNIT.join((cells + [""] * (width - count))[:width])
-            yield record
+    separator: str
+    header: list[str]
+    margin: int
+    width: int
+    first_rows: list[Row]
+    notes: tuple[str, ...]
 
 
-def _head(records: Iterator[tuple[int, str]], named: set[str]) -> list[tuple[int, str]]:
-    """The first records below any comments, with the last comment if that is the header."""
-    comments: list[tuple[int, str]] = []
-    head: list[tuple[int, str]] = []
-    for line, record in records:
-        if _CONTENT.search(record):
-            (comments if record.startswith("#") and not head else head).append((line, record))
-        is_wide = len(head) >= _FEWEST_LONG_ROWS and len(head[len(head) // 3][1]) > _LONG_RECORD
+def find_separator(lines: Iterable[Numbered]) -> str:
+    """The mark that cuts most lines into one number of cells. Commas come last, as they may be decimal."""
+    filled = (line for _, line in lines if not line.isspace() and not line.startswith("#"))
+    unquoted = ["".join(line.split('"')[::2]) for line in islice(filled, HEAD_ROWS)]
+
+    def agreeing(mark: str) -> int:
+        counts = Counter(line.count(mark) for line in unquoted)
+        del counts[0]
+        return max(counts.values(), default=0) if 2 * counts.total() >= len(unquoted) else 0
+
+    best = max("\t;,|", key=agreeing)
+    if agreeing(best):
+        return best
+    return " " if len(unquoted) > 1 and agreeing(" ") >= len(unquoted) - 1 and " " in unquoted[0] else ","
+
+
+def split_rows(
+    path: str, lines: Iterable[Numbered], separator: str, rest: Iterable[Numbered] = ()
+) -> Iterator[Row]:
+    """The rows that are not blank. A quoted cell may run on over further lines, and into `rest`."""
+    lines = iter(lines)
+    for number, line in lines:
+        is_closed = line.count('"') % 2 == 0
+        if '"' not in line or (line.startswith("#") and not is_closed):
+            cells = line.rstrip("\n").split(separator)
+        else:
+            onward = chain([line], () if is_closed else (text for _, text in chain(lines, rest)))
+            try:
+                cells = next(
+                    csv.reader(onward, delimiter=separator, skipinitialspace=True, strict=not is_closed)
+                )
+            except csv.Error as error:
+                raise InputError(
+                    f"{path}, line {number:,} has a quote that is not closed ({error})."
+                ) from error
+        if any(map(str.strip, cells)):
+            yield number, cells
+
+
+def find_layout(
+    path: str,
+    lines: Iterator[Numbered],
+    separator: str,
+    named: set[str],
+    is_ragged: bool,
+    names: Sequence[str] | None,
+) -> Layout:
+    """By the first `lines`; the others are left unread. `names` are the columns of a file with no header."""
+    head = _head(split_rows(path, lines, separator), named)
+    if not head:
+        raise InputError(f"{path} is empty.")
+    cells = [row for _, row in head]
+    position = _header_position(cells, named)
+    header = cells[position] if names is None else list(names)
+    start = position + 1 if names is None else position
+    below = cells[start:]
+    is_one_short = below and all(len(row) == len(header) + 1 for row in below)
+    if is_one_short and not is_ragged and any(row[-1] for row in below):
+        header = ["", *header]  # R leaves out the name of the row names.
+    header = header[: max(map(_reach, [header, *below]))]
+    margin = min(next((place for place, cell in enumerate(row) if cell), 0) for row in [header, *below])
+    notes = (f"The header is line {head[position][0]:,}.",) if position and names is None else ()
+    return Layout(separator, header, margin, max(len(header), len(cells[-1])), head[start:], notes)
+
+
+def _head(rows: Iterator[Row], named: set[str]) -> list[Row]:
+    """The first rows below any comments, with the last comment if that is the header."""
+    comments: list[Row] = []
+    head: list[Row] = []
+    for number, cells in rows:
+        is_comment = cells[0].startswith("#") and not head
+        (comments if is_comment else head).append((number, [cell.strip() for cell in cells]))
+        is_wide = len(head) >= _FEWEST_WIDE_ROWS and len(head[len(head) // 3][1]) > _MANY_CELLS
         if is_wide or len(head) > HEAD_ROWS:
             break
-    if comments and (not head or _is_header(_cells(comments[-1][1]), _cells(head[0][1]), named)):
+    if comments and (not head or _is_header(comments[-1][1], head[0][1], named)):
         head.insert(0, comments.pop())
     return head
 
 
-def _cells(record: str) -> list[str]:
-    return [cell.strip() for cell in record.split(UNIT)]
-
-
 def _reach(row: list[str]) -> int:
     """The number of cells up to the last that is filled."""
-    return next((i + 1 for i in reversed(range(len(row))) if row[i]), 0)
+    return next((place + 1 for place in reversed(range(len(row))) if row[place]), 0)
 
 
 def has_numbers(row: list[str]) -> bool:
@@ -151,9 +148,8 @@ def _header_position(rows: list[list[str]], named: set[str]) -> int:
         if reach >= usual - 1 and _names_any(row, named):
             return position
         following = rows[position + 1]
-        is_title = (reaches[position + 1] > reach and not has_numbers(following)) or (
-            _names_any(following[1:], named) and not _names_any(following[:1], named)
-        )
-        if 2 * reach > usual and not is_title:
+        is_above_words = reaches[position + 1] > reach and not has_numbers(following)
+        is_above_names = _names_any(following[1:], named) and not _names_any(following[:1], named)
+        if 2 * reach > usual and not is_above_words and not is_above_names:
             return position
     return 0

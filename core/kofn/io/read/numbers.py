@@ -8,8 +8,8 @@ from kofn.dataset.names import MISSING
 from kofn.errors import InputError
 from kofn.runtime.wording import option
 
-# What qPCR instruments write for a well without a Ct. As a label, each is a class like any other.
-_NO_SIGNAL = ("Undetermined", "Undet.", "No Ct", "No Cq")
+# What instruments write where they have no value. As a label, each is a class like any other.
+_NO_SIGNAL = ("Undetermined", "Undet.", "No Ct", "No Cq", "Filtered", "No Data")
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _FRACTION = r"(?i)^[+-]?\d*[{}]\d+(e[+-]?\d+)?$"
 _THOUSANDS = r"^[+-]?[1-9]\d?\d?[{}]\d\d\d$"

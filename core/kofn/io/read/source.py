@@ -1,19 +1,22 @@
 """What a reader is given."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import chain, count, islice
+from itertools import islice, tee
 from pathlib import Path
 from typing import Self
 
 from kofn.dataset.names import fold, fold_all
 from kofn.errors import InputError
 from kofn.io.options import ReadOptions
-from kofn.io.read.delimited import find_header, read_delimited
-from kofn.io.read.text import COMPRESSIONS, Lines, Numbered, read_pieces
+from kofn.io.read.cells import Cells
+from kofn.io.read.layout import Layout, find_layout, find_separator, split_rows
+from kofn.io.read.streams import Numbered, file_ending, read_lines
 from kofn.io.table import Table
 from kofn.runtime.wording import few, option
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 
 _HEAD_LINES = 10
 
@@ -21,13 +24,14 @@ _HEAD_LINES = 10
 class Source:
     """A file or folder that is to be read. Use it in a `with` block; those given to a reader are in one.
 
-    A text file may be compressed or a pipe. Looking at `head` or `header` uses none of it up.
+    A text file may be compressed or a pipe, and a workbook's sheet comes as lines of text too. Looking at
+    `head` or `header` uses none of it up.
 
     Args:
         path: As the user gave it.
         options: The keywords of `kofn.load_dataset`, as attributes.
         is_sample_sheet: Whether it was given for its labels, and not for its features.
-        cells: A table that is already read, such as a workbook's sheet. It stands in for the text.
+        cells: A table that is already read, such as a DataFrame's. It stands in for the text.
 
     Example:
         >>> with kofn.Source("counts.tsv.gz") as source:
@@ -43,31 +47,33 @@ class Source:
         is_sample_sheet: bool = False,
         cells: Table | None = None,
     ) -> None:
-        self.path, self.options, self.is_sample_sheet = path, options or ReadOptions(), is_sample_sheet
+        self.path = path
+        self.options = options or ReadOptions()
+        self.is_sample_sheet = is_sample_sheet
         self.cells = cells
-        self._pieces = read_pieces(path)
-        self._unread = Lines(self._pieces)
-        self._seen: list[Numbered] = []
+        self.is_folder = cells is None and Path(path).is_dir()
+        is_file = cells is None and not self.is_folder
+        self.ending = file_ending(path) if is_file else ""  # In lower case, without that of any compression.
+        self._file = read_lines(path)
+        self._lines: Iterator[Numbered] = self._file if is_file else iter(())
+        self._separator = ""
+        self._header: Sequence[str] | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._pieces.close()
+        self._file.close()
 
-    @property
-    def is_folder(self) -> bool:
-        return self.cells is None and Path(self.path).is_dir()
-
-    @property
-    def ending(self) -> str:
-        """In lower case, and without that of any compression."""
-        return file_ending(self.path) if self.cells is None and not self.is_folder else ""
+    def peek(self) -> Iterator[Numbered]:
+        """The numbered lines that are still to be read, without using them up."""
+        self._lines, copy = tee(self._lines)
+        return copy
 
     @cached_property
     def head(self) -> list[str]:
         """The first few lines that are not blank."""
-        return list(islice((line for _, line in self._peek() if not line.isspace()), _HEAD_LINES))
+        return list(islice((line for _, line in self.peek() if not line.isspace()), _HEAD_LINES))
 
     @property
     def first_line(self) -> str:
@@ -75,26 +81,48 @@ class Source:
         return self.head[0] if self.head else ""
 
     @cached_property
+    def separator(self) -> str:
+        return self._separator or find_separator(self.peek())
+
+    @cached_property
     def header(self) -> list[str]:
         """The column names, below any titles and comments. It is empty where the file is no table."""
         if self.cells is not None:
             return self.cells.names
-        with suppress(InputError):
-            if "\0" not in self.first_line:
-                return find_header(self, self._peek())
+        if "\0" not in self.first_line:
+            with suppress(InputError):
+                layout = self._layout(self.peek(), self._header, is_ragged=False)
+                return layout.header[layout.margin :]
         return []
 
     def has_columns(self, *names: str) -> bool:
         """Whether the header has all of these, in any letter case and spelling of spaces."""
         return all(fold(name) in self._folded_header for name in names)
 
-    def lines(self, *, is_strict: bool = True) -> Lines:
+    def lines(self, *, is_strict: bool = True) -> Iterator[Numbered]:
         """The numbered lines, once. Bytes that are not UTF-8 are an error, or else become U+FFFD."""
         errors = "strict" if is_strict else "replace"
-        return Lines(
-            (number, text if text.isascii() else text.encode(errors="surrogateescape").decode(errors=errors))
-            for number, text in chain(self._seen, self._unread.pieces())
-        )
+        for number, line in self._lines:
+            yield (
+                number,
+                line if line.isascii() else line.encode(errors="surrogateescape").decode(errors=errors),
+            )
+
+    def rows(self, *, is_strict: bool = True) -> Iterator[list[str]]:
+        """The cells of each row that is not blank. What is not taken is left for `lines` or `table`."""
+        for _, cells in split_rows(self.path, self.lines(is_strict=is_strict), self.separator):
+            yield [cell.strip() for cell in cells]
+
+    def part(
+        self, lines: Iterable[Numbered], *, separator: str = "", header: Sequence[str] | None = None
+    ) -> "Source":
+        """A source of these lines alone, such as one section. `header` names its columns if they do not."""
+        part = Source(self.path, self.options, is_sample_sheet=self.is_sample_sheet, cells=self.cells)
+        part.ending = ""
+        part._lines = iter(lines)
+        part._separator = separator or self._separator
+        part._header = header
+        return part
 
     def table(
         self,
@@ -112,42 +140,36 @@ class Source:
             header: The names of the columns, for a file that has none.
             is_ragged: Whether rows may leave off their last empty cells.
         """
-        return self.cells or read_delimited(
-            self, self.lines(), columns=columns, text=text, header=header, is_ragged=is_ragged
-        )
+        if self.cells is not None:
+            return self.cells
+        is_ragged = is_ragged or file_ending(self.path) in WORKBOOKS
+        lines = self.lines()
+        return Cells(
+            self.path,
+            self.options,
+            self._layout(lines, header or self._header, is_ragged),
+            columns=columns,
+            text=text,
+            is_ragged=is_ragged,
+            is_sample_sheet=self.is_sample_sheet,
+        ).read(lines)
 
     def chosen_layer(self, layers: Sequence[str]) -> tuple[str, str]:
         """Which of a file's quantities to read, the one that `layer` names or the first, and a note."""
-        return chosen_layer(self.path, layers, self.options.layer)
+        wanted = self.options.layer
+        found = [name for name in layers if wanted is None or fold(name) == fold(wanted)]
+        if not found:
+            raise InputError(
+                f"{self.path} has no matrix {wanted!r}. {option('layer')} can be: {few(layers, 10)}."
+            )
+        chosen = wanted if wanted in found else found[0]
+        others = few((name for name in layers if name != chosen), 10)
+        choice = f"; {option('layer')} chooses among the others: {others}" if others else ""
+        return chosen, f"Read the matrix {chosen}{choice}."
 
     @cached_property
     def _folded_header(self) -> set[str]:
         return set(fold_all(self.header))
 
-    def _peek(self) -> Iterator[Numbered]:
-        if self.cells is not None or self.is_folder:
-            return
-        for place in count():
-            if place == len(self._seen):
-                if (numbered := next(self._unread, None)) is None:
-                    return
-                self._seen.append(numbered)
-            yield self._seen[place]
-
-
-def chosen_layer(path: str, layers: Sequence[str], wanted: str | None) -> tuple[str, str]:
-    found = [name for name in layers if wanted is None or fold(name) == fold(wanted)]
-    if not found:
-        raise InputError(
-            f"{path} has no matrix {wanted!r}. {option('layer')} can be: {few(layers, 10) or 'none'}."
-        )
-    chosen = wanted if wanted in found else found[0]
-    others = few((name for name in layers if name != chosen), 10)
-    return chosen, f"Read the matrix {chosen}" + (
-        f"; {option('layer')} chooses among the others: {others}." if others else "."
-    )
-
-
-def file_ending(path: str) -> str:
-    name = Path(path.lower())
-    return (name.with_suffix("") if name.suffix in COMPRESSIONS else name).suffix
+    def _layout(self, lines: Iterator[Numbered], header: Sequence[str] | None, is_ragged: bool) -> Layout:
+        return find_layout(self.path, lines, self.separator, self.options.named, is_ragged, header)

@@ -1,0 +1,272 @@
+"""The one reader of tabular exports. Each format is a subclass that declares its columns."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from kofn.dataset.genes import gene_facts
+from kofn.dataset.names import fold, is_missing
+from kofn.dataset.sample_ids import run_names
+from kofn.errors import InputError
+from kofn.io.read.source import Source
+from kofn.io.read.streams import check_size
+from kofn.io.table import Table
+from kofn.model.reader import Reader
+from kofn.runtime.wording import counted, few
+
+_HIGHEST_LOG = 100
+
+
+class Quantity(NamedTuple):
+    """Something that a format measures.
+
+    Attributes:
+        name: What the option `layer` calls it.
+        measurement: Its kind; None leaves that to the values.
+        columns: A regular expression for the headers of its columns, whose groups make the sample's id. A
+            space also stands for a point or an underscore. By default it is the one column `name`.
+
+    Example:
+        >>> kofn.data.Quantity("LFQ", "intensities", "LFQ intensity (.+)").name
+        'LFQ'
+    """
+
+    name: str
+    measurement: str | None
+    columns: str = ""
+
+
+class TabularReader(Reader):
+    """Reads a table that has a row for each feature or, with `sample`, for each sample and feature.
+
+    Columns are named in any letter case, and "A|B" is whichever of the two a file has.
+
+    Attributes:
+        marks: The columns that tell the format, beside `feature`, `sample` and those of some quantity.
+        feature: The column of the features' names. Where "A|B" has both, B fills the gaps of A.
+        sample: The column of sample ids, in a long table. Repeated measurements are averaged.
+        quantities: The first that a file has is read, unless `layer` names another.
+        about: {"symbol", "ensembl" or "id": its column}, which help to find a feature in other files.
+        left_out: {columns: a regular expression for the cells that mark a row as a control or a decoy}.
+        not_samples: A regular expression for headers that fit a quantity and are no samples.
+        describes_samples: A regular expression for the headers of sample facts, in a long table.
+        list_mark: What separates several names in one cell. The first is used.
+        is_ragged: Whether rows may leave off their last empty cells.
+
+    Example:
+        >>> class Peaks(kofn.data.TabularReader):
+        ...     name = "peaks"
+        ...     feature = "Compound"
+        ...     quantities = (kofn.data.Quantity("Area", "intensities", "Area (.+)"),)
+        >>> pd.DataFrame({"Compound": ["urea"], "Area s1": [5e4], "RT": [2.5]}).to_csv("t.csv", index=False)
+        >>> with kofn.Source("t.csv") as source:
+        ...     Peaks().read(source).index.tolist()
+        ['s1']
+    """
+
+    marks: ClassVar[tuple[str, ...]] = ()
+    feature: ClassVar[str]
+    sample: ClassVar[str] = ""
+    quantities: ClassVar[tuple[Quantity, ...]]
+    about: ClassVar[Mapping[str, str]] = {}
+    left_out: ClassVar[Mapping[str, str]] = {}
+    not_samples: ClassVar[str] = ""
+    describes_samples: ClassVar[str] = ""
+    list_mark: ClassVar[str] = ""
+    is_ragged: ClassVar[bool] = False
+
+    def body(self, source: Source) -> Source:
+        """The part of the file that is the table, for a format with sections or with no header."""
+        return source
+
+    def recognises(self, source: Source) -> bool:
+        return self._fits(self.body(source))
+
+    def evidence(self, source: Source) -> str:
+        body = self.body(source)
+        if body is not source:
+            return super().evidence(source)
+        found = (_columns(body, names)[0] for names in self._required if _columns(body, names))
+        return f"it has the columns {few(dict.fromkeys(found), 5)}"
+
+    def read(self, source: Source) -> Table:
+        source = self.body(source)
+        if not self._fits(source):
+            wanted = [names.partition("|")[0] for names in (*self._required, self.quantities[0].name)]
+            raise InputError(
+                f"{source.path} looks like a {self.name} file, but has no table of {few(wanted, 5)}."
+            )
+        offered = self._offered(source)
+        quantity, notes = next(iter(offered)), []
+        if len(self.quantities) > 1:
+            name, note = source.chosen_layer([each.name for each in offered])
+            quantity, notes = next(each for each in offered if each.name == name), [note]
+        samples, facts = offered[quantity], self._fact_columns(source)
+        declared = "|".join([self.feature, self.sample, *self.about.values(), *self.left_out])
+        text = [*_columns(source, declared), *facts]
+        cells = source.table(columns=[*text, *samples], text=text, is_ragged=self.is_ragged)
+        cells = replace(cells, notes=(*cells.notes, *notes))
+        rows = self.rows(source, cells)
+        columns = [column for column, name in enumerate(cells.names) if name in samples]
+        if self.sample:
+            table = _from_long(source, cells, rows, columns[0], facts)
+        else:
+            table = self._from_wide(source, cells, rows, columns, samples)
+        measurement = quantity.measurement
+        if measurement == "intensities":
+            measurement = unless_logged(measurement, table.values)
+        return replace(table, measurement=measurement, notes=(*cells.notes, *table.notes))
+
+    def rows(self, source: Source, cells: Table) -> pd.DataFrame:
+        """The rows that count, by position: the `name` of the feature, its facts, and any `sample`.
+
+        Override it for what a declaration cannot say. It may add to `cells.notes`.
+        """
+        rows = pd.DataFrame({"name": _filled(cells, self.feature)}, dtype=object)
+        for fact, names in {**self.about, "sample": self.sample}.items():
+            if _columns(source, names):
+                rows[fact] = _filled(cells, names)
+        if self.list_mark:
+            for fact in rows.columns.intersection(["name", "symbol"]):
+                rows[fact] = mapped(rows[fact], lambda cell: cell.partition(self.list_mark)[0].strip())
+        is_marked = np.zeros(len(rows), bool)
+        for names, pattern in self.left_out.items():
+            for name in _columns(source, names):
+                is_marked |= matching(cells.text(cells.column(name)), pattern)
+        if is_marked.any():
+            cells.notes += (
+                f"Left out {counted(is_marked.sum(), 'row')} of controls, decoys or flagged values.",
+            )
+        if self.sample:
+            is_marked |= (rows["sample"] == "") | (rows["name"] == "")
+        return rows[~is_marked]
+
+    @property
+    def _required(self) -> list[str]:
+        return list(filter(None, [*self.marks, self.feature, self.sample]))
+
+    def _fits(self, source: Source) -> bool:
+        return all(_columns(source, names) for names in self._required) and bool(self._offered(source))
+
+    def _offered(self, source: Source) -> dict[Quantity, dict[str, str]]:
+        """{header: sample id}, for each quantity that the file has."""
+        headers = [name for name in source.header if not _pattern(self.not_samples).fullmatch(name)]
+        offered = {}
+        for quantity in self.quantities:
+            pattern = _pattern(quantity.columns or re.escape(quantity.name))
+            if found := list(filter(None, map(pattern.fullmatch, headers))):
+                offered[quantity] = {each[0]: " ".join(filter(None, each.groups())) for each in found}
+        return offered
+
+    def _fact_columns(self, source: Source) -> list[str]:
+        if not self.sample:
+            return []
+        pattern, named = _pattern(self.describes_samples), source.options.named
+        facts = [name for name in source.header if name and (fold(name) in named or pattern.fullmatch(name))]
+        return [name for name in facts if name not in _columns(source, f"{self.sample}|{self.feature}")]
+
+    def _from_wide(
+        self, source: Source, cells: Table, rows: pd.DataFrame, columns: list[int], samples: dict[str, str]
+    ) -> Table:
+        ignored = set(map(fold, source.options.ignore))
+        skipped = [c for c in columns if cells.folded[c] in ignored or cells.is_text(c)]
+        if len(skipped) == len(columns):
+            skipped = []  # So that `matrix` names the word.
+        values = cells.matrix([column for column in columns if column not in skipped])
+        if self.is_ragged and np.isnan(values[-1, -1]) and not np.isnan(values[:-1]).any():
+            raise InputError(f"{source.path} is cut short: its last row lacks some samples.")
+        headers = [cells.names[column] for column in columns if column not in skipped]
+        ids = run_names([samples[header] for header in headers])
+        # A sample sheet may have the headers, and a join finds the ids in them only under one fixed affix.
+        has_one_affix = len({header.replace(own, "") for header, own in zip(headers, ids, strict=True)}) == 1
+        aside = [f"Set aside, as they are no samples: {few(cells.names[c] for c in skipped)}."]
+        return Table.from_matrix(
+            values[rows.index].T,
+            ids,
+            rows["name"],
+            sample_facts=None if has_one_affix else {"column": headers},
+            feature_facts=_feature_facts(rows),
+            notes=aside if skipped else (),
+            samples_in="columns",
+        )
+
+
+def _from_long(source: Source, cells: Table, rows: pd.DataFrame, column: int, facts: list[str]) -> Table:
+    if rows.empty:
+        raise InputError(f"{source.path} has no row that names a sample and a feature, and is no control.")
+    measured = cells.matrix([column])[rows.index, 0]
+    sample_numbers, samples = pd.factorize(rows["sample"])
+    feature_numbers, features = pd.factorize(rows["id" if "id" in rows else "name"])
+    size = len(samples) * len(features)
+    check_size(source.path, n_cells=size)
+    places = sample_numbers * len(features) + feature_numbers
+    counts = np.bincount(places, ~np.isnan(measured), size)
+    means = np.bincount(places, np.nan_to_num(measured), size) / np.where(counts > 0, counts, np.nan)
+    firsts = rows[~pd.Index(feature_numbers).duplicated()]
+    sample_facts = {}
+    for name in facts:
+        each = one_for_each(sample_numbers, cells.text(cells.column(name))[rows.index])
+        if not each.index.has_duplicates:
+            sample_facts[name] = each.reindex(range(len(samples)), fill_value="")
+        elif fold(name) in source.options.named:
+            torn = samples[each.index[each.index.duplicated()].unique()]
+            raise InputError(f"{source.path} gives {few(torn)} more than one {name!r}.")
+    repeats = ", with the mean of those that repeat" if counts.max() > 1 else ""
+    return Table.from_matrix(
+        means.reshape(len(samples), -1),
+        run_names(samples.tolist()),
+        firsts["name"],
+        sample_facts=sample_facts,
+        feature_facts=_feature_facts(firsts),
+        notes=[f"Made from {counted(len(rows), 'row')} of one sample and feature each{repeats}."],
+    )
+
+
+def one_for_each(owners: np.ndarray, cells: np.ndarray) -> pd.Series:
+    """Each owner's distinct cells that are not missing, by owner."""
+    codes, texts = pd.factorize(cells)
+    pairs = pd.unique((owners * len(texts) + codes)[~is_missing(texts)[codes]])
+    return pd.Series(texts[pairs % len(texts)], pairs // len(texts), object)
+
+
+def _feature_facts(rows: pd.DataFrame) -> dict[str, Any]:
+    facts = {name: rows[name].to_numpy() for name in rows.columns.difference(["name", "sample"])}
+    genes = {name: facts.pop(name) for name in ("symbol", "ensembl") if name in facts}
+    return gene_facts(genes) | facts
+
+
+def _columns(source: Source, names: str) -> list[str]:
+    """Those of "A|B" that the file has."""
+    return [name for name in names.split("|") if name and source.has_columns(name)]
+
+
+def _filled(cells: Table, names: str) -> np.ndarray:
+    """Each row's first cell in the columns "A|B" that is not missing."""
+    first, *others = (text for name in names.split("|") if (text := cells.field(name)) is not None)
+    for text in others:
+        first = np.where(is_missing(first), text, first)
+    return first
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(re.sub(r"\\? ", "[ ._]", text), re.IGNORECASE)
+
+
+def mapped(cells: Any, function: Callable[[str], Any]) -> np.ndarray:
+    """`function` of each cell, worked out once for each distinct text."""
+    codes, distinct = pd.factorize(cells)
+    return np.array(list(map(function, distinct)), object)[codes]
+
+
+def matching(cells: Any, pattern: str) -> np.ndarray:
+    return mapped(cells, _pattern(pattern).fullmatch).astype(bool)
+
+
+def unless_logged(measurement: str, values: np.ndarray) -> str | None:
+    """The format's own measurement, or None where the values were logged before the file was passed on."""
+    is_unlogged = np.any(values > _HIGHEST_LOG) and not np.any(values < 0)
+    return measurement if is_unlogged else None
