@@ -80,8 +80,8 @@ def take_features(
     taken = {key_column, *role_columns, *(table.find(name) for name in options.categorical)}
     aside = _not_measurements(table, rows, options, taken, numeric)
     is_feature = np.ones(len(table.names), bool)
-    for found in [taken - {None}, *aside.values()]:
-        is_feature[list(found)] = False
+    for found in [[column for column in taken if column is not None], *aside.values()]:
+        is_feature[found] = False
 
     words = table.words[is_feature[table.words["column"].to_numpy()] & table.words["row"].isin(rows)]
     text = [column for column in _text_columns(table, rows, words) if table.names[column] not in numeric]

@@ -129,9 +129,10 @@ def _spread_grows_with_level(rows: np.ndarray) -> bool:
     is_clear = levels > _FAINT
     if is_clear.sum() < SMALL or levels.max() < 2 * HIGHEST_LOG:
         return False
+    low, high = np.quantile(levels[is_clear], [0.1, 0.95])
     spreads = _mean(_centred(rows[:, is_clear]) ** 2)
     ranks = _standardised(pd.DataFrame({"level": levels[is_clear], "spread": spreads}).rank().to_numpy())
-    return bool(np.mean(ranks[:, 0] * ranks[:, 1]) > 0.6)
+    return bool(high > 10 * low and np.mean(ranks[:, 0] * ranks[:, 1]) > 0.6)
 
 
 def _are_scaled_reads(rows: np.ndarray) -> bool:

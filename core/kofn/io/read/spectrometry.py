@@ -191,7 +191,7 @@ class MzTab(TabularReader):
         table = super().read(source)
         lines = (each for each in source.peek() if each[1].lstrip('"').startswith("MTD"))
         metadata = {row[1]: row[2] for row in source.part(lines).rows(is_strict=False) if len(row) > 2}
-        groups = {}
+        groups: dict[str, str] = {}
         for key, assays in metadata.items():
             if key.startswith("study_variable") and key.endswith("-assay_refs"):
                 group = metadata.get(key.removesuffix("-assay_refs"), "")
