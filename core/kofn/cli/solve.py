@@ -11,11 +11,13 @@ from kofn.errors import InputError
 
 
 def solve(
-    file: Annotated[Path, Argument(help="A problem: from `kofn build`, or .lp, .opb, .qs, .qubo or G-set.")],
+    file: Annotated[Path, Argument(help="A problem: from `kofn build`, or a published instance.")],
     run: RunOptions,
     format: Annotated[
-        str | None, Option(help="lp, opb, qs, qubo, gset or json.", show_default="by the file's ending")
+        str | None,
+        Option(help="lp, mps, opb, qs, qubo, gset, mdplib or json.", show_default="by the file's ending"),
     ] = None,
+    pool: Annotated[int, Option(metavar="N", help="List the N best distinct selections.")] = 1,
     summary: Annotated[
         bool, Option("--summary", help="Also say what the sparsifier kept, and whether the optimum moved.")
     ] = False,
@@ -35,10 +37,11 @@ def solve(
     chain = SolverChain(run.solver, options["solver"], run.sparsifier, options["sparsifier"])
     problem = kofn.load_problem(file, format)
     with kofn.use_threads(run.jobs):
-        solved, result = chain.solve(problem, run.seed)
+        solved, result = chain.solve(problem, run.seed, pool)
         kept = summary and kofn.sparsity_summary(problem, solved, time_limit=chain.time_limit, seed=run.seed)
-    original = problem.hamiltonian.energy_of(result.selected) if run.sparsifier else None
-    text, data = result_text(problem, result, original), result_json(problem, result, original)
+    is_sparsified = run.sparsifier is not None
+    text = result_text(problem, result, is_sparsified)
+    data = result_json(problem, result, is_sparsified)
     if kept:
         text, data = f"{text}\n\n{sparsity_text(kept)}", data | {"summary": sparsity_json(kept)}
     show(text, data, as_json)

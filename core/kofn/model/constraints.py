@@ -55,6 +55,8 @@ class Linear:
         }
         _finite("sum of weights", sum(map(abs, weights.values())))
         object.__setattr__(self, "coefficients", {i: weights[i] for i in sorted(weights) if weights[i]})
+        if not isinstance(self.name, str | None):
+            raise InputError(f"A constraint's name must be text; got {self.name!r}.")
         if self.lower is None and self.upper is None:
             raise InputError("A Linear needs lower, upper or both.")
         for side, unbounded in (("lower", -math.inf), ("upper", math.inf)):
@@ -93,6 +95,7 @@ class Rows(NamedTuple):
     weights: np.ndarray
     lower: np.ndarray
     upper: np.ndarray
+    grid: np.ndarray
     is_whole: np.ndarray
 
     @classmethod
@@ -107,7 +110,7 @@ class Rows(NamedTuple):
         totals = np.bincount(owners, np.abs(weights), len(sizes))
         is_whole = np.bincount(owners, weights != np.rint(weights), len(sizes)) == 0
         is_whole &= totals < 2.0**_DOUBLE_BITS
-        finest = _grid(totals)
+        finest = np.ldexp(1.0, np.frexp(totals)[1] + 1 - _DOUBLE_BITS).clip(min=np.finfo(float).tiny)
         grid = np.where(is_whole, 1.0, finest)
         # A bound such as 0.29 * 100 is just under the whole number that it stands for.
         last_digits = np.minimum(2 * finest, 0.25)
@@ -115,7 +118,7 @@ class Rows(NamedTuple):
         lower = np.where(is_whole, np.ceil(lower - margin), lower - margin) + 0.0
         upper = np.where(is_whole, np.floor(upper + margin), upper + margin) + 0.0
         on_grid = np.rint(weights / grid[owners]) * grid[owners]
-        return cls(n, np.r_[0, np.cumsum(sizes)], variables, on_grid, lower, upper, is_whole)
+        return cls(n, np.r_[0, np.cumsum(sizes)], variables, on_grid, lower, upper, grid, is_whole)
 
     @property
     def owners(self) -> np.ndarray:
@@ -187,7 +190,7 @@ def in_whole_numbers(constraints: Sequence[Linear], rows: Rows) -> list[WholeRow
         scale = 1.0 if rows.is_whole[number] else _power_of_ten(weights)
         if scale is None:
             weights = rows.weights[entries]
-            scale = 1 / float(_grid(np.abs(weights).sum()) / 2)
+            scale = 1 / float(rows.grid[number])
         integers = np.rint(weights * scale).astype(np.int64)
         divisor = max(int(np.gcd.reduce(integers)), 1)
         row = WholeRow(rows.variables[entries], integers // divisor, 0, 0, scale / divisor)
@@ -205,8 +208,3 @@ def _power_of_ten(weights: np.ndarray) -> float | None:
         if np.allclose(scaled, np.rint(scaled), rtol=2 * np.finfo(float).eps, atol=0):
             return 10.0**digits
     return None
-
-
-def _grid(totals: np.ndarray) -> np.ndarray:
-    """A power of two of which every multiple up to twice the total is a double."""
-    return np.ldexp(1.0, np.frexp(totals)[1] + 1 - _DOUBLE_BITS).clip(min=2 * np.finfo(float).tiny)

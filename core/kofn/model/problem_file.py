@@ -11,24 +11,30 @@ from typing import Any
 
 from kofn.errors import InputError, LimitError
 from kofn.model.formats.lp import read_lp, write_lp
+from kofn.model.formats.mps import read_mps, write_mps
 from kofn.model.formats.opb import read_opb, write_opb
 from kofn.model.formats.stored import read_stored, write_stored
-from kofn.model.formats.triples import read_gset, read_qs, read_qubo, write_qubo
+from kofn.model.formats.triples import read_gset, read_mdplib, read_qs, read_qubo, write_qubo
 from kofn.model.problem import Problem
 from kofn.runtime.files import replacing
 from kofn.runtime.wording import option
 
-MAX_CHARACTERS = 500_000_000
+MAX_BYTES = 500_000_000
+MAX_LINES = 20_000_000
+_CHUNK = 1 << 24
 
 _READERS: dict[str, Callable[[str], Problem]] = {
     "lp": read_lp,
+    "mps": read_mps,
     "opb": read_opb,
     "qs": read_qs,
     "qubo": read_qubo,
     "gset": read_gset,
+    "mdplib": read_mdplib,
 }
 _WRITERS: dict[str, Callable[[Problem], Iterator[str]]] = {
     "lp": write_lp,
+    "mps": write_mps,
     "opb": write_opb,
     "qubo": write_qubo,
 }
@@ -40,7 +46,7 @@ def load_problem(path: str | os.PathLike[str], format: str | None = None) -> Pro
 
     Args:
         path: The file. One in another's format may be compressed, and then ends in .gz, .xz or .bz2.
-        format: "lp", "opb", "qs", "qubo", "gset" or "json". By default the file's ending says which.
+        format: "lp", "mps", "opb", "qs", "qubo", "gset", "mdplib" or "json". By default the ending says.
 
     Returns:
         The problem. A maximum is stored negated, with `maximise` set.
@@ -67,12 +73,11 @@ def load_problem(path: str | os.PathLike[str], format: str | None = None) -> Pro
                 f"{path} is not a kofn-problem file, and its ending names no other format. Give one of "
                 f"{', '.join(_READERS)}, as in {option('format', 'gset')}."
             )
+        _check_size(path)
         with _opener(path)(path, "rt", encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MAX_CHARACTERS + 1)
+            text = file.read()
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
-    if len(text) > MAX_CHARACTERS:
-        raise LimitError(f"{path} holds more text than the limit of {MAX_CHARACTERS:,} characters.")
     try:
         return _READERS[format](text)
     except (InputError, LimitError) as error:
@@ -85,7 +90,7 @@ def save_problem(problem: Problem, path: str | os.PathLike[str], format: str | N
     Args:
         problem: What to write.
         path: The file. A format other than JSON is compressed if the name ends in .gz, .xz or .bz2.
-        format: "lp", "opb", "qubo" or "json". By default the file's ending says which, and any other is JSON.
+        format: "lp", "mps", "opb", "qubo" or "json". By default the ending says, and any other is JSON.
 
     Raises:
         InputError: If the format cannot hold the problem, or the file cannot be written.
@@ -106,6 +111,19 @@ def save_problem(problem: Problem, path: str | os.PathLike[str], format: str | N
         raise InputError(f"kofn reads {format}, but writes only json, {', '.join(_WRITERS)}.")
     with replacing(path) as scratch, _opener(path)(scratch, "wt", encoding="ascii", newline="\n") as file:
         file.writelines(_WRITERS[format](problem))
+
+
+def _check_size(path: Path) -> None:
+    """Unpack the file piece by piece, so that refusing it takes no memory."""
+    size = lines = 0
+    with _opener(path)(path, "rb") as file:
+        while chunk := file.read(_CHUNK):
+            size += len(chunk)
+            lines += max(chunk.count(b"\n"), chunk.count(b"\r"))
+            if size > MAX_BYTES or lines > MAX_LINES:
+                raise LimitError(
+                    f"{path} holds more text than the limit of {MAX_BYTES:,} bytes and {MAX_LINES:,} lines."
+                )
 
 
 def _opener(path: Path) -> Callable[..., Any]:

@@ -41,7 +41,7 @@ class SolverChain:
         """What the solver gets."""
         return problem if self.sparsifier is None else sparsify(problem, self.sparsifier, seed=seed)
 
-    def solve(self, problem: Problem, seed: int) -> tuple[Problem, Result]:
+    def solve(self, problem: Problem, seed: int, pool: int = 1) -> tuple[Problem, Result]:
         """What the solver got, and its result on that."""
         sparsified = self.sparsify(problem, seed)
-        return sparsified, solve(sparsified, self.solver, time_limit=self.time_limit, seed=seed)
+        return sparsified, solve(sparsified, self.solver, time_limit=self.time_limit, seed=seed, pool=pool)

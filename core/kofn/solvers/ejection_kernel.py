@@ -24,6 +24,7 @@ _DRAWS = 8
 _OUT_OF_PLAY = 1 << 60
 _PRICE_STEP = 1.2
 _PRICE_RANGE = 1e15
+_PRICES_LOWERED = 8
 _QUENCH_SWEEPS = 4
 
 # The columns of `ledger`, which has a line for each row. Any excess counts as at least the row's LEAST.
@@ -203,7 +204,7 @@ def _choose(
 
 @kernel
 def _reprice(ledger: np.ndarray, first: np.ndarray) -> bool:
-    """Raise the price of each broken row, or if there is none, lower one. True if there is none."""
+    """Raise the price of each broken row, or if there is none, lower a few. True if there is none."""
     is_feasible, is_too_dear = True, False
     for row in range(len(ledger)):
         if not ledger[row, LOWER] <= ledger[row, TOTAL] <= ledger[row, UPPER]:
@@ -214,8 +215,10 @@ def _reprice(ledger: np.ndarray, first: np.ndarray) -> bool:
         for row in range(len(ledger)):
             ledger[row, PRICE] = max(ledger[row, PRICE] / _PRICE_STEP, first[row, PRICE])
     if is_feasible:
-        row = _below(len(ledger))
-        ledger[row, PRICE] = max(ledger[row, PRICE] / _PRICE_STEP, first[row, PRICE] / _PRICE_RANGE)
+        # Lowering them all would, with many rows, leave some row broken nearly all the time.
+        stride = 1 + len(ledger) // _PRICES_LOWERED
+        for row in range(_below(stride), len(ledger), stride):
+            ledger[row, PRICE] = max(ledger[row, PRICE] / _PRICE_STEP, first[row, PRICE] / _PRICE_RANGE)
     return is_feasible
 
 
@@ -319,7 +322,7 @@ def walk(
         else:
             if stalled >= patience and lowest < np.inf:
                 energy = _go_to(pool[best], model, state)
-                kicks = 1 + _below(2 + _smaller_side(bits) // 2)
+                kicks = 1 + _below(2 + _smaller_side(bits) // 4)
             move += 1
             stalled += 1
             listed = shortlist[: _fill_shortlist(shortlist, costs, state.free_from, move)]
@@ -360,7 +363,7 @@ def _forbid(flipped: np.ndarray, bits: np.ndarray, free_from: np.ndarray, move: 
     ones = _count(bits)
     for variable in flipped:
         side = ones if bits[variable] else n - ones
-        free_from[variable] = move + 2 + _below(min(20, 1 + side // 3))
+        free_from[variable] = move + 1 + _below(min(6, 2 + side // 8))
 
 
 @kernel

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+import numpy as np
+
 from kofn.errors import InputError
 from kofn.model.problem import Answer, Problem
 from kofn.model.solver import Solver
@@ -15,6 +17,7 @@ from kofn.runtime.threads import Deadline, thread_count
 Run = TypeVar("Run")
 
 _ROUNDING = 1e-13
+_MANY_VARIABLES = 2000  # From here on, it pays to leave out those on which nothing depends.
 
 
 class Trace:
@@ -87,15 +90,40 @@ class Searcher(Solver):
 
     def solve_pool(self, problem: Problem, size: int, *, time_limit: float | None, seed: int) -> Answer:
         goal = replace(Goal.of(problem, self.target, self.start), pool=size)
-        answer = self.search(problem, TimeLimit(time_limit), seed, goal)
+        deadline = TimeLimit(time_limit)
+        if problem.n > _MANY_VARIABLES and 2 * len(needed := _needed(problem, goal)) < problem.n:
+            answer = self._search_among(needed, problem, deadline, seed, goal)
+        else:
+            answer = self.search(problem, deadline, seed, goal)
         answer = replace(answer, trace=[*goal.trace.points, *answer.trace])
         if not goal.has_target:
             return answer
         return replace(answer, details={**answer.details, "reached_target": goal.is_met(problem, answer)})
 
+    def _search_among(
+        self, needed: np.ndarray, problem: Problem, deadline: TimeLimit, seed: int, goal: Goal
+    ) -> Answer:
+        """Search with all the other variables clear."""
+        smaller = problem.fix(dict.fromkeys(np.setdiff1d(np.arange(problem.n), needed).tolist(), 0))
+        start = None if goal.start is None else np.searchsorted(needed, goal.start).tolist()
+        answer = self.search(smaller, deadline, seed, replace(goal, start=start))
+        pool = [needed[list(other)].tolist() for other in answer.pool]
+        return replace(answer, selected=needed[list(answer.selected)].tolist(), pool=pool)
+
     @abstractmethod
     def search(self, problem: Problem, deadline: TimeLimit, seed: int, goal: Goal) -> Answer:
         """An answer that is no worse than the goal's start."""
+
+
+def _needed(problem: Problem, goal: Goal) -> np.ndarray:
+    """The variables in a term, a constraint or the start, and enough others to fill k and the pool."""
+    is_needed = np.zeros(problem.n, bool)
+    for terms in problem.hamiltonian.arrays(problem.hamiltonian.form).values():
+        is_needed[terms.indices] = True
+    is_needed[problem.rows.variables] = True
+    is_needed[goal.start or []] = True
+    is_needed[np.flatnonzero(~is_needed)[: (problem.k or 0) + goal.pool]] = True
+    return np.flatnonzero(is_needed)
 
 
 def until_stopped(runs: Iterable[Run], deadline: Deadline) -> Iterator[Run]:

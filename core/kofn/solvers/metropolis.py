@@ -5,6 +5,7 @@ almost nothing.
 """
 
 import itertools
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -48,7 +49,13 @@ def _listed(by_order: Mapping[int, Terms], n: int) -> dict[int, Terms]:
 
 
 def count_links(by_order: Mapping[int, Terms], n: int) -> int:
-    return sum(order * (order - 1) * len(terms.indices) for order, terms in _listed(by_order, n).items())
+    """Every link is as wide as the longest term, so beyond order 4 each counts as several."""
+    listed = _listed(by_order, n)
+    return _rows_of(listed) * math.ceil(max(listed, default=2) / 4)
+
+
+def _rows_of(listed: Mapping[int, Terms]) -> int:
+    return sum(order * (order - 1) * len(terms.indices) for order, terms in listed.items())
 
 
 def links_of(by_order: Mapping[int, Terms], n: int) -> Links:
@@ -58,6 +65,7 @@ def links_of(by_order: Mapping[int, Terms], n: int) -> Links:
             f"anneal lists each term under every ordered pair of its variables, up to {MAX_LINKS:,} entries; "
             f"this problem has {size:,}. Sparsify it, or use tabu."
         )
+    size = _rows_of(listed)
     table, weights, filled = np.full((size, max(listed, default=2)), n, np.uint32), np.empty(size), 0
     for order, (indices, coefficients) in listed.items():
         for pair in itertools.permutations(range(order), 2):

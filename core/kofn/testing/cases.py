@@ -1,10 +1,12 @@
 """The kit's problems: few and small, so that brute force knows the truth and a simulator keeps up."""
 
 import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
+from kofn.model.constraints import Linear
 from kofn.model.hamiltonian import Hamiltonian, TermDict
 from kofn.model.problem import Problem
 from kofn.model.terms import all_subsets
@@ -19,6 +21,7 @@ class Case:
     k: int | None
     spins: bool = False
     fine_scale: float | None = None  # With mixed scales, that of the differences which decide the optimum.
+    constraints: tuple[Linear, ...] = ()
 
     @property
     def slack(self) -> float:
@@ -28,11 +31,19 @@ class Case:
 
     def problem(self) -> Problem:
         build = Hamiltonian.from_spin if self.spins else Hamiltonian.from_binary
-        return Problem(build(self.terms, self.n), self.k)
+        return Problem(build(self.terms, self.n), self.k, constraints=self.constraints)
+
+    def keeps_constraints(self, selected: Iterable[int]) -> bool:
+        for row in self.constraints:
+            total = round(sum(row.coefficients.get(variable, 0.0) for variable in selected), 9)
+            if (row.lower is not None and total < row.lower) or (row.upper is not None and total > row.upper):
+                return False
+        return True
 
     def feasible_energies(self) -> np.ndarray:
         bits = np.array(list(itertools.product((0, 1), repeat=self.n)))
         bits = bits if self.k is None else bits[bits.sum(axis=1) == self.k]
+        bits = bits[[self.keeps_constraints(np.flatnonzero(row)) for row in bits]]
         values = 1 - 2 * bits if self.spins else bits
         parts = (weight * values[:, list(term)].prod(axis=1) for term, weight in self.terms.items())
         return sum(parts, np.zeros(len(bits)))
@@ -77,6 +88,33 @@ CASES = {
     "a pair forbidden at 1e10": Case(_random_terms(10, 8, 2) | {(0, 1): 1e10}, 8, 4, fine_scale=1),
     "a penalty of 1e8": _under_penalty(_random_terms(11, 7, 2, 0.1), 7, 3, 1e8),
 }
+
+
+def _tempting(seed: int, n: int, order: int = 2) -> TermDict:
+    """The earlier a variable, the more it lowers the energy, so constraints on the first ones bind."""
+    return _random_terms(seed, n, order, 0.3) | {(i,): float(i - n) for i in range(n)}
+
+
+# The best selection without the constraints breaks them in each.
+CONSTRAINED = {
+    "a budget": Case(_tempting(12, 7), 7, 3, constraints=(Linear(dict(enumerate((9, 7, 6, 4, 3, 2, 1))), upper=13),)),
+    "a budget met to the last digit": Case(
+        _tempting(13, 5), 5, None, constraints=(Linear({0: 0.1, 1: 0.2, 2: 0.3, 3: 0.25, 4: 0.3}, upper=0.3),)
+    ),
+    "one of each group": Case(
+        _tempting(14, 6), 6, None, constraints=(Linear({0: 1, 1: 1, 2: 1}, 1, 1), Linear({3: 1, 4: 1, 5: 1}, 1, 1))
+    ),
+    "a quota and an indicator, cubic": Case(
+        _tempting(15, 6, 3), 6, 3, constraints=(Linear({2: 1, 3: 1, 4: 1}, 1, 2), Linear({0: 1, 5: -1}, upper=0))
+    ),
+    "one feasible selection": Case(
+        _tempting(16, 6), 6, None, constraints=(Linear({i: 2**i for i in range(6)}, 44, 44),)
+    ),
+}
+# Each constraint can be kept, but not all three.
+INFEASIBLE = Case(
+    _random_terms(17, 5, 2), 5, 2, constraints=tuple(Linear({i: 1, (i + 1) % 3: 1}, 1, 1) for i in range(3))
+)
 
 # Each of three variables lowers the energy, whatever else is chosen.
 EASY = Case(_random_terms(7, 7, 2, 0.1) | {(1,): -2.0, (4,): -2.0, (5,): -2.0}, 7, 3)

@@ -7,20 +7,22 @@ import threading
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+import numpy as np
 import pytest
 
-from kofn.errors import LimitError, SolverError
+from kofn.errors import Infeasible, LimitError, SolverError
 from kofn.model.problem import Problem, Result
 from kofn.model.solver import Solver
 from kofn.runtime.threads import use_threads
 from kofn.solvers.adapting import adapt, make_solver
 from kofn.solvers.checking import CLAIM_TOLERANCE
 from kofn.solvers.solving import solve
-from kofn.testing.cases import CASES, EASY, TIED, slow_problem
+from kofn.testing.cases import CASES, CONSTRAINED, EASY, INFEASIBLE, TIED, slow_problem
 from kofn.testing.parts import check_described, skip_if_listed
 from kofn.testing.watching import Watched, swallows_ctrl_c
 
 _SHORT_SECONDS = 0.3
+_POOL = 6
 
 
 class SolverConformance:
@@ -28,9 +30,9 @@ class SolverConformance:
 
     Attributes:
         solver: The name of an installed solver, or one already made.
-        options: Its options. Choose small budgets: it runs about 25 times, on up to 8 variables.
+        options: Its options. Choose small budgets: it runs about 35 times, on up to 8 variables.
         heuristic: It may miss the optimum of such problems. What it claims must still be true.
-        proves: It must prove the optimum of each.
+        proves: It must prove the optimum of each; under constraints, only if it declares that it keeps them.
         reproducible: False for hardware, where a seed does not fix the answer.
         slow_size: The variables of the dense quadratic problem that the clock and Ctrl-C must stop.
         grace: Seconds that stopping may take. The promise is about one; this allows for a busy machine.
@@ -70,19 +72,69 @@ class SolverConformance:
             if case.fine_scale is None:
                 raise
             return
-        optimum, answer = float(case.feasible_energies().min()), watched.answer
+        optimum = float(case.feasible_energies().min())
         _check_answer(watched, result)
         _check_proofs(watched, optimum, case.slack)
         if case.fine_scale is not None:  # With mixed scales it may fail, so long as it claims nothing false.
             return
+        self._check_strength(watched, result, optimum + case.slack)
+
+    def _check_strength(self, watched: Watched, result: Result, optimum: float) -> None:
+        answer = watched.answer
         if not self.heuristic:
-            assert result.energy <= optimum + case.slack + answer.resolution, (
+            assert result.energy <= optimum + answer.resolution, (
                 f"It found {result.energy}, and the optimum is {optimum}. "
                 "Set `heuristic = True` if it need not find that."
             )
         if self.proves:
             is_proved = answer.optimal if answer.resolution else result.status == "optimal"
             assert is_proved, "It did not prove its answer."
+
+    @pytest.mark.parametrize("name", CONSTRAINED)
+    def test_keeps_constraints(self, name: str) -> None:
+        """By itself if it declares `keeps_constraints`, and otherwise with the core's penalties and repair."""
+        skip_if_listed(name, self.skip_cases)
+        case, watched = CONSTRAINED[name], Watched(self.make_solver())
+        try:
+            result = solve(case.problem(), watched)
+        except Infeasible as error:
+            raise AssertionError("It calls a problem infeasible that is not.") from error
+        optimum = float(case.feasible_energies().min())
+        assert case.keeps_constraints(result.selected), "The result breaks a constraint."
+        _check_answer(watched, result)
+        assert result.bound is None or result.bound <= optimum + case.slack, (
+            f"Its claims give {result.bound} as a lower bound, but a selection has {optimum}."
+        )
+        if not watched.keeps_constraints:
+            return
+        assert result.details["feasible_before_repair"], (
+            "It declares `keeps_constraints`, but its answer breaks one."
+        )
+        self._check_strength(watched, result, optimum + case.slack)
+
+    def test_gives_no_answer_where_there_is_none(self) -> None:
+        with pytest.raises((Infeasible, SolverError)):
+            solve(INFEASIBLE.problem(), self.make_solver())
+
+    @pytest.mark.parametrize("name", ["trap", "a budget"])
+    def test_its_pool_and_trace_are_true(self, name: str) -> None:
+        skip_if_listed(name, self.skip_cases)
+        case, watched = (CASES | CONSTRAINED)[name], Watched(self.make_solver())
+        result = solve(case.problem(), watched, pool=_POOL)
+        _check_answer(watched, result)
+        answer, handed = watched.answer, watched.problem
+        if result.details["pool_optimal"]:
+            best = np.sort(case.feasible_energies())[:_POOL]
+            energies = [energy for _, energy in result.pool]
+            assert energies == pytest.approx(best, abs=case.slack + answer.resolution), (
+                f"It calls the pool {energies} optimal, but the best selections have {best.tolist()}."
+            )
+        reached = min(handed.hamiltonian.energy_of(selected) for selected in (answer.selected, *answer.pool))
+        for seconds, energy in answer.trace:
+            assert 0 <= seconds <= watched.seconds, f"Its trace has the time {seconds}, outside its run."
+            assert energy >= reached - answer.resolution - CLAIM_TOLERANCE * handed.hamiltonian.magnitude, (
+                f"Its trace has the energy {energy}, and it returned nothing below {reached}."
+            )
 
     def test_minimises(self) -> None:
         mean = EASY.feasible_energies().mean()

@@ -17,6 +17,7 @@ class Highs(kofn.Solver):
     """Branch and bound by HiGHS, with a variable for each product."""
 
     name = "highs"
+    keeps_constraints = True
 
     def __init__(self, nodes: PositiveInt = 2000) -> None:
         self.nodes = nodes
@@ -63,18 +64,22 @@ def _linearised(problem: kofn.Problem) -> tuple[np.ndarray, Any]:
     products = [term for term in terms if len(term) > 1]
     costs = np.array([terms.get(term, 0.0) for term in [*((i,) for i in range(n)), *products]])
     count = (0, n) if problem.k is None else (problem.k, problem.k)
-    rows: list[tuple[dict[int, int], float, float]] = [(dict.fromkeys(range(n), 1), *count)]
+    rows: list[tuple[dict[int, float], float, float]] = [(dict.fromkeys(range(n), 1), *count)]
+    for row, lower, upper in zip(problem.constraints, problem.rows.lower, problem.rows.upper, strict=True):
+        unit = max(map(abs, row.coefficients.values()), default=1.0) / _LARGEST_COST
+        scaled = {variable: weight / unit for variable, weight in row.coefficients.items()}
+        rows.append((scaled, lower / unit, upper / unit))
     for column, term in enumerate(products, n):
         if costs[column] < 0:  # A reward needs every bit.
             rows += [({column: 1, bit: -1}, -np.inf, 0) for bit in term]
         else:  # A cost is due once every bit is set.
             rows.append(({**dict.fromkeys(term, 1), column: -1}, -np.inf, len(term) - 1))
-    entries, lower, upper = zip(*rows, strict=True)
+    entries, lowers, uppers = zip(*rows, strict=True)
     matrix = dok_array((len(rows), len(costs)))
     for row, weights in enumerate(entries):
         for column, weight in weights.items():
             matrix[row, column] = weight
-    return costs, (matrix.tocsr(), lower, upper)
+    return costs, (matrix.tocsr(), lowers, uppers)
 
 
 def _milp(costs: Any, **model: Any) -> Any:

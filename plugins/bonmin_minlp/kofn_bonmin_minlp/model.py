@@ -11,6 +11,7 @@ import numpy as np
 import kofn
 
 MAX_TERMS = 350_000
+_LARGEST = 100  # Bonmin's tolerances are absolute, so the energy and each row are brought to this scale.
 
 
 @dataclass(frozen=True)
@@ -39,15 +40,16 @@ def conditioned(problem: kofn.Problem, centre: bool) -> list[kofn.Terms]:
         problem = kofn.centred(problem)
     by_order = problem.hamiltonian.arrays("binary")
     blocks = [terms for order, terms in by_order.items() if 1 <= order <= (problem.k or problem.n)]
-    unit = max((float(np.abs(terms.coefficients).max()) for terms in blocks), default=1.0) / 100
+    unit = max((float(np.abs(terms.coefficients).max()) for terms in blocks), default=1.0) / _LARGEST
     return [kofn.Terms(indices, weights / unit) for indices, weights in blocks]
 
 
-def write_model(n: int, k: int | None, blocks: list[kofn.Terms], deadline: kofn.Deadline) -> Model:
+def write_model(problem: kofn.Problem, blocks: list[kofn.Terms], deadline: kofn.Deadline) -> Model:
     import pyomo.environ as pyo
     from pyomo.core.expr import LinearExpression
     from pyomo.repn.plugins.nl_writer import NLWriter
 
+    n, k = problem.n, problem.k
     model = pyo.ConcreteModel()
     model.x = pyo.Var(range(n), domain=pyo.Binary)
     x = list(model.x.values())
@@ -65,5 +67,13 @@ def write_model(n: int, k: int | None, blocks: list[kofn.Terms], deadline: kofn.
     model.energy = pyo.Objective(expr=pyo.quicksum(products))
     # Without a k this row restricts nothing, but it keeps every variable in the file.
     model.count = pyo.Constraint(expr=pyo.quicksum(x) <= n if k is None else pyo.quicksum(x) == k)
+    model.rows = pyo.ConstraintList()
+    for row in problem.constraints:
+        if row.coefficients:
+            unit = max(map(abs, row.coefficients.values())) / _LARGEST
+            total = LinearExpression([weight / unit * x[i] for i, weight in row.coefficients.items()])
+            lower, upper = (None if bound is None else bound / unit for bound in (row.lower, row.upper))
+            if lower is not None or upper is not None:
+                model.rows.add(total == lower if lower == upper else (lower, total, upper))
     written = NLWriter().write(model, text := io.StringIO(), linear_presolve=False)
     return Model(text.getvalue(), [variable.index() for variable in written.variables])

@@ -19,6 +19,7 @@ class Bonmin(kofn.Solver):
     """Bonmin's branch and bound (B-BB) on the polynomial itself, with multistart. It proves nothing."""
 
     name = "bonmin"
+    keeps_constraints = True
 
     def __init__(
         self,
@@ -49,7 +50,7 @@ class Bonmin(kofn.Solver):
     def solve(self, problem: kofn.Problem, *, time_limit: float | None, seed: int) -> kofn.Answer:
         deadline = kofn.Deadline(time_limit)
         runs = self._runs(problem, deadline, seed)
-        found = [bits for bits, _ in runs if bits is not None and problem.k in (None, bits.sum())]
+        found = [bits for bits, _ in runs if bits is not None and problem.allows(bits)]
         endings = dict(Counter(ending for _, ending in runs))
         if not found and deadline.reached:
             raise kofn.SolverError("The time limit ran out before Bonmin had a selection. Allow more time.")
@@ -66,11 +67,12 @@ class Bonmin(kofn.Solver):
             "stopped_by_clock": deadline.reached,
         }
         # Bonmin's "optimal" assumes convexity, which these polynomials lack, so no claim is passed on.
-        return kofn.Answer(np.flatnonzero(found[energies.argmin()]).tolist(), details=details)
+        selections = [np.flatnonzero(bits).tolist() for bits in found]
+        return kofn.Answer(selections[energies.argmin()], details=details, pool=selections)
 
     def _runs(self, problem: kofn.Problem, deadline: kofn.Deadline, seed: int) -> list[Run]:
         executable, abandoned = find_bonmin(self.executable), threading.Event()
-        model = write_model(problem.n, problem.k, conditioned(problem, self.centre), deadline)
+        model = write_model(problem, conditioned(problem, self.centre), deadline)
 
         def from_random_point(start: int) -> Run | None:
             if deadline.check():

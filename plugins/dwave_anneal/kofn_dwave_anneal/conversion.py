@@ -5,17 +5,20 @@ variables are selected on both sides, at the same energy.
 """
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import kofn
 from kofn_dwave_anneal.arrays import quadratic_arrays
 
+_UPPER_SIDE = " (upper)"
+
 
 def to_bqm(problem: kofn.Problem, strength: float | None = None) -> Any:
     """A binary `BinaryQuadraticModel` over 0 to n - 1, followed by any auxiliary variables.
 
-    A k becomes a quadratic penalty of this `strength`, which by default is provably enough. For a sampler,
-    convert `kofn.mild_penalty(problem)` instead.
+    k and the constraints become `kofn.quadratic_penalty` of this `strength`, which by default is provably
+    enough. For a sampler, convert `kofn.mild_penalty(problem)` instead.
 
     Example:
         >>> to_bqm(kofn.Problem(kofn.Hamiltonian.from_binary({(0, 1, 2): -1.0}))).num_variables
@@ -25,7 +28,7 @@ def to_bqm(problem: kofn.Problem, strength: float | None = None) -> Any:
 
 
 def to_polynomial(problem: kofn.Problem, strength: float | None = None) -> Any:
-    """A binary `BinaryPolynomial` over 0 to n - 1, of the problem's own order. A k becomes a penalty.
+    """A binary `BinaryPolynomial` over 0 to n - 1, of the problem's own order, with penalties as in `to_bqm`.
 
     Example:
         >>> to_polynomial(kofn.Problem(kofn.Hamiltonian.from_binary({(0, 1, 2): -1.0}))).degree
@@ -33,12 +36,15 @@ def to_polynomial(problem: kofn.Problem, strength: float | None = None) -> Any:
     """
     import dimod
 
-    every_variable = {(variable,): 0.0 for variable in range(_checked(problem).n)}
-    return dimod.BinaryPolynomial(every_variable | _unconstrained(problem, strength).binary_terms(), "BINARY")
+    energy = _unconstrained(problem, strength)
+    every_variable = {(variable,): 0.0 for variable in range(energy.n)}
+    return dimod.BinaryPolynomial(every_variable | energy.binary_terms(), "BINARY")
 
 
 def to_cqm(problem: kofn.Problem) -> Any:
     """A `ConstrainedQuadraticModel` over 0 to n - 1 and any auxiliaries, with k as the constraint "k".
+
+    A constraint is labelled by its name, or else by its number. A range becomes two.
 
     Example:
         >>> list(to_cqm(kofn.Problem(kofn.Hamiltonian(3), k=2)).constraints)
@@ -50,11 +56,21 @@ def to_cqm(problem: kofn.Problem) -> Any:
     model.set_objective(_bqm(kofn.reduce_order(_checked(problem).hamiltonian)))
     if problem.k is not None:
         model.add_constraint([(variable, 1) for variable in range(problem.n)], "==", problem.k, label="k")
+    for number, row in enumerate(problem.constraints):
+        label = row.name or f"c{number}"
+        while label in model.constraints or label + _UPPER_SIDE in model.constraints:
+            label += f" {number}"
+        terms = list(row.coefficients.items())
+        if row.lower is not None:
+            model.add_constraint(terms, "==" if row.lower == row.upper else ">=", row.lower, label=label)
+            label += _UPPER_SIDE
+        if row.upper is not None and row.upper != row.lower:
+            model.add_constraint(terms, "<=", row.upper, label=label)
     return model
 
 
 def from_dimod(model: Any, k: int | None = None) -> kofn.Problem:
-    """The problem in a quadratic model, a polynomial, or a constrained model whose one constraint is a count.
+    """The problem in a quadratic model, a polynomial, or a constrained model with linear constraints.
 
     Labels 0 to n - 1 keep their numbers. Any others become the problem's `names`, in the model's order,
     or sorted for a polynomial, which has none.
@@ -92,10 +108,7 @@ def from_dimod(model: Any, k: int | None = None) -> kofn.Problem:
             )
     if isinstance(model, dimod.QuadraticModel):
         return _problem(_terms(model), list(model.variables), False, k)
-    count = _count(model)
-    if None not in (count, k) and count != k:
-        raise kofn.InputError(f"The model's constraint selects {count} variables, but k is {k}.")
-    return _problem(_terms(model.objective), list(model.variables), False, k if count is None else count)
+    return _constrained(_problem(_terms(model.objective), list(model.variables), False, None), model, k)
 
 
 def _checked(problem: kofn.Problem) -> kofn.Problem:
@@ -105,7 +118,8 @@ def _checked(problem: kofn.Problem) -> kofn.Problem:
 
 
 def _unconstrained(problem: kofn.Problem, strength: float | None) -> kofn.Hamiltonian:
-    return (problem if _checked(problem).k is None else kofn.quadratic_penalty(problem, strength)).hamiltonian
+    is_free = _checked(problem).k is None and not problem.constraints
+    return (problem if is_free else kofn.quadratic_penalty(problem, strength)).hamiltonian
 
 
 def _bqm(hamiltonian: kofn.Hamiltonian) -> Any:
@@ -136,19 +150,41 @@ def _problem(
     return kofn.Problem(hamiltonian, k, None if numbered else [str(label) for label in labels])
 
 
-def _count(model: Any) -> int | None:
-    """The k in a constrained model."""
-    if not model.constraints:
-        return None
-    (label, constraint), *others = model.constraints.items()
-    sides = constraint.lhs
-    weights = {sides.linear.get(variable, 0) for variable in model.variables}
-    is_count = len(weights) == 1 and 0 not in weights and sides.is_linear() and constraint.sense.value == "=="
-    if is_count and not others and not sides.is_soft():
-        count = float((constraint.rhs - sides.offset) / weights.pop())
-        if count.is_integer():
-            return int(count)
-    raise kofn.InputError(
-        "The only constraint that kofn takes is a hard one that all the variables sum to a whole number; "
-        f"this model has {len(model.constraints)}, starting with {label!r}."
-    )
+def _constrained(problem: kofn.Problem, model: Any, k: int | None) -> kofn.Problem:
+    """The problem with the model's constraints. One that sums all the variables to a whole number is k."""
+    labels = range(problem.n) if problem.names is None else model.variables
+    number = {label: i for i, label in enumerate(labels)}
+    rows = _with_ranges([_linear(label, each, number) for label, each in model.constraints.items()])
+    for row in rows:
+        weights = set(row.coefficients.values())
+        if len(row.coefficients) == problem.n and len(weights) == 1 and row.lower is not None:
+            count = row.lower / weights.pop()
+            if row.lower == row.upper and count.is_integer() and 0 <= count <= problem.n:
+                if k not in (None, count):
+                    raise kofn.InputError(
+                        f"The model's constraint selects {count:.0f} variables, but k is {k}."
+                    )
+                return replace(problem, k=int(count), constraints=[each for each in rows if each is not row])
+    return replace(problem, k=k, constraints=rows)
+
+
+def _linear(label: Hashable, constraint: Any, number: Mapping[Any, int]) -> kofn.Linear:
+    terms = constraint.lhs
+    if terms.is_soft() or any(terms.quadratic.values()):
+        why = "is soft" if terms.is_soft() else "has a product of variables"
+        raise kofn.InputError(f"The constraint {label!r} {why}. A problem holds only hard linear constraints.")
+    limit, sense = float(constraint.rhs - terms.offset), constraint.sense.value
+    weights = {number[variable]: float(bias) for variable, bias in terms.linear.items()}
+    return kofn.Linear(weights, None if sense == "<=" else limit, None if sense == ">=" else limit, str(label))
+
+
+def _with_ranges(rows: list[kofn.Linear]) -> list[kofn.Linear]:
+    """Join the two sides into which `to_cqm` splits a range."""
+    joined: list[kofn.Linear] = []
+    for row in rows:
+        last = joined[-1] if joined else None
+        if last and row.name == f"{last.name}{_UPPER_SIDE}" and row.coefficients == last.coefficients:
+            joined[-1] = replace(last, upper=row.upper)
+        else:
+            joined.append(row)
+    return joined

@@ -13,6 +13,7 @@ from kofn_dwave_anneal.waiting import vendor_errors, wait_for
 
 _GRACE_SECONDS = 0.7  # For a sampler that has been asked to stop to hand in what it has.
 _DEFAULT_READS = 100
+_MOST_OFFERED = 200  # The core looks among these for one that keeps the constraints, and for a pool.
 
 
 class DimodSolver(kofn.Solver):
@@ -39,14 +40,22 @@ class DimodSolver(kofn.Solver):
     ) -> None:
         self.sampler, self.parameters, self.count_penalty = sampler, parameters or {}, count_penalty
 
-    def prepare(self, problem: kofn.Problem) -> None:
-        import dimod
+    @property
+    def keeps_constraints(self) -> bool:  # type: ignore[override]
+        self._import_sampler()
+        return hasattr(self.sampler, "sample_cqm")
 
+    def _import_sampler(self) -> None:
         if isinstance(self.sampler, str):
             try:
                 self.sampler = pkgutil.resolve_name(self.sampler)
             except (ImportError, AttributeError, ValueError) as error:
                 raise kofn.InputError(f"The sampler {self.sampler!r} cannot be imported: {error}.") from error
+
+    def prepare(self, problem: kofn.Problem) -> None:
+        import dimod
+
+        self._import_sampler()
         kinds = ("sample_cqm", "sample_poly", "sample_qubo")
         if not any(hasattr(self.sampler, kind) for kind in kinds):
             raise kofn.InputError(
@@ -90,17 +99,26 @@ class DimodSolver(kofn.Solver):
             abandoned.set()
         if not len(bits):
             raise kofn.SolverError(f"{name} returned no sample.")
-        details: dict[str, Any] = {"sampler": name, "samples": len(bits)}
+        details: dict[str, Any] = {"sampler": name, "samples": len(bits), "reads": len(bits)}
         if deadline.reached:
             details["stopped_by_clock"] = True
-        if problem.k is not None:
+        is_feasible = problem.allows(bits)
+        details["feasible_share"] = float(is_feasible.mean())
+        if is_feasible.any():
+            bits = bits[is_feasible]
+        elif problem.k is not None:
             misses = np.abs(bits.sum(axis=1) - problem.k)
             bits = bits[misses == misses.min()]
-        selected = np.flatnonzero(bits[problem.hamiltonian.energy(bits).argmin()]).tolist()
+        energies = problem.hamiltonian.energy(bits)
+        if is_feasible.any():
+            details["mean_energy"] = float(energies.mean())
+            details["best_share"] = float((energies == energies.min()).sum() / len(is_feasible))
+        selected = np.flatnonzero(bits[energies.argmin()]).tolist()
+        pool = [np.flatnonzero(row).tolist() for row in bits[np.argsort(energies)[:_MOST_OFFERED]]]
         if problem.k is not None:
             details["count_before_repair"] = len(selected)
             selected = kofn.repair_count(problem, selected)
-        return kofn.Answer(selected, details=details)
+        return kofn.Answer(selected, details=details, pool=pool)
 
     def _sample(self, problem: kofn.Problem, parameters: dict[str, Any]) -> np.ndarray:
         """The problem's own bits in each sample, from the richest model that the sampler takes."""
@@ -114,4 +132,5 @@ class DimodSolver(kofn.Solver):
                 samples = self.sampler.sample(to_bqm(free), **parameters)
         if not len(samples):
             return np.empty((0, problem.n), bool)
-        return samples.record.sample[:, [samples.variables.index(i) for i in range(problem.n)]] > 0
+        columns = [samples.variables.index(i) for i in range(problem.n)]
+        return np.repeat(samples.record.sample[:, columns] > 0, samples.record.num_occurrences, axis=0)

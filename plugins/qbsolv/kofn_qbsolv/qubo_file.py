@@ -7,7 +7,7 @@ import kofn
 
 
 def write_qubo(problem: kofn.Problem, path: str | os.PathLike[str]) -> None:
-    """`kofn.save_problem` as a QUBO: k becomes a penalty, and higher orders auxiliary variables.
+    """`kofn.save_problem` as a QUBO: k and constraints become penalties, higher orders more variables.
 
     Example:
         >>> write_qubo(kofn.Problem(kofn.Hamiltonian(2), k=1), "pair.txt")

@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from kofn.errors import InputError
 from kofn.model.formats.program import (
@@ -13,9 +13,13 @@ from kofn.model.formats.program import (
     Polynomial,
     Program,
     allowed_by,
+    constraint_comments,
     label_comments,
+    limit_of,
     read_comments,
     refusal,
+    require_quadratic,
+    sides_of,
     syntax_error,
 )
 from kofn.model.problem import Problem
@@ -46,7 +50,6 @@ _BOUND = re.compile(
     rf"\s*(?:({_LIMIT})\s*({RELATION})\s*)?({_NAME})(?:[ \t]*({RELATION})\s*({_LIMIT})|[ \t]+((?i:free))\b)?"
 )
 _REST = re.compile(r"\s*\Z")
-_INFINITE = 1e20
 # Other programs read a leading "e" as an exponent, and "inf" or "nan" as a number.
 _PORTABLE_NAME = re.compile(
     rf"(?ai)(?!e|inf|nan|(?:{_KEYWORD}|constant|free|subject|such)$)[a-z_][\w.#]{{0,200}}"
@@ -76,8 +79,8 @@ def read_lp(text: str) -> Problem:
         elif kind == "bounds":
             _read_bounds(program, text, start, end)
         elif kind in ("binary", "integer"):
-            names = text[start:end].split()
-            _declare(program, names)
+            names = _listed_names(text[start:end])
+            program.declare(names)
             program.integers.update(names)
             if kind == "binary":
                 binary += names
@@ -89,9 +92,15 @@ def read_lp(text: str) -> Problem:
     return program.problem(labels)
 
 
-def _declare(program: Program, names: Iterable[str]) -> None:
-    for name in dict.fromkeys(names):
-        program.bounds.setdefault(name, (0.0, math.inf))
+def _listed_names(text: str) -> list[str]:
+    names = text.split()
+    for name in names:
+        if not re.fullmatch(_NAME, name):
+            raise InputError(
+                f"{name!r} cannot be a variable's name in this format, where it reads as arithmetic. "
+                "Start each name with a letter, and leave + - * ^ < > = : out of it."
+            )
+    return names
 
 
 def _read_objective(program: Program, text: str, start: int, end: int) -> None:
@@ -104,13 +113,14 @@ def _read_objective(program: Program, text: str, start: int, end: int) -> None:
 def _read_constraints(program: Program, text: str, position: int, end: int) -> None:
     while not _REST.match(text, position, end):
         label = _LABEL.match(text, position, end)
-        name = repr(label[1]) if label else f"number {len(program.constraints) + 1}"
         terms, position = _expression(program, text, label.end() if label else position, end)
+        constraint = Constraint(label[1] if label else None, len(program.constraints) + 1, terms, (0, 0))
+        name = constraint.called
         if not (side := _RIGHT_SIDE.match(text, position, end)):
             raise syntax_error(text, position, f"the constraint {name}, as terms, a relation and a number")
         if side[3]:
             raise refusal(name, "is an indicator")
-        program.constraints.append(Constraint(name, terms, allowed_by(side[1], _limit(side[2]))))
+        program.constraints.append(constraint._replace(allowed=allowed_by(side[1], _limit(side[2]))))
         position = side.end()
 
 
@@ -138,7 +148,7 @@ def _expression(program: Program, text: str, position: int, end: int) -> tuple[P
         position, is_first = match.end(), bool(opens)
     if bracket:
         raise syntax_error(text, position, "a signed term of order 2 at most, or ']'")
-    _declare(program, itertools.chain.from_iterable(names for names, _ in terms))
+    program.declare(itertools.chain.from_iterable(names for names, _ in terms))
     return terms, position
 
 
@@ -158,21 +168,23 @@ def _read_bounds(program: Program, text: str, position: int, end: int) -> None:
 
 
 def _limit(text: str) -> float:
-    value = float("".join(text.split()))
-    return value if abs(value) < _INFINITE else math.copysign(math.inf, value)
+    return limit_of(float("".join(text.split())))
+
+
+def portable_names(problem: Problem) -> list[str]:
+    """The problem's own names if every program can read them all, and otherwise x1, x2 and so on."""
+    names = list(problem.names or ())
+    if len(set(names)) == problem.n and all(map(_PORTABLE_NAME.fullmatch, names)):
+        return names
+    return [f"x{number}" for number in range(1, problem.n + 1)]
 
 
 def write_lp(problem: Problem) -> Iterator[str]:
-    if problem.hamiltonian.order > 2:
-        raise InputError(
-            f"An LP file holds terms up to order 2, and this problem has order {problem.hamiltonian.order}. "
-            "Write an .opb file, which holds any order."
-        )
-    names = list(problem.names or ())
-    if len(set(names)) < problem.n or not all(map(_PORTABLE_NAME.fullmatch, names)):
-        names = [f"x{number}" for number in range(1, problem.n + 1)]
+    require_quadratic(problem, "LP")
+    names, sides = portable_names(problem), sides_of(problem.constraints)
     terms = {term: problem.value_of(weight) for term, weight in problem.hamiltonian.binary_terms().items()}
     yield from label_comments("\\", problem, names)
+    yield from constraint_comments("\\", sides)
     yield "Maximize\n obj:\n" if problem.maximise else "Minimize\n obj:\n"
     # Every variable stands here, so that readers number them as the problem does.
     yield from (_term(terms.get((i,), 0.0), name) for i, name in enumerate(names))
@@ -183,6 +195,10 @@ def write_lp(problem: Problem) -> Iterator[str]:
         yield from (_term(2 * terms[i, j], f"{names[i]} * {names[j]}") for i, j in pairs)
         yield " ] / 2\n"
     yield "Subject To\n"
+    for place, (row, relation, limit) in enumerate(sides, start=1):
+        yield f" c{place}:\n"
+        yield from (_term(weight, names[i]) for i, weight in (row.coefficients or {0: 0.0}).items())
+        yield f" {relation} {limit!r}\n"
     if problem.k is not None and names:
         yield " k:\n"
         yield from (f" + {name}\n" for name in names)

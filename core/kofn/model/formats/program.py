@@ -1,35 +1,46 @@
-"""What LP and OPB files share: an objective on named variables, bounds, constraints, kofn's comments."""
+"""What LP, MPS and OPB files share: an objective on named variables, bounds, constraints, kofn's comments."""
 
 import json
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from kofn.errors import InputError
-from kofn.model.hamiltonian import Hamiltonian
+from kofn.errors import InputError, LimitError
+from kofn.model.constraints import Linear
+from kofn.model.hamiltonian import MAX_VARIABLES, Hamiltonian
 from kofn.model.problem import Problem
 from kofn.runtime.wording import few
 
 NUMBER = r"(?>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"
 RELATION = r"<=|=<|>=|=>|==|<|>|="
 _WHOLE_WITHIN = 1e-9
-_ONLY_A_COUNT = "The only constraint that a problem holds is that all its variables sum to exactly k."
+_INFINITE = 1e20
 
 Polynomial = list[tuple[tuple[str, ...], float]]
 Interval = tuple[float, float]
 
 
 class Constraint(NamedTuple):
-    """`allowed` holds the values that the sum of `terms` may take."""
+    """`allowed` holds the values that the sum of `terms` may take. `place` counts from 1."""
 
-    name: str
+    name: str | None
+    place: int
     terms: Polynomial
     allowed: Interval
+
+    @property
+    def called(self) -> str:
+        return f"number {self.place}" if self.name is None else repr(self.name)
+
+
+def limit_of(value: float) -> float:
+    """These formats write infinity as a large number."""
+    return value if abs(value) < _INFINITE else math.copysign(math.inf, value)
 
 
 def allowed_by(relation: str, limit: float) -> Interval:
@@ -37,7 +48,7 @@ def allowed_by(relation: str, limit: float) -> Interval:
 
 
 def refusal(constraint: str, why: str) -> InputError:
-    return InputError(f"The constraint {constraint} {why}. {_ONLY_A_COUNT} Write it as a penalty.")
+    return InputError(f"The constraint {constraint} {why}. A problem holds only linear constraints.")
 
 
 def syntax_error(text: str, position: int, expected: str) -> InputError:
@@ -57,35 +68,56 @@ class Program:
     bounds: dict[str, Interval] = field(default_factory=dict)
     integers: set[str] = field(default_factory=set)
 
-    def problem(self, labels: dict[str, str]) -> Problem:
-        """The problem on the variables that are not fixed, named by `labels` or else as in the file."""
-        bounds, others = self._bounds_and_other_constraints()
+    def declare(self, names: Iterable[str]) -> None:
+        """A new variable is continuous, from 0 up."""
+        for name in dict.fromkeys(names):
+            self.bounds.setdefault(name, (0.0, math.inf))
+        if len(self.bounds) > MAX_VARIABLES + 1:  # One may stand for the constant.
+            raise LimitError(f"It has more variables than the limit of {MAX_VARIABLES:,}.")
+
+    def problem(self, notes: dict[str, str]) -> Problem:
+        """The problem on the variables that are not fixed. `notes` are kofn's comments."""
+        stated = _stated_count(notes, len(self.constraints))
+        bounds, others = self._bounds_and_other_constraints(stated)
         fixed = {name: low for name, (low, high) in bounds.items() if low == high}
         number = {name: place for place, name in enumerate(name for name in bounds if name not in fixed)}
-        k = _count(others, fixed, len(number))
         if unfit := [name for name in number if name not in self.integers or bounds[name] != (0, 1)]:
             raise InputError(
                 f"Variables must be binary, integers from 0 to 1, or fixed; these are not: {few(unfit)}."
             )
+        rows = [_row(constraint, fixed, number) for constraint in [*self.constraints[:stated], *others]]
+        rows[:stated] = [
+            replace(row, name=notes.get(f"#{place}")) for place, row in enumerate(rows[:stated], start=1)
+        ]
+        k, rest = _without_count(rows[stated:], len(number))
         energy = _hamiltonian(_substituted(self.objective, fixed), number, -1.0 if self.maximise else 1.0)
-        return Problem(energy, k, [labels.get(name, name) for name in number], maximise=self.maximise)
+        names = [notes.get(name, name) for name in number]
+        return Problem(energy, k, names, maximise=self.maximise, constraints=_ranges([*rows[:stated], *rest]))
 
-    def _bounds_and_other_constraints(self) -> tuple[dict[str, Interval], list[Constraint]]:
+    def _bounds_and_other_constraints(self, stated: int) -> tuple[dict[str, Interval], list[Constraint]]:
         """A constraint on one variable is a bound, and the only way for an OPB file to fix one."""
         bounds, others = dict(self.bounds), []
-        for constraint in self.constraints:
+        for constraint in self.constraints[stated:]:
             weights, allowed = _linear(constraint, {})
             if weights is None or len(weights) != 1:
                 others.append(constraint)
                 continue
             ((name, weight),) = weights.items()
             bounds[name] = _intersection(bounds[name], _divided(allowed, weight))
-        for name in bounds:
-            if name in self.integers:
-                bounds[name] = _whole(bounds[name])
-            if bounds[name][0] > bounds[name][1]:
-                raise InputError(f"No value of the variable {name!r} is within its bounds.")
+        for name, interval in bounds.items():
+            if interval != (0, 1):
+                low, high = bounds[name] = _whole(interval) if name in self.integers else interval
+                if low > high:
+                    raise InputError(f"No value of the variable {name!r} is within its bounds.")
         return bounds, others
+
+
+def _stated_count(notes: dict[str, str], most: int) -> int:
+    """How many of the first constraints are a problem's own, as kofn wrote them: no bound, and not k."""
+    count = notes.get("#constraints", "0")
+    if not re.fullmatch(r"\d{1,9}", count) or int(count) > most:
+        raise InputError(f"Its comment promises {count} constraint(s), but it has {most}.")
+    return int(count)
 
 
 def _hamiltonian(terms: Polynomial, number: dict[str, int], sign: float) -> Hamiltonian:
@@ -102,8 +134,9 @@ def _substituted(terms: Polynomial, fixed: dict[str, float]) -> Polynomial:
         factor = math.prod(fixed.get(name, 1.0) for name in names)
         return tuple(name for name in names if name not in fixed), weight * factor
 
-    held = set(fixed)
-    return [term if held.isdisjoint(term[0]) else without_fixed(*term) for term in terms]
+    if not fixed:
+        return terms
+    return [term if fixed.keys().isdisjoint(term[0]) else without_fixed(*term) for term in terms]
 
 
 def _linear(constraint: Constraint, fixed: dict[str, float]) -> tuple[dict[str, float] | None, Interval]:
@@ -118,31 +151,56 @@ def _linear(constraint: Constraint, fixed: dict[str, float]) -> tuple[dict[str, 
     return weights, (low - offset, high - offset)
 
 
-def _count(constraints: Sequence[Constraint], fixed: dict[str, float], n: int) -> int | None:
-    """The k that the constraints state, as an equation or as two inequalities."""
-    counts, binding = (0.0, float(n)), None
-    for constraint in constraints:
-        weights, allowed = _linear(constraint, fixed)
-        if weights is None:
-            raise refusal(constraint.name, "has a product of variables")
-        if not weights:
-            if not allowed[0] - _WHOLE_WITHIN <= 0 <= allowed[1] + _WHOLE_WITHIN:
-                raise InputError(f"The fixed variables break the constraint {constraint.name}.")
+def _row(constraint: Constraint, fixed: dict[str, float], number: dict[str, int]) -> Linear:
+    weights, (lower, upper) = _linear(constraint, fixed)
+    if weights is None:
+        raise refusal(constraint.called, "has a product of variables")
+    if not weights and lower - _WHOLE_WITHIN <= 0 <= upper + _WHOLE_WITHIN:
+        lower, upper = -math.inf, math.inf
+    try:
+        return Linear(
+            {number[name]: weight for name, weight in weights.items()}, lower, upper, constraint.name
+        )
+    except InputError as error:
+        raise InputError(f"The constraint {constraint.called} is not valid. {error}") from error
+
+
+def _interval(row: Linear) -> Interval:
+    return -math.inf if row.lower is None else row.lower, math.inf if row.upper is None else row.upper
+
+
+def _without_count(rows: list[Linear], n: int) -> tuple[int | None, list[Linear]]:
+    """The k that the rows state, as an equation or as inequalities, and the other rows."""
+    counts, others = (0.0, float(n)), []
+    for row in rows:
+        weights = set(row.coefficients.values())
+        if len(row.coefficients) == n and len(weights) == 1:
+            counts = _intersection(counts, _whole(_divided(_interval(row), weights.pop())))
+        else:
+            others.append(row)
+    if counts == (0, n):
+        return None, others
+    if counts[0] == counts[1]:
+        return int(counts[0]), others
+    return None, rows
+
+
+def _ranges(rows: list[Linear]) -> list[Linear]:
+    """Join neighbours that bound one sum from its two sides, and drop rows that say nothing."""
+    joined: list[Linear] = []
+    for row in rows:
+        if not row.coefficients and row.lower is row.upper is None:
             continue
-        if len(set(weights.values())) > 1:
-            raise refusal(constraint.name, "gives its variables different weights")
-        if len(weights) < n:
-            raise refusal(constraint.name, f"counts only {len(weights):,} of the {n:,} variables")
-        narrowed = _intersection(counts, _whole(_divided(allowed, next(iter(weights.values())))))
-        if narrowed[0] > narrowed[1]:
-            raise InputError(f"No selection of the {n:,} variables meets the constraint {constraint.name}.")
-        if narrowed != counts:
-            counts, binding = narrowed, constraint.name
-    if binding is None:
-        return None
-    if counts[0] < counts[1]:
-        raise refusal(binding, f"allows any count from {counts[0]:,.0f} to {counts[1]:,.0f}")
-    return int(counts[0])
+        last = joined[-1] if joined else None
+        if last is not None and last.upper is None and row.coefficients.keys() == last.coefficients.keys():
+            sign = 1 if row.upper is not None else -1
+            lower, upper = _divided(_interval(row), sign)
+            is_same_sum = all(sign * weight == last.coefficients[i] for i, weight in row.coefficients.items())
+            if is_same_sum and lower == -math.inf and _interval(last)[0] <= upper:
+                joined[-1] = replace(last, upper=upper + 0.0)
+                continue
+        joined.append(row)
+    return joined
 
 
 def _intersection(first: Interval, second: Interval) -> Interval:
@@ -162,6 +220,33 @@ def _whole(interval: Interval) -> Interval:
     )
 
 
+class Side(NamedTuple):
+    """A constraint's equation, or one of its bounds."""
+
+    row: Linear
+    relation: str
+    limit: float
+
+
+def sides_of(rows: Iterable[Linear]) -> list[Side]:
+    """A range makes two, the lower first."""
+    sides = []
+    for row in rows:
+        if row.lower is not None:
+            sides.append(Side(row, "=" if row.lower == row.upper else ">=", row.lower))
+        if row.upper is not None and row.upper != row.lower:
+            sides.append(Side(row, "<=", row.upper))
+    return sides
+
+
+def require_quadratic(problem: Problem, format: str) -> None:
+    if problem.hamiltonian.order > 2:
+        raise InputError(
+            f"An {format} file holds terms up to order 2, and this problem has order "
+            f"{problem.hamiltonian.order}. Write an .opb file, which holds any order."
+        )
+
+
 def comment(mark: str, key: str, value: object) -> str:
     """What the format cannot hold, in a versioned comment that other readers pass over."""
     return f"{mark} kofn 1 {key} {json.dumps(value)}\n"
@@ -171,6 +256,15 @@ def label_comments(mark: str, problem: Problem, variables: Sequence[str]) -> Ite
     for variable, name in zip(variables, problem.names or variables, strict=True):
         if variable != name:
             yield comment(mark, variable, name)
+
+
+def constraint_comments(mark: str, sides: Sequence[Side]) -> Iterator[str]:
+    """That the file starts with these constraints, and their names."""
+    if sides:
+        yield comment(mark, "#constraints", len(sides))
+    for place, side in enumerate(sides, start=1):
+        if side.row.name is not None:
+            yield comment(mark, f"#{place}", side.row.name)
 
 
 def read_comments(mark: str, text: str) -> dict[str, str]:

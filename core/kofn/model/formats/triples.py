@@ -1,5 +1,6 @@
-"""The formats that list `i j weight` under a line of sizes: QOBLIB's .qs, qbsolv's .qubo, and G-set."""
+"""Formats that list `i j weight` under a line of sizes: QOBLIB's .qs, qbsolv's .qubo, G-set, MDPLIB."""
 
+import math
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from kofn.errors import InputError
-from kofn.model.hamiltonian import Hamiltonian
+from kofn.model.hamiltonian import MAX_VARIABLES, Hamiltonian
 from kofn.model.penalties import quadratic_penalty
 from kofn.model.problem import Problem
 from kofn.model.reduction import reduce_order
-from kofn.model.terms import Terms, constant
+from kofn.model.terms import Terms, check_dense_size, constant
 
+_MOST_DIGITS = 18
 _PROGRAM_LINE = "p qubo 0 maxNodes nNodes nCouplers"
 # .qubo has no constant, so ours travels in a comment that other readers pass over.
 _QUBO_OFFSET = "c kofn-qubo 1 offset"
@@ -34,6 +36,8 @@ class _Listing:
         if not self._rows:
             raise InputError(f"It must start with {expected}, and has no such line.")
         if not (match := re.fullmatch(pattern, self._lines[self._rows[0]])):
+            raise self.fault(self._rows[0], expected)
+        if max(map(len, match.groups())) > _MOST_DIGITS:
             raise self.fault(self._rows[0], expected)
         return [int(size) for size in match.groups()]
 
@@ -116,6 +120,21 @@ def read_gset(text: str) -> Problem:
     return Problem(minus_cut, names=names, maximise=True)
 
 
+def read_mdplib(text: str) -> Problem:
+    """Choose k items to maximise the sum of their distances."""
+    listing = _Listing(text, ("#",))
+    n, k = listing.sizes(r"(\d+)\s+(\d+)", "the number of items, and how many to choose")
+    check_dense_size(min(n, MAX_VARIABLES), 2)
+    pairs, distances = listing.entries(n, 0)
+    listing.check_each_once(pairs, 0)
+    if len(pairs) != math.comb(n, 2) or (pairs[:, 0] == pairs[:, 1]).any():
+        raise InputError(
+            f"{n:,} items need a distance for each of their {math.comb(n, 2):,} pairs, and no other entry; "
+            f"it has {len(pairs):,} entries."
+        )
+    return Problem(Hamiltonian(n, [(pairs, -distances)]), k, maximise=True)
+
+
 def read_qubo(text: str) -> Problem:
     listing = _Listing(text, ("c", "C"))
     offset = listing.offset(text, r"c\s+kofn-qubo", _QUBO_OFFSET)
@@ -134,15 +153,18 @@ def read_qubo(text: str) -> Problem:
 
 
 def write_qubo(problem: Problem) -> Iterator[str]:
-    """A QUBO with the same minima: k becomes a penalty, and higher orders auxiliary variables."""
-    qubo = reduce_order((problem if problem.k is None else quadratic_penalty(problem)).hamiltonian)
+    """A QUBO with the same minima: k and constraints become penalties, and higher orders more variables."""
+    is_free = problem.k is None and not problem.constraints
+    qubo = reduce_order((problem if is_free else quadratic_penalty(problem)).hamiltonian)
     terms = qubo.binary_terms()
     pairs = [term for term in terms if len(term) == 2]
     yield f"{_QUBO_OFFSET} {qubo.offset!r}\n"
     if problem.k is not None:
         yield f"c A penalty selects {problem.k} of the first {problem.n} variables.\n"
+    if problem.constraints:
+        yield f"c Penalties hold {len(problem.constraints)} linear constraint(s).\n"
     if qubo.n > problem.n:
-        yield f"c The variables from {problem.n} on stand for products of others.\n"
+        yield f"c The variables from {problem.n} on are slack bits, or stand for products of others.\n"
     yield f"p qubo 0 {qubo.n} {qubo.n} {len(pairs)}\n"
     yield from (f"{i} {i} {terms.get((i,), 0.0)!r}\n" for i in range(qubo.n))
     yield from (f"{i} {j} {terms[i, j]!r}\n" for i, j in pairs)
