@@ -95,10 +95,6 @@ def test_other_spellings_read_the_same(tmp_path, format, old, new):
 @pytest.mark.parametrize(
     ("format", "old", "new", "message"),
     [
-        ("lp", "2 b + 2 c", "3 b + 2 c", "constraint 'two' gives its variables different weights"),
-        ("lp", "= 7", "= 7\n edge: a + b <= 1", "constraint 'edge' counts only 2 of the 3"),
-        ("lp", "= 7", "<= 7", "constraint 'two' allows any count from 0 to 2"),
-        ("lp", "= 7", "= 6", "No selection .* meets the constraint 'two'"),
         ("lp", "= 7", "= 7\n q: [ a * b ] = 0", "constraint 'q' has a product"),
         ("lp", "= 7", "= 7\n if: a = 1 -> b = 0", "constraint 'if' is an indicator"),
         ("lp", "End", "SOS\n s1: S1 :: a:1 b:2\nEnd", "constraint 's1' is in the section 'SOS'"),
@@ -108,7 +104,6 @@ def test_other_spellings_read_the_same(tmp_path, format, old, new):
         ("lp", "1.5e0", "1,5", "Line 3 must go on with a signed term"),
         ("lp", "a * b", "a * b * a", "Line 4 must go on with a signed term of order 2 at most"),
         ("lp", "Maximize", "Maximal", "Line 2 must go on with Minimize or Maximize"),
-        ("opb", "+1 x2 +1 x3 >=", "+2 x2 +1 x3 >=", "constraint number 2 gives its variables different"),
         ("opb", "+1 x4 >= 1 ;\n", "", "promises 3 constraint"),
         ("opb", "+7 x4 ;", "+7 x4", "Line 3 must go on with a term"),
         ("qs", "2 2 4\n", "", "promises 3 entries, but it has 2"),

@@ -63,6 +63,8 @@ class Linear:
             bound = getattr(self, side)
             is_open = bound is None or bound == unbounded
             object.__setattr__(self, side, None if is_open else _finite(f"{side} bound", bound))
+        if self.lower is None and self.upper is None:  # Both were infinite. This bound rules out as little.
+            object.__setattr__(self, "lower", -2.0 * sum(map(abs, weights.values())) + 0.0)
         if self.lower is not None and self.upper is not None and self.lower > self.upper:
             raise InputError(f"A constraint's lower bound {self.lower} is above its upper, {self.upper}.")
 
@@ -70,7 +72,7 @@ class Linear:
     def demand(self) -> str:
         """The bounds in words."""
         if self.lower == self.upper:
-            return "anything" if self.lower is None else f"exactly {self.lower:.10g}"
+            return f"exactly {self.lower:.10g}"
         sides = (("at least", self.lower), ("at most", self.upper))
         return " and ".join(f"{words} {bound:.10g}" for words, bound in sides if bound is not None)
 

@@ -15,6 +15,7 @@ _HIGHS_TOLERANCE = 1e-5
 _MOST_NEAR_MISSES = 20
 _MOST_NODES = 1000
 _SECONDS = 10.0
+_LEAST_FLIP_COST = 0.05
 _INFEASIBLE = 2  # SciPy's status.
 
 
@@ -35,7 +36,7 @@ def check_within_reach(problem: Problem) -> None:
 
 
 def repair(problem: Problem, selected: Iterable[int], seconds: float = _SECONDS) -> list[int]:
-    """A feasible selection that few flips lead to, and among those the cheapest, sorted.
+    """The feasible selection that the cheapest flips lead to, sorted. HiGHS finds it.
 
     Raises:
         Infeasible: If there is none.
@@ -48,7 +49,9 @@ def repair(problem: Problem, selected: Iterable[int], seconds: float = _SECONDS)
     bits = np.isin(np.arange(problem.n), selected)
     signs = 1.0 - 2.0 * bits
     changes = signs * slopes_at(problem.hamiltonian, bits)
-    flip_costs = 1 + changes / (2 * np.abs(changes).max() or 1)
+    changes /= np.abs(changes).max() or 1
+    # Even a flip that lowers the energy costs something: a repair is not to do the solver's work.
+    flip_costs = _LEAST_FLIP_COST * (2 + changes) + changes.clip(min=0)
     return _cheapest_feasible(problem, signs * flip_costs, min(seconds, _SECONDS))
 
 

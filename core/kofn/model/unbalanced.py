@@ -16,6 +16,7 @@ from kofn.model.repair import for_highs, repair
 from kofn.model.slack import Product, multiplied_out
 
 _GREEDY_STEPS = 20
+_ATTRACTION_MARGIN = 2.0
 _SQUARE_SHARE = 0.25  # Of the slopes' spread, for a sum that is one typical weight from its bound.
 
 
@@ -43,6 +44,7 @@ def penalised(problem: Problem) -> tuple[Problem, bool]:
             continue
         weights = row.weights.astype(float)
         square = _SQUARE_SHARE * spread / float((weights**2).mean())
+        square += _against_attraction(problem, row)
         if is_narrow[number]:
             strength = max(2 * square, _holding_strength(row, gains))
             products.append(Product(row.variables, weights, row.lower, row.upper, strength))
@@ -54,6 +56,17 @@ def penalised(problem: Problem) -> tuple[Problem, bool]:
             is_relaxation &= abs(price / square) >= row.upper - row.lower
     energy = problem.hamiltonian + multiplied_out(products, problem.n)
     return replace(problem, hamiltonian=energy, constraints=(), hints={}), is_relaxation
+
+
+def _against_attraction(problem: Problem, row: WholeRow) -> float:
+    """The square that cancels the pairs' pull towards all of the row's variables or none, where k does not."""
+    pairs = problem.hamiltonian.arrays("binary").get(2)
+    if pairs is None or problem.k is not None or len(row.variables) < problem.n / 4:
+        return 0.0
+    direction = np.zeros(problem.n)
+    direction[row.variables] = np.sign(row.weights)
+    curvature = float((pairs.coefficients * direction[pairs.indices].prod(axis=1)).sum())
+    return _ATTRACTION_MARGIN * max(-curvature, 0.0) / float(np.abs(row.weights).sum()) ** 2
 
 
 def _holding_strength(row: WholeRow, gains: np.ndarray) -> float:

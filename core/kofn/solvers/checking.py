@@ -151,7 +151,8 @@ def _contradiction(call: Call, answer: Answer, own: float, reached: float, resol
 
     def exceeds_the_energy(claim: float) -> bool:
         excess = claim - reached - resolution - _ROUNDING * magnitude
-        return math.isnan(claim) or not is_negligible(excess, call.problem.hamiltonian)
+        # Doubled, or a whole-number step less the rounding would pass for none.
+        return math.isnan(claim) or not is_negligible(2 * excess, call.problem.hamiltonian)
 
     if answer.energy is not None and not abs(answer.energy - own) <= resolution + CLAIM_TOLERANCE * magnitude:
         return f"The solver gave its energy as {answer.energy}; it is {own}."

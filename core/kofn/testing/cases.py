@@ -97,15 +97,23 @@ def _tempting(seed: int, n: int, order: int = 2) -> TermDict:
 
 # The best selection without the constraints breaks them in each.
 CONSTRAINED = {
-    "a budget": Case(_tempting(12, 7), 7, 3, constraints=(Linear(dict(enumerate((9, 7, 6, 4, 3, 2, 1))), upper=13),)),
+    "a budget": Case(
+        _tempting(12, 7), 7, 3, constraints=(Linear(dict(enumerate((9, 7, 6, 4, 3, 2, 1))), upper=13),)
+    ),
     "a budget met to the last digit": Case(
         _tempting(13, 5), 5, None, constraints=(Linear({0: 0.1, 1: 0.2, 2: 0.3, 3: 0.25, 4: 0.3}, upper=0.3),)
     ),
     "one of each group": Case(
-        _tempting(14, 6), 6, None, constraints=(Linear({0: 1, 1: 1, 2: 1}, 1, 1), Linear({3: 1, 4: 1, 5: 1}, 1, 1))
+        _tempting(14, 6),
+        6,
+        None,
+        constraints=(Linear({0: 1, 1: 1, 2: 1}, 1, 1), Linear({3: 1, 4: 1, 5: 1}, 1, 1)),
     ),
     "a quota and an indicator, cubic": Case(
-        _tempting(15, 6, 3), 6, 3, constraints=(Linear({2: 1, 3: 1, 4: 1}, 1, 2), Linear({0: 1, 5: -1}, upper=0))
+        _tempting(15, 6, 3),
+        6,
+        3,
+        constraints=(Linear({2: 1, 3: 1, 4: 1}, 1, 2), Linear({0: 1, 5: -1}, upper=0)),
     ),
     "one feasible selection": Case(
         _tempting(16, 6), 6, None, constraints=(Linear({i: 2**i for i in range(6)}, 44, 44),)

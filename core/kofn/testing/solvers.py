@@ -92,7 +92,7 @@ class SolverConformance:
 
     @pytest.mark.parametrize("name", CONSTRAINED)
     def test_keeps_constraints(self, name: str) -> None:
-        """By itself if it declares `keeps_constraints`, and otherwise with the core's penalties and repair."""
+        """By itself if it declares `keeps_constraints`, or else with the core's penalties and repair."""
         skip_if_listed(name, self.skip_cases)
         case, watched = CONSTRAINED[name], Watched(self.make_solver())
         try:

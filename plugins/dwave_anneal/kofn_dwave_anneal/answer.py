@@ -6,6 +6,7 @@ import numpy as np
 
 import kofn
 from kofn_dwave_anneal.annealing import Annealer, Read
+from kofn_dwave_anneal.arrays import best_reads
 
 
 def best_answer(problem: kofn.Problem, annealers: list[Annealer], *, stopped_by_clock: bool) -> kofn.Answer:
@@ -33,7 +34,16 @@ def best_answer(problem: kofn.Problem, annealers: list[Annealer], *, stopped_by_
             )
         details |= {"count_before_repair": len(selected), "energy_before_repair": read.energy}
         selected = kofn.repair_count(problem, selected)
-    return kofn.Answer(selected, details=details)
+    reads = np.concatenate([outcome.bits for each in annealers for outcome in each.outcomes])
+    if annealer.chain_break == "discard":
+        reads = reads[np.concatenate([one.broken_chains for each in annealers for one in each.outcomes]) == 0]
+    reads = reads[problem.allows(reads)]
+    energies = problem.hamiltonian.energy(reads)
+    if len(reads):
+        details["feasible_share"] = len(reads) / details["reads"]
+        details["mean_energy"] = float(energies.mean())
+        details["best_share"] = float((energies == energies.min()).sum() / details["reads"])
+    return kofn.Answer(selected, details=details, pool=best_reads(reads, energies))
 
 
 def _details(annealer: Annealer, read: Read) -> dict[str, Any]:

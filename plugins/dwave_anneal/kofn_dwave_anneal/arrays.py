@@ -4,6 +4,8 @@ import numpy as np
 
 import kofn
 
+_MOST_OFFERED = 100
+
 
 def quadratic_arrays(hamiltonian: kofn.Hamiltonian) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Every variable's binary coefficient, the coupled pairs, and their coefficients."""
@@ -13,3 +15,10 @@ def quadratic_arrays(hamiltonian: kofn.Hamiltonian) -> tuple[np.ndarray, np.ndar
         linear[by_order[1].indices[:, 0]] = by_order[1].coefficients
     pairs, weights = by_order.get(2, (np.empty((0, 2), np.int32), np.empty(0)))
     return linear, pairs, weights
+
+
+def best_reads(bits: np.ndarray, energies: np.ndarray) -> list[list[int]]:
+    """The lowest distinct reads, among which the core looks for a pool and for one within the constraints."""
+    _, firsts = np.unique(bits, axis=0, return_index=True)
+    lowest = firsts[np.argsort(energies[firsts], kind="stable")[:_MOST_OFFERED]]
+    return [np.flatnonzero(read).tolist() for read in bits[lowest]]

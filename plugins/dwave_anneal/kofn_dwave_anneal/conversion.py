@@ -172,10 +172,14 @@ def _linear(label: Hashable, constraint: Any, number: Mapping[Any, int]) -> kofn
     terms = constraint.lhs
     if terms.is_soft() or any(terms.quadratic.values()):
         why = "is soft" if terms.is_soft() else "has a product of variables"
-        raise kofn.InputError(f"The constraint {label!r} {why}. A problem holds only hard linear constraints.")
+        raise kofn.InputError(
+            f"The constraint {label!r} {why}. A problem holds only hard linear constraints."
+        )
     limit, sense = float(constraint.rhs - terms.offset), constraint.sense.value
     weights = {number[variable]: float(bias) for variable, bias in terms.linear.items()}
-    return kofn.Linear(weights, None if sense == "<=" else limit, None if sense == ">=" else limit, str(label))
+    return kofn.Linear(
+        weights, None if sense == "<=" else limit, None if sense == ">=" else limit, str(label)
+    )
 
 
 def _with_ranges(rows: list[kofn.Linear]) -> list[kofn.Linear]:

@@ -8,12 +8,12 @@ import numpy as np
 from pydantic import NonNegativeFloat
 
 import kofn
+from kofn_dwave_anneal.arrays import best_reads
 from kofn_dwave_anneal.conversion import to_bqm, to_cqm, to_polynomial
 from kofn_dwave_anneal.waiting import vendor_errors, wait_for
 
 _GRACE_SECONDS = 0.7  # For a sampler that has been asked to stop to hand in what it has.
 _DEFAULT_READS = 100
-_MOST_OFFERED = 200  # The core looks among these for one that keeps the constraints, and for a pool.
 
 
 class DimodSolver(kofn.Solver):
@@ -114,7 +114,7 @@ class DimodSolver(kofn.Solver):
             details["mean_energy"] = float(energies.mean())
             details["best_share"] = float((energies == energies.min()).sum() / len(is_feasible))
         selected = np.flatnonzero(bits[energies.argmin()]).tolist()
-        pool = [np.flatnonzero(row).tolist() for row in bits[np.argsort(energies)[:_MOST_OFFERED]]]
+        pool = best_reads(bits, energies)
         if problem.k is not None:
             details["count_before_repair"] = len(selected)
             selected = kofn.repair_count(problem, selected)

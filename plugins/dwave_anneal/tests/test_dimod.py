@@ -5,6 +5,7 @@ from dwave.samplers import SimulatedAnnealingSampler, TabuSampler
 from kofn_dwave_anneal import from_dimod, to_bqm, to_cqm, to_polynomial
 from sklearn.datasets import load_breast_cancer
 
+import constrained
 import kofn
 from reference import all_bits, minimum, random_terms
 
@@ -43,12 +44,36 @@ def test_spin_models_select_where_dimod_has_plus_one_and_keep_their_labels():
         )
 
 
+def test_constraints_go_to_a_constrained_model_and_back():
+    for seed in range(25):
+        problem, feasible = constrained.random_problem(seed, most=6, order=2)
+        model = to_cqm(problem)
+        for bits in all_bits(problem.n):
+            is_kept = model.check_feasible(dict(enumerate(bits)), rtol=0, atol=1e-9)
+            assert is_kept == (tuple(bits.nonzero()[0]) in feasible), seed
+        back = from_dimod(model)
+        assert {one: back.hamiltonian.energy_of(one) for one in constrained.allowed(back)} == pytest.approx(
+            feasible
+        )
+
+
+@pytest.mark.parametrize("sampler", ["dimod.ExactCQMSolver", "dimod.ExactSolver"])
+def test_a_named_model_with_a_budget_is_solved(sampler):
+    a, b, c = dimod.Binaries("abc")
+    model = dimod.ConstrainedQuadraticModel()
+    model.set_objective(-3 * a - 2 * b - 2 * c + a * c)
+    model.add_constraint(3 * a + 1.5 * b + 2 * c + 1 <= 5, label="budget")
+    problem = from_dimod(model)
+    assert problem.constraints == (kofn.Linear({0: 3, 1: 1.5, 2: 2}, upper=4, name="budget"),)
+    assert kofn.solve(problem, "dimod", sampler=sampler).selected == (1, 2)
+
+
 def test_models_that_kofn_cannot_hold_are_refused():
     model = to_cqm(random_problem(2, 3)[1])
     with pytest.raises(kofn.InputError, match="selects 3 variables, but k is 2"):
         from_dimod(model, k=2)
-    model.add_constraint([(0, 1), (1, 1)], "<=", 1)
-    with pytest.raises(kofn.InputError, match="this model has 2"):
+    model.add_constraint([(0, 1, 1)], "<=", 0, label="product")
+    with pytest.raises(kofn.InputError, match="'product' has a product"):
         from_dimod(model)
     with pytest.raises(kofn.InputError, match="'count' is INTEGER"):
         from_dimod(dimod.Integer("count"))

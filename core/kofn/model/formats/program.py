@@ -156,7 +156,7 @@ def _row(constraint: Constraint, fixed: dict[str, float], number: dict[str, int]
     if weights is None:
         raise refusal(constraint.called, "has a product of variables")
     if not weights and lower - _WHOLE_WITHIN <= 0 <= upper + _WHOLE_WITHIN:
-        lower, upper = -math.inf, math.inf
+        lower, upper = 0.0, 0.0
     try:
         return Linear(
             {number[name]: weight for name, weight in weights.items()}, lower, upper, constraint.name
@@ -189,7 +189,7 @@ def _ranges(rows: list[Linear]) -> list[Linear]:
     """Join neighbours that bound one sum from its two sides, and drop rows that say nothing."""
     joined: list[Linear] = []
     for row in rows:
-        if not row.coefficients and row.lower is row.upper is None:
+        if not row.coefficients and row.lower == row.upper == 0:
             continue
         last = joined[-1] if joined else None
         if last is not None and last.upper is None and row.coefficients.keys() == last.coefficients.keys():

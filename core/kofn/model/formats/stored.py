@@ -1,6 +1,5 @@
 """kofn's own problem file: versioned JSON, described in docs/formats.md."""
 
-import math
 import os
 from typing import Annotated, Any
 
@@ -66,8 +65,7 @@ class _Constraint(BaseModel, strict=True, extra="forbid"):
     def linear(self) -> Linear:
         if not len(set(self.variables)) == len(self.variables) == len(self.coefficients):
             raise InputError("A constraint must list each of its variables once, with one coefficient.")
-        lower = -math.inf if self.lower is None else self.lower
-        return Linear(dict(zip(self.variables, self.coefficients, strict=True)), lower, self.upper, self.name)
+        return Linear(dict(zip(self.variables, self.coefficients, strict=True)), self.lower, self.upper, self.name)
 
 
 class _Version3(_Version2):
