@@ -10,14 +10,13 @@ from dataclasses import replace
 import numpy as np
 
 from kofn.model.constraints import WholeRow, in_whole_numbers
-from kofn.model.penalties import STRENGTH_MARGIN, slopes_at
+from kofn.model.penalties import slopes_at
 from kofn.model.problem import Problem
 from kofn.model.repair import for_highs, repair
 from kofn.model.slack import Product, multiplied_out
 
 _GREEDY_STEPS = 20
-_ATTRACTION_MARGIN = 2.0
-_SQUARE_SHARE = 0.25  # Of the slopes' spread, for a sum that is one typical weight from its bound.
+_MARGIN = 2.0
 
 
 def unbalanced_penalty(problem: Problem) -> Problem:
@@ -43,7 +42,7 @@ def penalised(problem: Problem) -> tuple[Problem, bool]:
         if not row.can_break:
             continue
         weights = row.weights.astype(float)
-        square = _SQUARE_SHARE * spread / float((weights**2).mean())
+        square = spread / float((weights**2).mean())  # One typical weight from the bound costs the spread.
         square += _against_attraction(problem, row)
         if is_narrow[number]:
             strength = max(2 * square, _holding_strength(row, gains))
@@ -66,13 +65,13 @@ def _against_attraction(problem: Problem, row: WholeRow) -> float:
     direction = np.zeros(problem.n)
     direction[row.variables] = np.sign(row.weights)
     curvature = float((pairs.coefficients * direction[pairs.indices].prod(axis=1)).sum())
-    return _ATTRACTION_MARGIN * max(-curvature, 0.0) / float(np.abs(row.weights).sum()) ** 2
+    return _MARGIN * max(-curvature, 0.0) / float(np.abs(row.weights).sum()) ** 2
 
 
 def _holding_strength(row: WholeRow, gains: np.ndarray) -> float:
-    """Enough that no one flip gains by breaking the row."""
-    steps = np.abs(row.weights).astype(float)
-    return STRENGTH_MARGIN * float((gains[row.variables] / (steps * (steps + row.upper - row.lower))).max())
+    """Enough that no flip of a typical weight gains by breaking the row."""
+    step = float(np.sqrt((row.weights.astype(float) ** 2).mean()))
+    return _MARGIN * float(gains[row.variables].max()) / (step * (step + row.upper - row.lower))
 
 
 def _greedy(problem: Problem) -> list[int]:
