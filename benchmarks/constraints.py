@@ -40,7 +40,8 @@ def searches() -> None:
     for n in (25, 100):
         for family in FAMILIES:
             runs = {
-                solver: [timed(family(n, seed), solver) for seed in SEEDS] for solver in ("auto", "tabu", "anneal")
+                solver: [timed(family(n, seed), solver) for seed in SEEDS]
+                for solver in ("auto", "tabu", "anneal")
             }
             energies = np.array([[result.energy for result, _ in each] for each in runs.values()])
             gaps = (energies - energies.min(axis=0)) / np.abs(energies.min(axis=0))
@@ -71,7 +72,9 @@ def penalties() -> None:
             ]
             gaps.append((np.array(energies) - best) / abs(best))
         unbalanced, slack, none = np.mean(gaps, axis=0)
-        print(f"{family.__name__:10} unbalanced {unbalanced:.1%} | slack {slack:.1%} | repair alone {none:.1%}")
+        print(
+            f"{family.__name__:10} unbalanced {unbalanced:.1%} | slack {slack:.1%} | repair alone {none:.1%}"
+        )
 
 
 if __name__ == "__main__":

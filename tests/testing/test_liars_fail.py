@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import kofn
-from kofn.testing.cases import CASES
+from kofn.testing.cases import CASES, CONSTRAINED
 
 
 class Honest(kofn.Solver):
@@ -35,7 +35,12 @@ def complaints(solver, tests=("test_tells_the_truth", "test_minimises"), **setti
     suite = type(
         "Suite", (kofn.testing.SolverConformance,), {"solver": solver, "heuristic": True, **settings}
     )()
-    arguments = {"test_tells_the_truth": [[name] for name in CASES], "test_stops_at_the_time_limit": [[0.0]]}
+    arguments = {
+        "test_tells_the_truth": [[name] for name in CASES],
+        "test_keeps_constraints": [[name] for name in CONSTRAINED],
+        "test_its_pool_and_trace_are_true": [["trap"]],
+        "test_stops_at_the_time_limit": [[0.0]],
+    }
     said = []
     for test in tests:
         for given in arguments.get(test, [[]]):
@@ -140,3 +145,29 @@ def test_ignoring_the_clock_or_ctrl_c_is_caught():
 
     assert "with a time limit of 0.0 s" in complaints(Deaf(), ["test_stops_at_the_time_limit"], grace=0.1)
     assert "must come out as a KeyboardInterrupt" in complaints(Deaf(), ["test_stops_on_ctrl_c"])
+
+
+def ignores_the_constraints(answer, problem):
+    return kofn.Answer(kofn.solve(replace(problem, constraints=()), "exact").selected)
+
+
+def gives_up(answer, problem):
+    raise kofn.Infeasible("None found.")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "complaint"),
+    [(ignores_the_constraints, "but its answer breaks one"), (gives_up, "infeasible that is not")],
+)
+def test_a_false_word_on_constraints_is_caught_in_every_case(spoil, complaint):
+    said = complaints(spoiled(spoil, keeps_constraints=True), ["test_keeps_constraints"])
+    assert said.count(complaint) == len(CONSTRAINED)
+
+
+@pytest.mark.parametrize(
+    ("changes", "complaint"),
+    [({"pool_optimal": True}, "calls the pool"), ({"trace": [(0.0, -99.0)]}, "trace has the energy")],
+)
+def test_a_false_pool_or_trace_is_caught(changes, complaint):
+    liar = spoiled(lambda answer, problem: replace(answer, **changes))
+    assert complaint in complaints(liar, ["test_its_pool_and_trace_are_true"])

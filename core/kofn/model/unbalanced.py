@@ -58,7 +58,7 @@ def penalised(problem: Problem) -> tuple[Problem, bool]:
 
 
 def _against_attraction(problem: Problem, row: WholeRow) -> float:
-    """The square that cancels the pairs' pull towards all of the row's variables or none, where k does not."""
+    """The square that cancels the pairs' pull towards all of a row's variables or none, unless k does."""
     pairs = problem.hamiltonian.arrays("binary").get(2)
     if pairs is None or problem.k is not None or len(row.variables) < problem.n / 4:
         return 0.0

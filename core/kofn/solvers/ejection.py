@@ -10,15 +10,27 @@ from kofn.errors import LimitError
 from kofn.model.centring import active_terms
 from kofn.model.constraints import Linear, Rows
 from kofn.model.hamiltonian import Hamiltonian
-from kofn.model.penalties import repair_count, slopes_at
+from kofn.model.penalties import repair_count, slopes_at, sufficient_strength
 from kofn.model.problem import Problem
-from kofn.solvers.ejection_kernel import LEAST, LOWER, PRICE, UPPER, Model, Sparse, walk
+from kofn.solvers.ejection_kernel import (
+    COLUMNS,
+    HIGHEST_PRICE,
+    LEAST,
+    LOWER,
+    PRICE,
+    UPPER,
+    Model,
+    Sparse,
+    walk,
+)
 from kofn.solvers.goal import Goal
 from kofn.solvers.metropolis import links_of
 from kofn.solvers.tables import MAX_SEARCH_VARIABLES, coupling_matrix, linear_vector, tolerance
 
 _LEAST_EXCESS = 0.1  # Of a row's typical weight.
+_MANY_FLIPS = 30
 _MOST_KEPT = 256  # By one walk, which compares each newcomer with all of them.
+_ACCEPTED = 0.05  # The share of chains that annealing takes, on average.
 _NONE = np.empty(0)
 
 
@@ -67,11 +79,15 @@ class ConstrainedWalks:
         sizes = np.diff(rows.starts).clip(min=1)
         logs = np.log(np.abs(rows.weights).clip(min=np.finfo(float).tiny))
         typical_weights = np.exp(np.bincount(rows.owners, logs, len(sizes)) / sizes)
-        ledger = np.zeros((len(sizes), 5))
+        ledger = np.zeros((len(sizes), len(COLUMNS)))
         ledger[:, LOWER] = rows.lower
         ledger[:, UPPER] = rows.upper
         ledger[:, LEAST] = _LEAST_EXCESS * typical_weights
         ledger[:, PRICE] = typical_slope / typical_weights
+        # Any excess then outweighs many flips. A still higher price would only round the energy away.
+        ledger[:, HIGHEST_PRICE] = (
+            _MANY_FLIPS * sufficient_strength(self._problem.hamiltonian) / ledger[:, LEAST]
+        )
         return ledger
 
     def _random_bits(self, seed: int) -> np.ndarray:
@@ -120,14 +136,15 @@ def _typical_density(rows: Rows) -> float:
 
 
 def chain_work(problem: Problem) -> float:
-    """The table entries that it costs to try the chain from every variable, and make one move."""
+    """The table entries that it costs to try the chain from every variable, and take some of them."""
     rows, n = problem.rows_with_k, problem.n
     sizes = np.diff(rows.starts)
     entries = max(len(rows.weights), 1)
     row_size = float((sizes**2).sum()) / entries
     per_chain = 60 + 30 * entries / n + 4 * row_size + min(row_size, 64) * 10 * (1 + entries / n)
     links = sum(order**3 * len(terms.indices) for order, terms in active_terms(problem).items() if order > 2)
-    return n * per_chain + links / n
+    per_move = 6 * len(sizes) + 3 * n + 3 * links / n
+    return n * (per_chain + _ACCEPTED * per_move)
 
 
 @functools.cache

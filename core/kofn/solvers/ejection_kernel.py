@@ -16,19 +16,20 @@ import numpy as np
 from kofn.runtime.kernels import is_set, kernel
 from kofn.solvers.metropolis import Links
 
-_LONGEST_CHAIN = 32
+_LONGEST_CHAIN = 256
 _PATIENCE = 4  # Flips that a chain may go on without getting cheaper.
 _MOST_CANDIDATES = 64  # For one flip of a chain.
 SHORTLIST = 12  # A tabu move tries the chains from so many variables, and from one in so many more.
 _DRAWS = 8
 _OUT_OF_PLAY = 1 << 60
 _PRICE_STEP = 1.2
-_PRICE_RANGE = 1e15
+_LOWEST_PRICE = 1e-6  # Of the first.
 _PRICES_LOWERED = 8
+_REPRICINGS = 6  # The most in a sweep of annealing.
 _QUENCH_SWEEPS = 4
 
 # The columns of `ledger`, which has a line for each row. Any excess counts as at least the row's LEAST.
-LOWER, UPPER, LEAST, PRICE, TOTAL = range(5)
+LOWER, UPPER, LEAST, PRICE, HIGHEST_PRICE, TOTAL = COLUMNS = range(6)
 
 
 class Sparse(NamedTuple):
@@ -100,7 +101,13 @@ def _fine(total: float, lower: float, upper: float, least: float) -> float:
 
 @kernel
 def _choose(
-    model: Model, state: _State, firsts: np.ndarray, move: int, temperature: float, chosen: np.ndarray
+    model: Model,
+    state: _State,
+    firsts: np.ndarray,
+    move: int,
+    temperature: float,
+    owed: float,
+    chosen: np.ndarray,
 ) -> tuple[int, int]:
     """Try the chains from the variables `firsts` in turn, and put the flips of one in `chosen`.
 
@@ -112,11 +119,6 @@ def _choose(
     row_starts, members, member_weights = model.by_row
     starts, rows, weights = model.by_variable
     chosen_length, chosen_cost = 0, np.inf
-    owed = 0.0
-    for row in range(len(ledger)):
-        owed += ledger[row, PRICE] * _fine(
-            ledger[row, TOTAL], ledger[row, LOWER], ledger[row, UPPER], ledger[row, LEAST]
-        )
     for tried in range(len(firsts)):
         variable = firsts[tried]
         if free_from[variable] > move:
@@ -203,14 +205,24 @@ def _choose(
 
 
 @kernel
-def _reprice(ledger: np.ndarray, first: np.ndarray) -> bool:
-    """Raise the price of each broken row, or if there is none, lower a few. True if there is none."""
+def _owed(ledger: np.ndarray) -> float:
+    """What the broken rows cost, which is 0 only if there is none."""
+    owed = 0.0
+    for row in range(len(ledger)):
+        fine = _fine(ledger[row, TOTAL], ledger[row, LOWER], ledger[row, UPPER], ledger[row, LEAST])
+        owed += ledger[row, PRICE] * fine
+    return owed
+
+
+@kernel
+def _reprice(ledger: np.ndarray, first: np.ndarray) -> None:
+    """Raise the price of each broken row, or if there is none, lower a few."""
     is_feasible, is_too_dear = True, False
     for row in range(len(ledger)):
         if not ledger[row, LOWER] <= ledger[row, TOTAL] <= ledger[row, UPPER]:
             is_feasible = False
             ledger[row, PRICE] *= _PRICE_STEP
-            is_too_dear |= ledger[row, PRICE] > _PRICE_RANGE * first[row, PRICE]
+            is_too_dear |= ledger[row, PRICE] > ledger[row, HIGHEST_PRICE]
     if is_too_dear:
         for row in range(len(ledger)):
             ledger[row, PRICE] = max(ledger[row, PRICE] / _PRICE_STEP, first[row, PRICE])
@@ -218,8 +230,7 @@ def _reprice(ledger: np.ndarray, first: np.ndarray) -> bool:
         # Lowering them all would, with many rows, leave some row broken nearly all the time.
         stride = 1 + len(ledger) // _PRICES_LOWERED
         for row in range(_below(stride), len(ledger), stride):
-            ledger[row, PRICE] = max(ledger[row, PRICE] / _PRICE_STEP, first[row, PRICE] / _PRICE_RANGE)
-    return is_feasible
+            ledger[row, PRICE] = max(ledger[row, PRICE] / _PRICE_STEP, _LOWEST_PRICE * first[row, PRICE])
 
 
 @kernel
@@ -292,10 +303,15 @@ def walk(
     best = 0
     lowest = recent_low = worst_kept = np.inf
     zero: Any = np.int64(0)  # For a literal, Numba would compile `_choose` twice.
-    tried = move = stalled = kicks = quenches = zero
+    tried = move = stalled = kicks = quenches = next_repricing = zero
     everyone, shortlist = np.arange(n), np.empty(SHORTLIST + n // SHORTLIST, np.int64)
     while True:
-        if _reprice(state.ledger, model.ledger):
+        # A price must not outrun the sweep that could mend its row.
+        if tried >= next_repricing or move:
+            _reprice(state.ledger, model.ledger)
+            next_repricing = tried + n // _REPRICINGS
+        owed = _owed(state.ledger)
+        if owed == 0:
             if energy < recent_low - tolerance:
                 stalled, recent_low = 0, energy
             if energy < worst_kept - tolerance:
@@ -316,17 +332,17 @@ def walk(
 
         if is_annealing:
             temperature = 0.0 if is_set(stop) else temperatures[tried // n]
-            length, count = _choose(model, state, everyone[tried % n :], move, temperature, chosen)
+            length, count = _choose(model, state, everyone[tried % n :], move, temperature, owed, chosen)
             tried += count
             quenches += count * is_set(stop)
         else:
             if stalled >= patience and lowest < np.inf:
-                energy = _go_to(pool[best], model, state)
+                energy, owed = _go_to(pool[best], model, state), 0.0
                 kicks = 1 + _below(2 + _smaller_side(bits) // 4)
             move += 1
             stalled += 1
             listed = shortlist[: _fill_shortlist(shortlist, costs, state.free_from, move)]
-            length, _ = _choose(model, state, listed, move, np.inf if kicks else -1.0, chosen)
+            length, _ = _choose(model, state, listed, move, np.inf if kicks else -1.0, owed, chosen)
             if kicks:
                 kicks -= 1
                 stalled, recent_low = 0, np.inf

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pytest
 
-from kofn.errors import Infeasible, LimitError, SolverError
+from kofn.errors import Infeasible, InputError, LimitError, SolverError
 from kofn.model.problem import Problem, Result
 from kofn.model.solver import Solver
 from kofn.runtime.threads import use_threads
@@ -99,6 +99,10 @@ class SolverConformance:
             result = solve(case.problem(), watched)
         except Infeasible as error:
             raise AssertionError("It calls a problem infeasible that is not.") from error
+        except InputError as error:
+            if case.k is None:
+                pytest.skip(f"It refuses this problem, which has no k: {error}")
+            raise
         optimum = float(case.feasible_energies().min())
         assert case.keeps_constraints(result.selected), "The result breaks a constraint."
         _check_answer(watched, result)

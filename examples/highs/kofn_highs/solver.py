@@ -65,9 +65,9 @@ def _linearised(problem: kofn.Problem) -> tuple[np.ndarray, Any]:
     costs = np.array([terms.get(term, 0.0) for term in [*((i,) for i in range(n)), *products]])
     count = (0, n) if problem.k is None else (problem.k, problem.k)
     rows: list[tuple[dict[int, float], float, float]] = [(dict.fromkeys(range(n), 1), *count)]
-    for row, lower, upper in zip(problem.constraints, problem.rows.lower, problem.rows.upper, strict=True):
-        unit = max(map(abs, row.coefficients.values()), default=1.0) / _LARGEST_COST
-        scaled = {variable: weight / unit for variable, weight in row.coefficients.items()}
+    for given, lower, upper in zip(problem.constraints, problem.rows.lower, problem.rows.upper, strict=True):
+        unit = max(map(abs, given.coefficients.values()), default=1.0) / _LARGEST_COST
+        scaled = {variable: weight / unit for variable, weight in given.coefficients.items()}
         rows.append((scaled, lower / unit, upper / unit))
     for column, term in enumerate(products, n):
         if costs[column] < 0:  # A reward needs every bit.

@@ -65,7 +65,9 @@ class _Constraint(BaseModel, strict=True, extra="forbid"):
     def linear(self) -> Linear:
         if not len(set(self.variables)) == len(self.variables) == len(self.coefficients):
             raise InputError("A constraint must list each of its variables once, with one coefficient.")
-        return Linear(dict(zip(self.variables, self.coefficients, strict=True)), self.lower, self.upper, self.name)
+        return Linear(
+            dict(zip(self.variables, self.coefficients, strict=True)), self.lower, self.upper, self.name
+        )
 
 
 class _Version3(_Version2):
