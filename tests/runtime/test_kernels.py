@@ -39,3 +39,23 @@ def test_a_read_only_install_compiles_once_with_a_notice(run_read_only, tmp_path
 
 def test_with_nowhere_to_write_kernels_still_run(run_read_only, tmp_path):
     assert "NUMBA_CACHE_DIR" in run_read_only(tmp_path / "installed.py")
+
+
+@pytest.mark.parametrize("damaged", ["*.nbi", "*.nbc"])
+def test_a_cache_that_was_cut_short_is_made_again(run_read_only, tmp_path, damaged):
+    run_read_only(tmp_path / "home")
+    (path,) = (tmp_path / "home").rglob(damaged)
+    os.truncate(path, path.stat().st_size // 2)
+    assert "Compiling" in run_read_only(tmp_path / "home")
+    assert run_read_only(tmp_path / "home") == ""
+
+
+def test_on_a_full_disk_kernels_still_run_and_never_as_older_code(run_read_only, tmp_path):
+    """The limit on a file's size lets the index through, and not the machine code."""
+    module = tmp_path / "installed.py"
+    module.write_text("\n\n" + MODULE.replace("2 * x", "21 + x"))
+    run_read_only(tmp_path / "home")
+    full = "import resource\nresource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))\n"
+    module.write_text(full + MODULE)
+    for _ in range(2):
+        assert "Compiling" in run_read_only(tmp_path / "home")

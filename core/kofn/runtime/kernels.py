@@ -1,17 +1,40 @@
 """Compilation of Numba kernels: on first use, cached on disk, with one notice."""
 
-import functools
 import logging
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _kernels: set[object] = set()
+
+
+class _DispensableCache(FunctionCache):
+    """A damaged file or a full disk only costs a compilation."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # Unpickling raises almost any type.
+            self._forget()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except Exception:
+            self._forget()  # The index is written first, and may now name a file of older code.
+
+    def _forget(self) -> None:
+        with suppress(OSError):
+            os.remove(self._cache_file._index_path)
 
 
 def kernel(function: Function) -> Function:
@@ -30,11 +53,9 @@ def kernel(function: Function) -> Function:
         ... def total(values):
         ...     return values.sum()
     """
-    compile_with = functools.partial(numba.njit, function, nogil=True, error_model="numpy")
-    try:
-        compiled = compile_with(cache=True)
-    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
-        compiled = compile_with(cache=False)
+    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    with suppress(RuntimeError):  # Neither the install nor the user's cache folder is writable.
+        compiled._cache = _DispensableCache(function)
     _kernels.add(compiled)
     return cast(Function, compiled)
 

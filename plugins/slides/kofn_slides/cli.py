@@ -32,7 +32,7 @@ def embed(
     assume_mpp: Annotated[float | None, Option(help="Microns per pixel of slides that state none.")] = None,
     min_tissue: Annotated[float, Option(help="The share of a tile that must be tissue.")] = 0.5,
     max_tiles: Annotated[int | None, Option(help="Embed at most this many random tiles of a slide.")] = None,
-    keep_ink: Annotated[bool, Option("--keep-ink", help="Count blue and green as tissue.")] = False,
+    keep_ink: Annotated[bool, Option("--keep-ink", help="Count the colours of pens as tissue.")] = False,
     precision: Annotated[Precision, Option(help="The model's arithmetic.")] = "float32",
     device: Annotated[str | None, Option(help="cpu, cuda, cuda:1, mps. By default a GPU, if any.")] = None,
     batch_size: Annotated[int | None, Option(help="Tiles in a batch. By default, by the device.")] = None,

@@ -42,12 +42,9 @@ class Encoder:
         try:
             network = load_network(source, arguments)
             self.size = network.size
-            settings = (network.size, network.mean, network.std, sorted(arguments.items()), precision)
+            settings = (network.size, network.settings, sorted(arguments.items()), precision)
             self.identity = (_digest(network.module), repr(settings))
-            self._mean, self._std = (
-                255 * torch.tensor(values, dtype=torch.float32, device=self.device).view(-1, 1, 1)
-                for values in (network.mean, network.std)
-            )
+            self._prepare = network.prepare
             self._module = network.module.eval().to(self.device)
             self._module.to(memory_format=torch.channels_last)
             self(np.zeros((1, self.size, self.size, 3), np.uint8))
@@ -58,9 +55,10 @@ class Encoder:
     def __call__(self, tiles: np.ndarray) -> np.ndarray:
         """One vector for each tile of a (tiles, height, width, RGB) array of bytes."""
         rounding = torch.autocast(self.device.type, self._dtype, enabled=self._dtype != torch.float32)
-        with self._turn, torch.inference_mode(), rounding:
-            images = torch.from_numpy(tiles).to(self.device).permute(0, 3, 1, 2).float()
-            vectors = self._module(images.sub_(self._mean).div_(self._std))
+        with self._turn, torch.inference_mode():
+            images = self._prepare(torch.from_numpy(tiles).to(self.device).permute(0, 3, 1, 2))
+            with rounding:
+                vectors = self._module(images.contiguous(memory_format=torch.channels_last))
             if vectors.ndim == 3:  # A vision transformer without pooling gives every token, its class first.
                 vectors = vectors[:, 0]
             if vectors.ndim != 2:

@@ -1,6 +1,7 @@
-"""Pretrained networks of timm and Transformers, in one shape: normalised images in, a vector for each out."""
+"""Pretrained networks of timm and Transformers, in one shape: tiles in, a vector for each out."""
 
-from collections.abc import Mapping, Sequence
+import inspect
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,12 +12,18 @@ from kofn_slides.sources import Source
 
 @dataclass(frozen=True)
 class Network:
-    """A module, with the side and the normalisation of the images that it was trained on."""
+    """A module, and how its library prepares images for it.
+
+    Attributes:
+        size: The side of its images, in pixels.
+        prepare: From a batch of RGB bytes of that size, channels first, to the module's input.
+        settings: All that `prepare` depends on.
+    """
 
     module: torch.nn.Module
     size: int
-    mean: Sequence[float]
-    std: Sequence[float]
+    prepare: Callable[[torch.Tensor], torch.Tensor]
+    settings: str
 
 
 def load_network(source: Source, arguments: Mapping[str, Any]) -> Network:
@@ -30,7 +37,15 @@ def _from_timm(source: Source, arguments: Mapping[str, Any]) -> Network:
 
     module = timm.create_model(source.name, pretrained=True, **{**arguments, "num_classes": 0})
     config = timm.data.resolve_model_data_config(module)
-    return Network(module, arguments.get("img_size", config["input_size"][-1]), config["mean"], config["std"])
+    mean, std = (
+        255 * torch.tensor(config[key], dtype=torch.float32).view(-1, 1, 1) for key in ("mean", "std")
+    )
+
+    def prepare(images: torch.Tensor) -> torch.Tensor:
+        return images.float().sub_(mean.to(images.device)).div_(std.to(images.device))
+
+    size = arguments.get("img_size", config["input_size"][-1])
+    return Network(module, size, prepare, repr((config["mean"], config["std"])))
 
 
 def _from_transformers(source: Source, arguments: Mapping[str, Any]) -> Network:
@@ -51,21 +66,33 @@ def _from_transformers(source: Source, arguments: Mapping[str, Any]) -> Network:
     if absent := [key for key in loading["missing_keys"] if not (module.has_class_token and "pooler" in key)]:
         raise ValueError(f"its files lack {len(absent)} weights, such as {min(absent)}")
     size = processor(torch.zeros(3, 256, 256, dtype=torch.uint8), return_tensors="pt").pixel_values.shape[-1]
-    if not processor.do_normalize:
-        return Network(module, size, (0, 0, 0), (1, 1, 1))
-    return Network(module, size, processor.image_mean, processor.image_std)
+    uncropped = {step: False for step in ("do_resize", "do_center_crop") if getattr(processor, step, False)}
+
+    def prepare(images: torch.Tensor) -> torch.Tensor:
+        return processor(list(images), **uncropped, return_tensors="pt").pixel_values.to(images.device)
+
+    return Network(module, size, prepare, processor.to_json_string())
 
 
 class _Pooled(torch.nn.Module):
     """A Transformers model's class token, or its pooled output where it has none."""
 
-    def __init__(self, model: torch.nn.Module) -> None:
+    def __init__(self, model: Any) -> None:
         super().__init__()
-        self.model = model
+        self.model: Any = model
         self.has_class_token = any(name.endswith("cls_token") for name, _ in model.named_parameters())
+        self.shuffles_patches = "noise" in inspect.signature(model.forward).parameters
+        if hasattr(
+            model.config, "mask_ratio"
+        ):  # A masked autoencoder hides patches, even when it is not learning.
+            model.config.mask_ratio = 0.0
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
-        output = self.model(pixel_values=images)
+        in_order = {}
+        if self.shuffles_patches and self.has_class_token:
+            n_patches = self.model.embeddings.patch_embeddings.num_patches
+            in_order["noise"] = torch.arange(n_patches, device=images.device).expand(len(images), -1).float()
+        output = self.model(pixel_values=images, **in_order)
         if self.has_class_token:
             return output.last_hidden_state[:, 0]
         return output.pooler_output.flatten(1)

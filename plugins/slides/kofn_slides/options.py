@@ -9,7 +9,7 @@ import kofn
 Precision = Literal["float32", "bfloat16", "float16"]
 
 DEFAULT_MODEL = "owkin/phikon"
-# Microns per pixel. A file that states a value outside these gives a screen's or a page's.
+# The microns per pixel that an option may have.
 FINEST_SCAN, COARSEST_SCAN = 0.05, 25.0
 
 

@@ -61,10 +61,11 @@ def embed_slides(
         model: A timm name, a Hugging Face repository, or a folder saved by timm or Transformers.
         model_args: Keywords that the model's card passes when it creates the model.
         mpp: The microns per pixel of the tiles. Their side in pixels is the model's own.
-        assume_mpp: The microns per pixel of the slides that state none. A stated value is never overridden.
+        assume_mpp: The microns per pixel of the slides that state neither those nor their objective, or
+            state what no scanner has.
         min_tissue: The share of a tile, from 0 to 1, that must be tissue.
         max_tiles: Embed at most this many tiles of each slide, drawn at random with a fixed seed.
-        keep_ink: Count blue and green as tissue, for stains such as trichrome.
+        keep_ink: Count the colours of pens as tissue, for stains such as trichrome.
         precision: The arithmetic of the model. The 16-bit kinds are faster where the hardware has them.
         device: A PyTorch device. By default a GPU if there is one.
         batch_size: The tiles in a batch. By default what suits the device.

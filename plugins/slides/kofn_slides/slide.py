@@ -8,8 +8,11 @@ import numpy as np
 import openslide
 from PIL import Image
 
-from kofn_slides.options import COARSEST_SCAN, FINEST_SCAN
-
+# In microns per pixel. A file that states a value outside these gives a screen's or a page's, or another unit.
+_FINEST_SCANNER = 0.11
+_COARSEST_SCANNER = 4.5
+_MPP_AT_1X = 10
+_MOST_CAMERA_FACTOR = 3.5  # Cameras and adapters differ, so one objective gives several resolutions.
 _MOST_ENLARGEMENT = 1.5
 _LEVEL_SLACK = 1.05  # A level at 0.504 microns per pixel serves a request for 0.5.
 
@@ -82,12 +85,25 @@ def open_slide(path: Path, mpp: float, assume_mpp: float | None) -> Iterator[Sli
 
 
 def _resolution(handle: openslide.OpenSlide, assume_mpp: float | None) -> np.ndarray:
-    stated = np.array([handle.properties.get(f"openslide.mpp-{axis}", "nan") for axis in "xy"], float)
-    if ((stated >= FINEST_SCAN) & (stated <= COARSEST_SCAN)).all():
-        return stated
+    """As the slide states it, or else as its objective implies."""
+    stated = np.array([handle.properties.get(f"openslide.mpp-{axis}", 0) for axis in "xy"], float)
+    power = float(handle.properties.get("openslide.objective-power", 0))
+    implied = _MPP_AT_1X / power if power > 0 else 0.0
+    found = stated if stated.all() else np.full(2, implied)
+    fault = _fault(found, implied)
+    if not fault:
+        return found
     if assume_mpp is not None:
         return np.full(2, float(assume_mpp))
-    fault = "states no resolution"
-    if np.isfinite(stated).all():
-        fault = f"states {stated.max():.3g} microns per pixel, which is no scanner's resolution"
     raise SlideError(f"{fault}. Give its microns per pixel with `assume_mpp`: about 0.5 at 20x, 0.25 at 40x")
+
+
+def _fault(mpp: np.ndarray, implied: float) -> str:
+    if not mpp.all():
+        return "states no resolution"
+    stated = " by ".join(dict.fromkeys(f"{each:.3g}" for each in mpp))
+    if not _FINEST_SCANNER <= mpp.min() <= mpp.max() <= min(_COARSEST_SCANNER, 2 * mpp.min()):
+        return f"states {stated} microns per pixel, which is no scanner's resolution"
+    if implied and not 1 / _MOST_CAMERA_FACTOR < mpp.max() / implied < _MOST_CAMERA_FACTOR:
+        return f"states {stated} microns per pixel, which no scanner has at {_MPP_AT_1X / implied:g}x"
+    return ""

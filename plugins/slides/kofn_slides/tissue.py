@@ -17,9 +17,15 @@ _OVERVIEW_PIXELS = 1344
 _STRIP_TILES = 16
 
 # In levels of 0 to 255.
-_LEAST_COLOUR = 12
-_LEAST_TEXTURE = 4
+_LEAST_COLOUR = 5
+_LEAST_SLOPE = 0.4
 _INK_GREEN_OVER_RED = 20
+_INK_RED_OVER_GREEN = 70
+_INK_DARKNESS = 130
+_INK_GREYNESS = 25
+
+_WINDOW = 5
+_LEAST_ISOTROPY = 0.03
 
 
 @dataclass(frozen=True)
@@ -50,18 +56,33 @@ class Tiles:
 
 
 def tissue_mask(pixels: np.ndarray, keep_ink: bool = False) -> np.ndarray:
-    """Where an RGB image is both coloured and textured, which glass, shadow and thick ink are not.
+    """Where an RGB image has some colour and a texture in every direction, which glass and ink have not.
 
     The rule is the same for every slide. A threshold fitted to each, such as Otsu's, finds tissue on an
     empty slide and drops the paler half of a full one.
     """
-    red, green, blue = np.moveaxis(pixels, -1, 0).astype(np.int16)
-    colour = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
-    is_tissue = (colour >= _LEAST_COLOUR) & (ndimage.morphological_gradient(green, size=3) >= _LEAST_TEXTURE)
-    if keep_ink:
-        return is_tissue
-    # Haematoxylin, eosin and DAB absorb green at least as much as red. Green and blue inks do the reverse.
-    return is_tissue & (green - red < _INK_GREEN_OVER_RED)
+    channels = np.moveaxis(pixels, -1, 0).astype(np.float32)
+    is_tissue = (np.ptp(channels, axis=0) >= _LEAST_COLOUR) & _is_mottled(channels[1])
+    return is_tissue if keep_ink else is_tissue & ~_has_colour_of_ink(channels)
+
+
+def _is_mottled(image: np.ndarray) -> np.ndarray:
+    """By the lesser eigenvalue of the structure tensor (Shi and Tomasi 1994). A pen leaves only streaks."""
+    down, across = (ndimage.sobel(image, axis) / 8 for axis in (0, 1))
+    a, b, c = (
+        ndimage.uniform_filter(each, _WINDOW) for each in (down * down, down * across, across * across)
+    )
+    middle, radius = (a + c) / 2, np.hypot((a - c) / 2, b)
+    return middle - radius >= np.maximum(_LEAST_SLOPE**2, _LEAST_ISOTROPY * (middle + radius))
+
+
+def _has_colour_of_ink(channels: np.ndarray) -> np.ndarray:
+    """Haematoxylin, eosin and DAB all absorb green at least as much as red, and unlike blue."""
+    red, green, blue = channels
+    is_green_or_blue = green - red >= _INK_GREEN_OVER_RED
+    is_red = (red - green >= _INK_RED_OVER_GREEN) & (5 * abs(blue - green) < red - green)
+    is_black = (channels.max(axis=0) < _INK_DARKNESS) & (np.ptp(channels, axis=0) < _INK_GREYNESS)
+    return is_green_or_blue | is_red | is_black
 
 
 def find_tiles(slide: Slide, size: int, tiling: Tiling, label: str) -> Tiles:
@@ -75,7 +96,7 @@ def find_tiles(slide: Slide, size: int, tiling: Tiling, label: str) -> Tiles:
     if not len(cells):
         raise SlideError(
             f"has no tile that is {tiling.min_tissue:.0%} tissue; the fullest has {shares.max():.0%}. "
-            "If it is not empty, lower `min_tissue`, or give `keep_ink` for a blue or green stain"
+            "If it is not empty, lower `min_tissue`, or give `keep_ink` for a blue, green, red or black stain"
         )
     if tiling.max_tiles and len(cells) > tiling.max_tiles:
         cells = cells[np.sort(np.random.default_rng(0).choice(len(cells), tiling.max_tiles, replace=False))]

@@ -94,6 +94,30 @@ def test_a_transformers_model_gives_its_class_token_and_never_random_weights(wri
         embed_slides(path, "a.csv", model="vit", model_args={"num_hidden_layers": 2})
 
 
+@pytest.mark.parametrize("kind", ["bgr", "rescale", "mae"])
+def test_a_model_gets_its_own_preprocessing_and_sees_every_patch(write_slide, dermis, kind):
+    import transformers
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "initializer_range": 0.2}
+    config = transformers.ViTMAEConfig(**sizes) if kind == "mae" else transformers.ViTConfig(**sizes)
+    network = transformers.AutoModel.from_config(config).eval()
+    processor = transformers.ViTImageProcessor(rescale_factor=1 / (127.5 if kind == "rescale" else 255))
+    if kind == "bgr":
+        processor = transformers.MobileViTImageProcessor(size={"shortest_edge": 224}, crop_size=224)
+    network.save_pretrained("model")
+    processor.save_pretrained("model")
+    network.config.mask_ratio = 0.0
+    with torch.inference_mode():
+        expected = network(**processor(quarters(dermis), return_tensors="pt")).last_hidden_state[:, 0].mean(0)
+    path = write_slide("a.tiff", dermis)
+    first, second = (
+        features(embed_slides(path, name, model="model").table)[0] for name in ("1.csv", "2.csv")
+    )
+    assert first == pytest.approx(expected, abs=1e-4)
+    assert np.array_equal(first, second)
+
+
 @pytest.mark.parametrize("output", ["slides.csv", "slides.parquet"])
 def test_the_table_goes_into_kofn_with_a_label_sheet(output, resnet, skin, tumour, cut, write_slide, command):
     sheet = ["slide,patient,tissue"]

@@ -2,6 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import tifffile
 from kofn_slides.options import Tiling
 from kofn_slides.slide import SlideError, open_slide
 from kofn_slides.tissue import find_tiles
@@ -67,7 +68,7 @@ def test_tiles_cover_the_same_microns_whatever_the_scan(write_slide, dermis, mpp
     [
         (25_400 / 72, "states 353 microns per pixel, which is no scanner's"),
         (2, "2 microns per pixel, too coarse for tiles at 0.5"),
-        (0.1, "smaller than one tile of 112 microns"),
+        (0.12, "smaller than one tile of 112 microns"),
     ],
 )
 def test_a_scan_that_cannot_give_the_tiles_says_why(write_slide, dermis, mpp, message):
@@ -92,3 +93,48 @@ def test_finding_tissue_takes_no_more_memory_on_a_larger_slide_without_a_pyramid
             tracemalloc.stop()
         assert len(tiles) == (2 * repeats) ** 2
     assert peaks[1] < 1.1 * peaks[0]
+
+
+@pytest.mark.parametrize("ink", [(210, 40, 60), (40, 35, 55), (150, 40, 170), (240, 130, 30)])
+@pytest.mark.parametrize("angle", [0, 0.5])
+def test_a_streaky_pen_stroke_on_glass_is_no_tissue(write_slide, dermis, ink, angle):
+    y, x = np.mgrid[:448, :448]
+    across = x * np.cos(angle) + y * np.sin(angle)
+    cover = (0.75 + 0.12 * np.sin(across / 11) + 0.1 * np.sin(across / 23))[..., None]
+    stroke = (cover * ink + (1 - cover) * glass((243, 243, 243))).astype(np.uint8)
+    assert set(tiles_of(write_slide("pen.tiff", np.hstack([dermis, stroke])))) == {
+        (0, 0),
+        (0, 1),
+        (1, 0),
+        (1, 1),
+    }
+
+
+def test_tissue_with_only_a_faint_counterstain_is_kept(write_slide, dermis):
+    darkness = 1 - dermis.mean(axis=2, keepdims=True) / 255
+    pale = (243 - darkness * (42, 44, 28)).astype(np.uint8)
+    assert len(tiles_of(write_slide("ihc.tiff", np.hstack([dermis, pale, glass((243, 243, 243))])))) == 8
+
+
+def write_aperio(path, pixels, about):
+    description = f"Aperio Image Library v12.0.0\n{len(pixels)}x{len(pixels)} (256x256)|{about}"
+    tifffile.imwrite(path, pixels, tile=(256, 256), description=description, metadata=None)
+    return path
+
+
+@pytest.mark.parametrize("assume_mpp", [None, 0.5])
+@pytest.mark.parametrize("power", [20, 40])
+def test_the_objective_gives_the_scale_of_a_slide_that_states_no_other(tmp_path, dermis, power, assume_mpp):
+    pixels = np.asarray(Image.fromarray(dermis).resize([448 * power // 20] * 2))
+    assert (
+        len(tiles_of(write_aperio(tmp_path / "a.svs", pixels, f"AppMag = {power}"), assume_mpp=assume_mpp))
+        == 4
+    )
+
+
+@pytest.mark.parametrize("about", ["MPP = 0.06", "MPP = 10.58", "AppMag = 40|MPP = 2"])
+def test_a_resolution_that_no_scanner_has_is_asked_about(tmp_path, dermis, about):
+    path = write_aperio(tmp_path / "a.svs", dermis, about)
+    with pytest.raises(SlideError, match="no scanner.*assume_mpp"):
+        tiles_of(path)
+    assert len(tiles_of(path, assume_mpp=0.5)) == 4
