@@ -8,7 +8,7 @@ import numpy as np
 import openslide
 from PIL import Image
 
-# In microns per pixel. A file that states a value outside these gives a screen's or a page's, or another unit.
+# In microns per pixel. A value outside these is a screen's or a page's, or in another unit.
 _FINEST_SCANNER = 0.11
 _COARSEST_SCANNER = 4.5
 _MPP_AT_1X = 10
