@@ -1,4 +1,4 @@
-"""Small exports of targeted assays, proteomics, metabolomics, microbes and variants, as each is documented."""
+"""Small exports of targeted assays, proteomics, metabolomics, microbes and variants."""
 
 import gzip
 import json
@@ -52,16 +52,47 @@ WELLS = [
     "10|false|||||",
 ]
 QPCR = {
-    "sections": ["* Block Type = 96", "", "[Sample Setup]", "Well|Sample Name|Target Name", "1|a|GBP5", "",
-                 "[Results]", *WELLS, "", "[Melt Curve Raw Data]", "Well|Reading", "1|1"],
-    "7500": ["Block Type|96alum", "Quantification Cycle Method|Ct", "", WELLS[0].replace("CT", "Cт"),
-             *WELLS[1:], "", "Analysis Type|Singleplex", "Endogenous Control|KLF2"],
-    "design and analysis": ["# File Name: run.eds", "# Comment: ",
-                            WELLS[0].replace(" Name", "").replace("CT", "Cq"), *WELLS[1:]],
-    "cfx": ["|Well|Fluor|Target|Content|Sample|Cq", "|A1|SYBR|GBP5|Unkn-01|a|25", "|A2|SYBR|KLF2|Unkn-02|a|NaN",
-            "|A3|SYBR|GBP5|Unkn|b|30.25", "|A4|SYBR|GBP5|Unkn|b|0", "|A5|SYBR|KLF2|Unkn|b|21",
-            "|A6|SYBR|KLF2|Pos Ctrl|c|11", "|A7|SYBR|KLF2|NRT|a|35"],
-}  # fmt: skip
+    "sections": [
+        "* Block Type = 96",
+        "",
+        "[Sample Setup]",
+        "Well|Sample Name|Target Name",
+        "1|a|GBP5",
+        "",
+        "[Results]",
+        *WELLS,
+        "",
+        "[Melt Curve Raw Data]",
+        "Well|Reading",
+        "1|1",
+    ],
+    "7500": [
+        "Block Type|96alum",
+        "Quantification Cycle Method|Ct",
+        "",
+        WELLS[0].replace("CT", "Cт"),
+        *WELLS[1:],
+        "",
+        "Analysis Type|Singleplex",
+        "Endogenous Control|KLF2",
+    ],
+    "design and analysis": [
+        "# File Name: run.eds",
+        "# Comment: ",
+        WELLS[0].replace(" Name", "").replace("CT", "Cq"),
+        *WELLS[1:],
+    ],
+    "cfx": [
+        "|Well|Fluor|Target|Content|Sample|Cq",
+        "|A1|SYBR|GBP5|Unkn-01|a|25",
+        "|A2|SYBR|KLF2|Unkn-02|a|NaN",
+        "|A3|SYBR|GBP5|Unkn|b|30.25",
+        "|A4|SYBR|GBP5|Unkn|b|0",
+        "|A5|SYBR|KLF2|Unkn|b|21",
+        "|A6|SYBR|KLF2|Pos Ctrl|c|11",
+        "|A7|SYBR|KLF2|NRT|a|35",
+    ],
+}
 
 
 @pytest.mark.parametrize("form", QPCR)
@@ -103,21 +134,40 @@ def test_rcc_without_its_control_probes():
 
 
 PROTEINS = {
-    "diann": ["Protein.Group|Protein.Names|Genes|First.Protein.Description|N.Sequences|D:\\x\\a.raw|D:\\x\\b.d",
-              "P1;P9|A_HUMAN|ALB;AFP|Albumin|12|1500.5|", "cRAP-P3|K|KRT1|Keratin|3|9|9",
-              "P2|T_HUMAN|TF|Transferrin|7|300|400"],
-    "diann-report": ["Run|Protein.Group|Genes|Precursor.Id|PG.MaxLFQ|Global.PG.Q.Value",
-                     "a|P1;P9|ALB|AK2|1500.5|0", "a|P1;P9|ALB|CK2|1500.5|0", "a|P2|TF|DK2|300|0",
-                     "b|P2|TF|DK2|400|0", "b|P4|X|EK2|400|0.2"],
-    "spectronaut": ["PG.ProteinGroups|PG.Genes|[1] a.raw.PG.Quantity|[2] b.raw.PG.Quantity|[1] a.raw.PG.Qvalue",
-                    "P1;P9|ALB|1500.5|Filtered|0", "P1;P9|ALB|1500.5|Filtered|0", "P2|TF|300|400|0"],
-    "spectronaut-report": ["R.FileName|PG.ProteinAccessions|PG.Genes|PG.Quantity", "a|P1|ALB|1500.5",
-                           "a|P2|TF|300", "b|P2|TF|400"],
-    "fragpipe": ["Protein|Protein ID|Entry Name|Gene|Combined Spectral Count|a Spectral Count|b Spectral Count"
-                 "|a Intensity|b Intensity|a MaxLFQ Intensity|b MaxLFQ Intensity",
-                 "sp!P1!A|P1|A|ALB|3|1|2|7|7|1500.5|", "contam_sp!P3!K|P3|K|KRT1|3|1|2|7|7|9|9",
-                 "sp!P2!T|P2|T|TF|3|1|2|7|7|300|400"],
-}  # fmt: skip
+    "diann": [
+        "Protein.Group|Protein.Names|Genes|First.Protein.Description|N.Sequences|D:\\x\\a.raw|D:\\x\\b.d",
+        "P1;P9|A_HUMAN|ALB;AFP|Albumin|12|1500.5|",
+        "cRAP-P3|K|KRT1|Keratin|3|9|9",
+        "P2|T_HUMAN|TF|Transferrin|7|300|400",
+    ],
+    "diann-report": [
+        "Run|Protein.Group|Genes|Precursor.Id|PG.MaxLFQ|Global.PG.Q.Value",
+        "a|P1;P9|ALB|AK2|1500.5|0",
+        "a|P1;P9|ALB|CK2|1500.5|0",
+        "a|P2|TF|DK2|300|0",
+        "b|P2|TF|DK2|400|0",
+        "b|P4|X|EK2|400|0.2",
+    ],
+    "spectronaut": [
+        "PG.ProteinGroups|PG.Genes|[1] a.raw.PG.Quantity|[2] b.raw.PG.Quantity|[1] a.raw.PG.Qvalue",
+        "P1;P9|ALB|1500.5|Filtered|0",
+        "P1;P9|ALB|1500.5|Filtered|0",
+        "P2|TF|300|400|0",
+    ],
+    "spectronaut-report": [
+        "R.FileName|PG.ProteinAccessions|PG.Genes|PG.Quantity",
+        "a|P1|ALB|1500.5",
+        "a|P2|TF|300",
+        "b|P2|TF|400",
+    ],
+    "fragpipe": [
+        "Protein|Protein ID|Entry Name|Gene|Combined Spectral Count|a Spectral Count|b Spectral Count"
+        "|a Intensity|b Intensity|a MaxLFQ Intensity|b MaxLFQ Intensity",
+        "sp!P1!A|P1|A|ALB|3|1|2|7|7|1500.5|",
+        "contam_sp!P3!K|P3|K|KRT1|3|1|2|7|7|9|9",
+        "sp!P2!T|P2|T|TF|3|1|2|7|7|300|400",
+    ],
+}
 
 
 @pytest.mark.parametrize("name", PROTEINS)
@@ -238,7 +288,8 @@ def test_a_taxon_that_one_profile_lacks_is_zero_there():
             f"85.00|85|5|S|6|    {species}",
             "80.00|80|80|S1|7|      x",
         )
-        columns = "name|taxonomy_id|taxonomy_lvl|kraken_assigned_reads|added_reads|new_est_reads|fraction_total_reads"
+        columns = "name|taxonomy_id|taxonomy_lvl|kraken_assigned_reads|added_reads"
+        columns += "|new_est_reads|fraction_total_reads"
         write(f"bracken/{name}.bracken", columns, f"{species}|6|S|85|5|90|1.0")
     assert holds(read("mpa"), "abundances", a=[100, 0], b=[0, 100]) == ["obeum", "wexlerae"]
     assert holds(read("kraken"), "counts", a=[85, 0], b=[0, 85]) == ["obeum", "wexlerae"]
