@@ -104,7 +104,10 @@ class Hamiltonian:
     @property
     def offset(self) -> float:
         """The constant of the binary form: the energy with nothing selected."""
-        return self.energy_of([])
+        if self.form == "spin":
+            return self.energy_of([])
+        by_order = self._forms["binary"]
+        return float(by_order[0].coefficients[0]) if 0 in by_order else 0.0
 
     @property
     def magnitude(self) -> float:

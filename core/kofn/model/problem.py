@@ -225,8 +225,8 @@ class Result:
         seconds: Wall time, without imports and compilation.
         details: The solver's own account of the run.
         value: The energy in the problem's own sense, which is minus the energy for a maximum.
-        pool: Distinct feasible (selected, energy), best first, as many as `solve` was asked for if there are
-            so many. The first is this result. `details["pool_optimal"]` says if they are proved the best.
+        pool: Distinct feasible (selected, energy), best first, up to as many as `solve` was asked for.
+            The first is this result. `details["pool_optimal"]` says if they are proved the best.
         trace: (seconds, energy) for each improvement, ending at `energy`.
 
     Example:

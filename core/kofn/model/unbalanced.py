@@ -5,10 +5,12 @@ Montañez-Barrera et al. (2022). They tune the two by trial. Here the prices are
 programme on the slopes at a feasible selection, and the squares follow the spread of what is left of those.
 """
 
+import contextlib
 from dataclasses import replace
 
 import numpy as np
 
+from kofn.errors import SolverError
 from kofn.model.constraints import WholeRow, in_whole_numbers
 from kofn.model.penalties import slopes_at
 from kofn.model.problem import Problem
@@ -17,6 +19,7 @@ from kofn.model.slack import Product, multiplied_out
 
 _GREEDY_STEPS = 20
 _MARGIN = 2.0
+_REPAIR_SECONDS = 1.0
 
 
 def unbalanced_penalty(problem: Problem) -> Problem:
@@ -29,7 +32,10 @@ def penalised(problem: Problem) -> tuple[Problem, bool]:
     whole = in_whole_numbers(problem.constraints, problem.rows)
     if not any(row.can_break for row in whole):
         return replace(problem, constraints=()), True
-    bits = np.isin(np.arange(problem.n), repair(problem, _greedy(problem)))
+    reference = _greedy(problem)
+    with contextlib.suppress(SolverError):  # The sampler may yet find what a short repair does not.
+        reference = repair(problem, reference, _REPAIR_SECONDS)
+    bits = np.isin(np.arange(problem.n), reference)
     slopes = slopes_at(problem.hamiltonian, bits)
     spread = float(np.median(np.abs(slopes - np.median(slopes))) or np.abs(slopes).max() or 1.0)
     # An equation, or a row with two allowed sums, has a penalty that is 0 on both and needs no price.
