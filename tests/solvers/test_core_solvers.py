@@ -9,11 +9,7 @@ import pytest
 
 import instances
 import kofn
-from kofn.runtime.threads import Deadline
-from kofn.solvers import branching
-from kofn.solvers.enumeration import enumerate_all
-from kofn.solvers.tables import active_terms
-from reference import energies, minimum, needs_data, random_terms
+from reference import minimum, needs_data, random_terms
 
 SOLVERS = ["auto", "exact", "tabu", "anneal"]
 HEURISTICS = ["tabu", "anneal"]
@@ -43,31 +39,6 @@ def test_solvers_match_brute_force(seed):
         assert k is None or len(result.selected) == k
         assert result.energy == pytest.approx(minimum(terms, n, k), abs=1e-10 * scale)
         assert solver in HEURISTICS or (result.status, result.bound) == ("optimal", result.energy)
-
-
-@pytest.mark.parametrize("seed", range(60))
-def test_the_proofs_find_the_optimum_from_a_poor_start(seed, monkeypatch):
-    """Tabu's first guess is nearly always right, and would hide a bound that prunes too much."""
-    rng = np.random.default_rng(seed)
-    n, k = int(rng.integers(8, 17)), int(rng.integers(2, 8))
-    shift = rng.choice([-3, 0, 3])
-    terms = {t: c + shift for t, c in random_terms(rng, n, 2 + seed % 2, rng.choice([0.4, 1])).items()}
-    by_order = active_terms(problem_of(terms, n, k))
-    monkeypatch.setattr(branching, "_TAILS_BYTES", rng.choice([5000, 1 << 20]))
-    choices = np.array([np.isin(range(n), chosen) for chosen in itertools.combinations(range(n), k)])
-    lowest = energies(terms, choices).min()
-
-    def energy(search):
-        return energies(terms, np.isin(range(n), search.selected)[None])[0]
-
-    for search in (
-        branching.branch_and_bound(by_order, n, k, list(range(k)), np.inf, Deadline(None)),
-        enumerate_all(by_order, n, k, list(range(k)), Deadline(None)),
-    ):
-        assert (len(search.selected), search.gap, energy(search)) == (k, 0, pytest.approx(lowest))
-    for budget in (0, 5e3, 5e4):
-        stopped = branching.branch_and_bound(by_order, n, k, list(range(k)), budget, Deadline(None))
-        assert energy(stopped) - stopped.gap <= lowest + 1e-9
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

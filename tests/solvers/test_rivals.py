@@ -7,8 +7,10 @@ import kofn
 from instances import DATA
 from kofn.runtime.threads import Deadline
 from kofn.solvers import metropolis
-from kofn.solvers.branching import branch_and_bound
-from kofn.solvers.enumeration import enumerate_all
+from kofn.solvers.branching import ShareBranching
+from kofn.solvers.enumeration import Enumeration
+from kofn.solvers.goal import Goal
+from kofn.solvers.leaders import Leaders
 from kofn.solvers.replicas import thresholds
 from kofn.solvers.tables import active_terms, linear_vector
 from reference import all_bits, energies, needs_data, random_terms
@@ -80,9 +82,10 @@ def test_anneal_keeps_k_on_a_sparse_problem():
 @pytest.mark.parametrize("n", [18, 26])
 def test_the_quadratic_enumeration_finds_the_optimum_from_a_poor_start(n):
     problem = dense(n, None)
-    found = enumerate_all(active_terms(problem), n, None, [], Deadline(None))
+    leaders = Leaders(problem, Goal())
+    Enumeration(leaders).run(np.inf, Deadline(None))
     other_way = kofn.solve(problem, "auto" if n == 18 else "tabu")
-    assert (tuple(found.selected), found.gap) == (other_way.selected, 0)
+    assert leaders.ranked[0][1] == other_way.selected
 
 
 def test_auto_proves_a_small_problem_without_a_kernel(monkeypatch):
@@ -120,16 +123,15 @@ def test_a_target_below_the_optimum_is_reported_as_missed(solver):
     assert (result.energy, result.details["reached_target"]) == (pytest.approx(optimum), False)
 
 
-@pytest.mark.parametrize(("search", "k"), [(branch_and_bound, 8), (enumerate_all, None)])
-def test_a_proof_stops_once_it_has_gained_enough_and_its_bound_holds(search, k):
-    problem, start = dense(26, k), list(range(8))
-    energy_of, optimum = problem.hamiltonian.energy_of, kofn.solve(problem).energy
-    budget = [np.inf] if k else []
-    found = search(active_terms(problem), 26, k, start, *budget, Deadline(None), 1.0)
-    assert found.gap > 0
-    assert (
-        energy_of(found.selected) - found.gap <= optimum <= energy_of(found.selected) <= energy_of(start) - 1
-    )
+@pytest.mark.parametrize(("method", "k"), [(ShareBranching, 8), (Enumeration, None)])
+def test_a_proof_stops_once_it_has_gained_enough_and_its_bound_holds(method, k):
+    problem = dense(26, k)
+    target = problem.hamiltonian.energy_of(range(8)) - 1
+    leaders = Leaders(problem, Goal(target))
+    leaders.offer(range(8))
+    proof = method(leaders)
+    proof.run(np.inf, Deadline(None))
+    assert proof.bound <= kofn.solve(problem).energy <= leaders.best <= target
 
 
 @pytest.mark.parametrize(

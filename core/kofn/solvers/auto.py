@@ -1,5 +1,6 @@
 """The default solver."""
 
+import math
 from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
@@ -8,19 +9,23 @@ from kofn.model.problem import Answer, Problem
 from kofn.solvers import tabulation
 from kofn.solvers.anneal import Anneal
 from kofn.solvers.annealers import annealers_for
-from kofn.solvers.exact import Exact, method_for
+from kofn.solvers.convex_branching import ConvexBranching
+from kofn.solvers.exact import Exact, is_sorted_out
 from kofn.solvers.goal import Goal, Searcher, TimeLimit
 from kofn.solvers.portfolio import Portfolio, prepare_heuristics
+from kofn.solvers.racing import methods_for
 from kofn.solvers.tables import MAX_SEARCH_VARIABLES
 from kofn.solvers.tabu import Tabu
 
 _SMALL = 200
+_SMALL_UNDER_CONSTRAINTS = 50  # From here on, annealing beats tabu search at keeping them.
 
 
 class Auto(Searcher):
     """A proof within a fixed amount of work, or else annealing or tabu search; more, while time is left."""
 
     name = "auto"
+    keeps_constraints = True
 
     def __init__(
         self,
@@ -41,47 +46,61 @@ class Auto(Searcher):
         self.work, self.target, self.start = work, target, start
         self.persist, self.tabulate = persist, tabulate
 
-    def prepare(self, problem: Problem) -> None:
-        if self._tabulates(problem):
+    def prepare(self, problem: Problem, pool: int = 1) -> None:
+        if self._tabulates(problem, pool) or is_sorted_out(problem, pool):
             return
-        Exact().prepare(problem)
-        method = method_for(problem)
+        tries_proof = _tries_proof(problem, pool)
+        if tries_proof:
+            Exact().prepare(problem, pool)
         # A proof usually ends the search of a small problem, which then needs no other kernel.
-        if method is None or (method != "sorting" and problem.n > _SMALL):
+        if not tries_proof or problem.n > _SMALL:
             prepare_heuristics(problem)
 
+    def solve_pool(self, problem: Problem, size: int, *, time_limit: float | None, seed: int) -> Answer:
+        if size > 1:
+            self.prepare(problem, size)
+        return super().solve_pool(problem, size, time_limit=time_limit, seed=seed)
+
     def search(self, problem: Problem, deadline: TimeLimit, seed: int, goal: Goal) -> Answer:
-        if self._tabulates(problem) and (best := tabulation.best_of_all(problem)) is not None:
+        if self._tabulates(problem, goal.pool) and (best := tabulation.best_of_all(problem)) is not None:
             details = {"method": "tabulation", "work": tabulation.tabulation_work(problem)}
             return Answer(best, optimal=True, details=details)
-        portfolio, heuristic = Portfolio(problem, deadline, goal), _heuristic_for(problem)
-        method = method_for(problem)
-        searches = [heuristic] if method is None else [Exact(self.work), heuristic]
-        if _searches_first(problem, heuristic, deadline.seconds is not None):
+        if is_sorted_out(problem, goal.pool):
+            return Exact().search(problem, deadline, seed, goal)
+        tries_proof = _tries_proof(problem, goal.pool)
+        portfolio, heuristic = Portfolio(problem, deadline, goal), _heuristic_for(problem, tries_proof)
+        searches = [Exact(self.work, give_up=True), heuristic] if tries_proof else [heuristic]
+        # A large problem is seldom proved, and the attempt must not use up the time for a good answer.
+        if problem.n > _SMALL and (deadline.seconds is not None or isinstance(heuristic, Anneal)):
             searches.reverse()
         for search in searches:
             if not portfolio.is_over:
                 portfolio.run(search, seed)
         if self.persist and deadline.seconds is not None and not portfolio.is_over:
-            portfolio.keep_searching(heuristic.name, self.work, seed)
+            portfolio.keep_searching(heuristic.name, self.work if tries_proof else math.inf, seed)
         return portfolio.answer()
 
-    def _tabulates(self, problem: Problem) -> bool:
+    def _tabulates(self, problem: Problem, pool: int) -> bool:
         is_small = problem.n <= self.tabulate and tabulation.tabulation_work(problem) <= self.work
-        return is_small and problem.hamiltonian.order > 1
+        return is_small and problem.hamiltonian.order > 1 and not problem.constraints and pool == 1
 
 
-def _searches_first(problem: Problem, heuristic: Searcher, has_time_limit: bool) -> bool:
-    """A large problem is seldom proved, and the attempt must not use up the time for a good answer."""
-    is_worth_it = has_time_limit or isinstance(heuristic, Anneal)
-    return is_worth_it and problem.n > _SMALL and method_for(problem) != "sorting"
+def _tries_proof(problem: Problem, pool: int) -> bool:
+    """On a large problem with neither k nor constraints, even the first bound costs more than a search."""
+    methods = methods_for(problem, pool)
+    is_open = methods == [ConvexBranching] and not problem.constraints
+    return bool(methods) and not (is_open and problem.n > _SMALL)
 
 
-def _heuristic_for(problem: Problem) -> Searcher:
+def _heuristic_for(problem: Problem, follows_proof: bool) -> Searcher:
     """Tabu search looks at every move before it makes one, which pays on small or dense problems."""
     n, counts = problem.n, problem.hamiltonian.count_terms(problem.hamiltonian.form)
     is_dense = sum(counts.values()) >= n * n / 16
     is_qubo = problem.k is None and problem.hamiltonian.order <= 2
-    if n > MAX_SEARCH_VARIABLES or (n > _SMALL and (is_qubo or not is_dense) and annealers_for(problem)):
+    if problem.constraints:
+        suits_annealing = n > _SMALL_UNDER_CONSTRAINTS
+    else:
+        suits_annealing = n > _SMALL and (is_qubo or not is_dense)
+    if n > MAX_SEARCH_VARIABLES or (suits_annealing and annealers_for(problem)):
         return Anneal()
-    return Tabu() if method_for(problem) is None else Tabu(agreement=5)
+    return Tabu(agreement=5) if follows_proof else Tabu()

@@ -1,88 +1,158 @@
-"""Runs the branch and bound on threads, with an outcome that does not depend on how many there are."""
+"""Branch and bound on each variable's share of the energy, on threads, with one outcome on any number."""
 
 import functools
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from kofn.model.terms import Terms
+from kofn.model.hamiltonian import Hamiltonian
+from kofn.model.problem import Problem
+from kofn.model.scales import is_negligible
+from kofn.model.terms import Terms, expand
 from kofn.runtime.threads import Deadline, Workers
-from kofn.solvers.branching_kernel import Gains, bounds_by_first_pick, branch, fill_tails
-from kofn.solvers.tables import ROUNDING, Search, coupling_matrix, linear_vector, tolerance
+from kofn.solvers.branching_kernel import (
+    Cursor,
+    Demand,
+    Gains,
+    Limits,
+    bounds_by_first_pick,
+    branch,
+    fill_tails,
+)
+from kofn.solvers.leaders import Leaders
+from kofn.solvers.tables import ROUNDING, active_terms, coupling_matrix, linear_vector, tolerance
 
 MAX_VARIABLES_BY_ORDER = {2: 2000, 3: 300}
+MAX_CONSTRAINTS = 2000
 _TAILS_BYTES = 64 << 20
 _LAST_BOUND_SECONDS = 0.2
+_MIRROR_PRECISION_LOSS = 100
 
 
-def branch_and_bound(
-    by_order: Mapping[int, Terms],
-    n: int,
-    k: int,
-    incumbent: list[int],
-    budget: float,
-    deadline: Deadline,
-    wanted: float = math.inf,
-) -> Search:
-    """Improve on `incumbent` or prove it, for 2 <= k < n, within `budget` work.
+class ShareBranching:
+    """A `Proof` for energies up to order 3, with a k from 1 to n - 1."""
 
-    It stops early once it has lowered the energy by `wanted`.
-    """
-    gains, variables = _ranked_gains(by_order, n, k)
-    if len(gains.triples):
-        fill = functools.partial(fill_tails, gains.triples, gains.tails, gains.stride)
+    name = "branch and bound"
+
+    def __init__(self, leaders: Leaders) -> None:
+        problem, self._leaders = leaders.problem, leaders
+        assert problem.k is not None
+        mirrored = _mirrored(leaders, problem.k)
+        self._is_mirrored = mirrored is not None
+        by_order = leaders.by_order if mirrored is None else mirrored
+        self._k = problem.n - problem.k if self._is_mirrored else problem.k
+        self._slack = max(leaders.slack, tolerance(by_order, self._k))
+        self._gains, self._variables = _ranked_gains(by_order, problem.n, self._k)
+        rows = problem.rows
+        self._limits = Limits(rows.dense().take(self._variables, axis=1), rows.lower, rows.upper)
+        self._bounds: np.ndarray | None = None  # The most that each subtree can gain; -inf once searched.
+        self._bounded_from = 0
+        self._paused: dict[int, Cursor] = {}
+        self.work = 0.0
+
+    @property
+    def bound(self) -> float:
+        if self._bounds is None:
+            return -math.inf
+        highest = float(self._bounds.max())
+        return self._zero() - highest if highest > self._demand().floor else math.inf
+
+    def run(self, budget: float, deadline: Deadline) -> None:
+        if self._bounds is None and self._fill_tails(deadline):
+            self._bounds = self._bounds_from(0, deadline)
+        if self._bounds is None:
+            return
+        end = self.work + budget
+        while len(firsts := np.flatnonzero(self._bounds > self._demand().floor)):
+            if self._leaders.has_enough or self.work >= end or deadline.check():
+                if (start := int(firsts[0])) > self._bounded_from:
+                    self._bounded_from = start
+                    grace = Deadline(_LAST_BOUND_SECONDS) if deadline.reached else deadline
+                    self._bounds = self._bounds.clip(max=self._bounds_from(start, grace).max())
+                return
+            self._search(firsts.tolist(), self._bounds, end, deadline)
+
+    def _search(self, firsts: list[int], bounds: np.ndarray, end: float, deadline: Deadline) -> None:
+        """Search the subtrees in order, up to one that moves the cutoff.
+
+        That voids the later ones in flight, so neither the answer nor the work depends on timing.
+        """
+        cutoff = self._leaders.cutoff
         with Workers(deadline) as workers:
-            for _ in workers.map(fill, range(n), "Preparing bounds"):
-                if deadline.reached:
-                    return Search(incumbent, math.inf, 0)
-    equal_within = tolerance(by_order, k)
-    best = np.flatnonzero(np.isin(variables, incumbent))
-    to_beat = _gain(gains, best)
-    enough = to_beat + wanted
-    bounds = _bounds_from(gains, k, 0, deadline)
-    spent, start = 0.0, 0
+            search = functools.partial(self._subtree, self._demand(), end - self.work, workers.stop)
+            for first, (found, work, paused) in zip(
+                firsts, workers.map(search, firsts, "Proving"), strict=True
+            ):
+                self.work += work
+                for picks in found:
+                    self._leaders.offer(self._flipped(self._variables[picks]).tolist())
+                if paused is not None:
+                    self._paused = {first: paused}
+                    return
+                bounds[first] = -math.inf
+                if self.work >= end or self._leaders.cutoff < cutoff or self._leaders.has_enough:
+                    return
 
-    def can_improve(bound: float) -> bool:
-        return bound > to_beat + equal_within + ROUNDING * abs(to_beat)
+    def _subtree(
+        self, demand: Demand, budget: float, stop: np.ndarray, first: int
+    ) -> tuple[np.ndarray, float, Cursor | None]:
+        """The best picks, the work, and where the search stands unless it is finished."""
+        if self._k == 1:
+            return np.array([[first]]), 1.0, None
+        cursor = self._paused.get(first) or Cursor.at(self._gains, self._k, first)
+        finished, best, gains, work = branch(self._gains, self._limits, cursor, demand, budget, stop)
+        return best[gains > -np.inf], work, None if finished else cursor
 
-    def search(
-        to_beat: float, budget: float, stop: np.ndarray, first: int
-    ) -> tuple[bool, float, np.ndarray, float]:
-        return branch(gains, k, first, to_beat, enough, equal_within, ROUNDING, budget, stop)
+    def _demand(self) -> Demand:
+        leaders, floor = self._leaders, -math.inf
+        if leaders.is_full:
+            worst = self._gain_of(leaders.ranked[-1][1])
+            floor = worst + self._slack + ROUNDING * abs(worst)
+        return Demand(floor, self._zero() - leaders.enough, leaders.size, self._slack, ROUNDING)
 
-    # Subtrees count in order, each searched against the best of those before it. A subtree that improves
-    # on that voids the later ones in flight, so neither the answer nor the work depends on timing.
-    while firsts := [first for first in range(start, n) if can_improve(bounds[first])]:
+    def _zero(self) -> float:
+        """The energy that goes with no gain."""
+        return self._leaders.best + self._gain_of(self._leaders.ranked[0][1]) if self._is_mirrored else 0.0
+
+    def _gain_of(self, selected: Iterable[int]) -> float:
+        return _gain(self._gains, np.flatnonzero(np.isin(self._variables, self._flipped(np.array(selected)))))
+
+    def _flipped(self, selected: np.ndarray) -> np.ndarray:
+        return np.setdiff1d(self._variables, selected) if self._is_mirrored else selected
+
+    def _fill_tails(self, deadline: Deadline) -> bool:
+        gains = self._gains
+        if len(gains.triples):
+            fill = functools.partial(fill_tails, gains.triples, gains.tails, gains.stride)
+            with Workers(deadline) as workers:
+                for _ in workers.map(fill, range(len(gains.triples)), "Preparing bounds"):
+                    if deadline.reached:
+                        return False
+        return True
+
+    def _bounds_from(self, start: int, deadline: Deadline) -> np.ndarray:
+        if self._k == 1:
+            return self._gains.singles[start:].copy()
         with Workers(deadline) as workers:
-            subtrees = workers.map(
-                functools.partial(search, to_beat, budget - spent, workers.stop), firsts, "Proving"
+            (bounds,) = workers.map(
+                lambda at: bounds_by_first_pick(self._gains, self._k, at, workers.stop), [start], "Bounding"
             )
-            for first, (finished, gain, picks, work) in zip(firsts, subtrees, strict=True):
-                counts = finished and spent + work <= budget
-                is_kept = counts or deadline.reached or (gain >= enough and spent + work <= budget)
-                improved = gain > to_beat and is_kept
-                if improved:
-                    to_beat, best = gain, picks
-                spent, start = spent + work if is_kept else budget, first + counts
-                if improved or not counts:
-                    break
-        if not counts or (to_beat >= enough and start < n):
-            grace = Deadline(_LAST_BOUND_SECONDS) if deadline.reached else deadline
-            bound = min(bounds[start:].max(), _bounds_from(gains, k, start, grace).max())
-            return Search(
-                sorted(variables[best].tolist()), bound - to_beat if can_improve(bound) else 0.0, spent
-            )
-    return Search(sorted(variables[best].tolist()), 0.0, spent)
+        return bounds
 
 
-def _bounds_from(gains: Gains, k: int, start: int, deadline: Deadline) -> np.ndarray:
-    with Workers(deadline) as workers:
-        (bounds,) = workers.map(
-            lambda at: bounds_by_first_pick(gains, k, at, workers.stop), [start], "Bounding"
-        )
-    return bounds
+def _mirrored(leaders: Leaders, k: int) -> dict[int, Terms] | None:
+    """For k over n / 2, the energy of what is left out, unless large terms would then cancel."""
+    problem = leaders.problem
+    if 2 * k <= problem.n or problem.constraints:
+        return None
+    mirrored = active_terms(
+        Problem(Hamiltonian(problem.n, expand(leaders.by_order, 1.0, -1.0)), problem.n - k)
+    )
+    blur, usual = tolerance(mirrored, problem.n - k), tolerance(leaders.by_order, k, leaders.best)
+    is_precise = blur <= usual or is_negligible(blur, problem.hamiltonian)
+    return mirrored if is_precise and blur <= _MIRROR_PRECISION_LOSS * usual else None
 
 
 def _ranked_gains(by_order: Mapping[int, Terms], n: int, k: int) -> tuple[Gains, np.ndarray]:

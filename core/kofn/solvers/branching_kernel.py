@@ -17,6 +17,7 @@ from kofn.runtime.kernels import is_set, kernel
 # Work is counted in table entries visited. These are the costs of a node beyond its ranking.
 _WORK_A_PAIR = 6
 _WORK_A_NODE = 400
+_WORK_A_WEIGHT = 6
 _UNBOUNDED = 1e300
 
 
@@ -35,6 +36,68 @@ class Gains(NamedTuple):
     triples: np.ndarray
     tails: np.ndarray
     stride: int
+
+
+class Limits(NamedTuple):
+    """Linear constraints, with a dense row of weights for each."""
+
+    weights: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+
+
+class Demand(NamedTuple):
+    """What a search looks for.
+
+    Attributes:
+        floor: Only higher gains are of interest.
+        enough: A gain that ends the search.
+        count: How many of the best selections are wanted.
+        slack: Gains count as equal within this, plus `rounding` times their size.
+    """
+
+    floor: float
+    enough: float
+    count: int
+    slack: float
+    rounding: float
+
+
+class Cursor(NamedTuple):
+    """Where a search of one subtree stands. The arrays have a row for each number of picks made."""
+
+    pair_gains: np.ndarray
+    candidates: np.ndarray
+    own_gains: np.ndarray
+    shares: np.ndarray
+    sizes: np.ndarray
+    values: np.ndarray
+    visited: np.ndarray
+    picks: np.ndarray
+    depth: np.ndarray
+
+    @classmethod
+    def at(cls, gains: Gains, k: int, first: int) -> "Cursor":
+        """The start of the selections whose lowest variable is `first`, for k from 2 up."""
+        n = len(gains.singles)
+        cursor = cls(
+            pair_gains=np.empty((k if len(gains.triples) else 0, n, n)),
+            candidates=np.empty((k, n), np.uint32),
+            own_gains=np.empty((k, n)),
+            shares=np.empty((k, n)),
+            sizes=np.zeros(k, np.int64),
+            values=np.zeros(k),
+            visited=np.zeros(k, np.bool_),
+            picks=np.zeros(k, np.int64),
+            depth=np.ones(1, np.int64),
+        )
+        later = np.arange(first + 1, n)
+        cursor.picks[0] = first
+        cursor.values[1] = gains.singles[first]
+        cursor.sizes[1] = len(later)
+        cursor.candidates[1, : len(later)] = later
+        cursor.own_gains[1, : len(later)] = gains.singles[later] + gains.pairs[first, later]
+        return cursor
 
 
 @kernel
@@ -151,47 +214,73 @@ def bounds_by_first_pick(gains: Gains, k: int, start: int, stop: np.ndarray) -> 
 
 
 @kernel
+def _rule_out(
+    limits: Limits, picks: np.ndarray, depth: int, listed: np.ndarray, own: np.ndarray, size: int
+) -> None:
+    """Take the gain from each candidate that breaks a constraint, whichever others are picked with it."""
+    others = len(picks) - depth - 1
+    for row in range(len(limits.weights)):
+        weights, total, least, most = limits.weights[row], 0.0, np.inf, -np.inf
+        for made in range(depth):
+            total += weights[picks[made]]
+        for a in range(size):
+            least, most = min(least, weights[listed[a]]), max(most, weights[listed[a]])
+        for a in range(size):
+            with_it = total + weights[listed[a]]
+            if with_it + others * least > limits.upper[row] or with_it + others * most < limits.lower[row]:
+                own[a] = -np.inf
+
+
+@kernel
+def _keep(best: np.ndarray, best_gains: np.ndarray, picks: np.ndarray, gain: float) -> float:
+    """Put `picks` in the place of the worst of the best. Returns the gain of the worst one now."""
+    worst = 0
+    for place in range(len(best)):
+        if best_gains[place] < best_gains[worst]:
+            worst = place
+    best_gains[worst] = lowest = gain
+    for made in range(len(picks)):
+        best[worst, made] = picks[made]
+    for place in range(len(best)):
+        lowest = min(lowest, best_gains[place])
+    return lowest
+
+
+@kernel
 def branch(
-    gains: Gains,
-    k: int,
-    first: int,
-    to_beat: float,
-    enough: float,
-    tolerance: float,
-    rounding: float,
-    budget: float,
-    stop: np.ndarray,
-) -> tuple[bool, float, np.ndarray, float]:
-    """Search the selections whose lowest variable is `first`, until one gains `enough`.
+    gains: Gains, limits: Limits, cursor: Cursor, demand: Demand, budget: float, stop: np.ndarray
+) -> tuple[bool, np.ndarray, np.ndarray, float]:
+    """Search on from the cursor, and leave it where the search stops.
 
-    Returns whether the search finished, the best gain and its picks if that is over `to_beat`, and the work.
+    Returns whether the search finished, the best picks and their gains (-inf for none), and the work.
     """
-    n = len(gains.singles)
+    n, k = len(gains.singles), len(cursor.picks)
     is_cubic = len(gains.triples) > 0
-    # One row for each number of picks made.
-    pair_gains = np.empty((k if is_cubic else 0, n, n))
-    candidates = np.empty((k, n), np.uint32)
-    own_gains, shares = np.empty((k, n)), np.empty((k, n))
-    sizes, values, visited = np.zeros(k, np.int64), np.zeros(k), np.zeros(k, np.bool_)
-    picks, best = np.zeros(k, np.int64), np.zeros(k, np.int64)
+    pair_gains, candidates, own_gains, shares, sizes, values, visited, picks, depths = cursor
     scratch, sums, ranks = np.empty((n + k + 1, n)), np.empty(n + 1), np.empty(k)
+    best, best_gains = np.empty((demand.count, k), np.int64), np.empty(demand.count)
+    for place in range(demand.count):
+        best_gains[place] = -np.inf
 
-    picks[0], values[1], sizes[1] = first, gains.singles[first], n - first - 1
-    for j in range(first + 1, n):
-        candidates[1, j - first - 1] = j
-        own_gains[1, j - first - 1] = gains.singles[j] + gains.pairs[first, j]
-    depth, work = 1, 0.0
+    depth, work, floor, has_enough = depths[0], 0.0, demand.floor, False
     while depth:
-        if work > budget or to_beat >= enough or is_set(stop):
-            return False, to_beat, best, work
+        if work > budget or has_enough or is_set(stop):
+            depths[0] = depth
+            return False, best, best_gains, work
         left, size = k - depth, sizes[depth]
         listed, own, share = candidates[depth], own_gains[depth], shares[depth]
-        needed = to_beat + tolerance + rounding * abs(to_beat) - values[depth]
+        if len(limits.weights):
+            _rule_out(limits, picks, depth, listed, own, size)
+            work += _WORK_A_WEIGHT * len(limits.weights) * size
         if left == 1:
             for a in range(size):
-                if own[a] > needed and values[depth] + own[a] > to_beat:
-                    to_beat, picks[depth] = values[depth] + own[a], listed[a]
-                    best = picks.copy()
+                if values[depth] + own[a] > floor:
+                    picks[depth] = listed[a]
+                    has_enough |= values[depth] + own[a] >= demand.enough
+                    worst = _keep(best, best_gains, picks, values[depth] + own[a])
+                    if worst > -np.inf:
+                        floor = worst + demand.slack + demand.rounding * abs(worst)
+        needed = floor - values[depth]
         if visited[depth]:  # The shares from the last visit still hold, and may spare computing them anew.
             _best_sums(share, size, left, ranks, sums)
         if left == 1 or size < left or (visited[depth] and sums[0] <= needed):
@@ -235,4 +324,4 @@ def branch(
         sizes[depth], sizes[depth + 1] = kept, passed
         depth += 1
         visited[depth] = False
-    return True, to_beat, best, work
+    return True, best, best_gains, work

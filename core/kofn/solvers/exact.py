@@ -1,147 +1,169 @@
-"""Proofs of optimality: picks the method, and turns a stopped search into a valid bound."""
+"""Proofs of optimality: a first guess, a race of the methods, and what may be claimed afterwards."""
 
-import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt
 
-from kofn.errors import LimitError
+from kofn.errors import Infeasible, LimitError
 from kofn.model.hamiltonian import Hamiltonian
 from kofn.model.problem import Answer, Problem
-from kofn.model.terms import Terms, expand
+from kofn.model.scales import is_negligible
 from kofn.runtime.threads import Deadline
-from kofn.solvers import enumeration
-from kofn.solvers.branching import MAX_VARIABLES_BY_ORDER, branch_and_bound
+from kofn.solvers import branching, convex_branching, enumeration
 from kofn.solvers.goal import Goal, Searcher
-from kofn.solvers.qubo_enumeration import FEWEST_VARIABLES
-from kofn.solvers.tables import Search, active_terms, linear_vector, lowest_energy, tolerance
+from kofn.solvers.leaders import Leaders
+from kofn.solvers.racing import compile_methods, methods_for, race
+from kofn.solvers.tables import ROUNDING, active_terms, linear_vector, lowest_energy, tolerance
 from kofn.solvers.tabu import Tabu
 
 _FIRST_GUESS = Tabu(walks=6, agreement=3)
 _POLISH = Tabu(walks=1)
 _FIRST_GUESS_EFFORT = 0.02
-_MIRROR_PRECISION_LOSS = 100
+# Where rounding could hide which selection is best, so many more are listed, and compared exactly.
+_RUNNERS_UP = (0, 8, 2048)
 
 
 class Exact(Searcher):
-    """Proves the optimum: branch and bound with a k up to order 3, enumeration for other small problems."""
+    """Proves the optimum: branch and bound up to order 3, enumeration for other small problems."""
 
     name = "exact"
+    keeps_constraints = True
 
     def __init__(
         self,
         work: NonNegativeFloat | None = None,
         target: float | None = None,
         start: list[NonNegativeInt] | None = None,
+        give_up: bool = False,
     ) -> None:
         """
         Args:
-            work: Give up after visiting this many table entries; a core does about 3e9 a second.
+            work: Stop after visiting this many table entries; a core does about 3e9 a second.
             target: Stop at this energy, with a bound in the place of a proof.
             start: The variables of a selection to improve on.
+            give_up: Stop at once if the first bound shows that `work` is too little for a proof.
         """
-        self.work, self.target, self.start = work, target, start
+        self.work = work
+        self.target = target
+        self.start = start
+        self.give_up = give_up
 
-    def prepare(self, problem: Problem) -> None:
-        if (method := method_for(problem)) not in (None, "sorting"):
+    def prepare(self, problem: Problem, pool: int = 1) -> None:
+        if not is_sorted_out(problem, pool) and methods_for(problem, pool):
             _FIRST_GUESS.prepare(problem)
-            order = min(max(active_terms(problem)), 3)
-            _compile(method, order, problem.n >= FEWEST_VARIABLES)
+            compile_methods(problem, pool)
+
+    def solve_pool(self, problem: Problem, size: int, *, time_limit: float | None, seed: int) -> Answer:
+        if size > 1:
+            self.prepare(problem, size)
+        return super().solve_pool(problem, size, time_limit=time_limit, seed=seed)
 
     def search(self, problem: Problem, deadline: Deadline, seed: int, goal: Goal) -> Answer:
-        method = method_for(problem)
-        if method is None:
-            count = "with no k" if problem.k is None else f"with k = {problem.k}"
-            raise LimitError(
-                f"exact cannot take {problem.n:,} variables of order {problem.hamiltonian.order} {count}. "
-                f"With a k it takes {MAX_VARIABLES_BY_ORDER[2]:,} variables of order 2 or "
-                f"{MAX_VARIABLES_BY_ORDER[3]} of order 3; otherwise it enumerates, which reaches "
-                f"40 variables of order 2, 34 of any order, or {enumeration.MAX_VARIABLES} with a small k. "
-                "Use the solver anneal, tabu or auto."
-            )
-        by_order = active_terms(problem)
-        if method == "sorting":
+        if is_sorted_out(problem, goal.pool):
             return Answer(
-                _sorted_best(by_order, problem.n, problem.k),
-                optimal=True,
-                details={"method": method, "work": problem.n},
+                _sorted_best(problem), optimal=True, details={"method": "sorting", "work": problem.n}
             )
-        # Without the target, which would keep its walks going.
+        methods = methods_for(problem, goal.pool)
+        if not methods:
+            raise _past_the_limits(problem)
         guesser = _FIRST_GUESS if goal.start is None else _POLISH
-        guess = list(
-            guesser.search(problem, deadline, seed, Goal(start=goal.start), _FIRST_GUESS_EFFORT).selected
-        )
+        # Without the target, which would keep its walks going.
+        guess = guesser.search(problem, deadline, seed, replace(goal, enough=-math.inf), _FIRST_GUESS_EFFORT)
+        known = [guess.selected, *guess.pool]
         budget = math.inf if self.work is None else self.work
-        hamiltonian, n, k = problem.hamiltonian, problem.n, problem.k
-        found = Search(guess, math.inf, 0)
-        wanted = hamiltonian.energy_of(guess) - goal.enough if goal.has_target else math.inf
-        if wanted <= 0 or deadline.check():
-            pass
-        elif method == "branch and bound" and k is not None:
-            slack = tolerance(by_order, k, hamiltonian.energy_of(guess) - hamiltonian.offset)
-            found = _branch_on_smaller_side(by_order, n, k, guess, slack, budget, deadline, wanted)
-        elif enumeration.enumeration_work(by_order, n, k) <= budget:
-            found = enumeration.enumerate_all(by_order, n, k, guess, deadline, wanted)
-        details = {"method": method, "work": int(found.work)}
-        if found.gap:
-            energy, offset = hamiltonian.energy_of(found.selected), hamiltonian.offset
-            bound = max(energy - found.gap, offset + lowest_energy(by_order, k))
-            if bound < energy - tolerance(by_order, k, energy - offset):
-                return Answer(
-                    found.selected, bound=bound, details=details | {"stopped_by_clock": deadline.reached}
-                )
-        return Answer(found.selected, optimal=True, details=details)
+        method, work, bound = methods[0].name, 0.0, lowest_energy(active_terms(problem), problem.k)
+        is_sure = False
+        for extra in _RUNNERS_UP:
+            leaders = Leaders(problem, replace(goal, pool=goal.pool + extra))
+            for selected in known:
+                leaders.offer(selected)
+            if leaders.has_enough or deadline.check() or not methods_for(problem, leaders.size):
+                break
+            proofs = race(leaders, budget - work, deadline, self.give_up)
+            best = max(proofs, key=lambda proof: proof.bound)
+            method, work = best.name, work + sum(proof.work for proof in proofs)
+            bound = max(bound, min(best.bound, leaders.best))
+            if best.bound < math.inf:
+                break
+            if not leaders.ranked:
+                raise Infeasible("No selection keeps all of the constraints.")
+            known = [selected for _, selected in leaders.ranked]
+            if is_sure := _is_sure(leaders, goal.pool):
+                break
+
+        details = {"method": method, "work": int(min(work, budget))}
+        if not leaders.ranked:
+            return Answer(guess.selected, details=details | {"stopped_by_clock": deadline.reached})
+        selected, *others = _in_true_order(leaders)[: goal.pool]
+        blur = _blur(leaders, leaders.best)
+        if is_sure or (bound >= leaders.below(leaders.best) and is_negligible(blur, problem.hamiltonian)):
+            return Answer(selected, optimal=True, details=details, pool=others, pool_optimal=is_sure)
+        bound += problem.hamiltonian.offset - blur
+        return Answer(
+            selected, bound=bound, details=details | {"stopped_by_clock": deadline.reached}, pool=others
+        )
 
 
-def _sorted_best(by_order: Mapping[int, Terms], n: int, k: int | None) -> list[int]:
-    linear = linear_vector(by_order, n)
-    return (np.flatnonzero(linear < 0) if k is None else np.argsort(linear, kind="stable")[:k]).tolist()
+def is_sorted_out(problem: Problem, pool: int) -> bool:
+    """Whether sorting the variables is all that can be done, or needs to be."""
+    is_linear = max(active_terms(problem), default=0) <= 1 and not problem.constraints
+    return is_linear and (pool == 1 or not methods_for(problem, pool))
 
 
-def _branch_on_smaller_side(
-    by_order: Mapping[int, Terms],
-    n: int,
-    k: int,
-    guess: list[int],
-    slack: float,
-    budget: float,
-    deadline: Deadline,
-    wanted: float,
-) -> Search:
-    """For k over n / 2, search what to leave out, unless large terms would then cancel and lose precision."""
-    if 2 * k > n:
-        mirrored = active_terms(Problem(Hamiltonian(n, expand(by_order, 1.0, -1.0)), n - k))
-        if tolerance(mirrored, n - k) <= _MIRROR_PRECISION_LOSS * slack:
-            if max(mirrored, default=0) <= 1:
-                return Search(_complement(_sorted_best(mirrored, n, n - k), n), 0.0, n)
-            found = branch_and_bound(mirrored, n, n - k, _complement(guess, n), budget, deadline, wanted)
-            return found._replace(selected=_complement(found.selected, n))
-    return branch_and_bound(by_order, n, k, guess, budget, deadline, wanted)
+def _sorted_best(problem: Problem) -> list[int]:
+    linear = linear_vector(active_terms(problem), problem.n)
+    if problem.k is None:
+        return np.flatnonzero(linear < 0).tolist()
+    return np.argsort(linear, kind="stable")[: problem.k].tolist()
 
 
-def method_for(problem: Problem) -> str | None:
-    """How `exact` would prove this problem, or None if it is past the limits."""
-    by_order = active_terms(problem)
-    order, n, k = max(by_order, default=0), problem.n, problem.k
-    if order <= 1:
-        return "sorting"
-    if k is not None and n <= MAX_VARIABLES_BY_ORDER.get(order, 0):
-        return "branch and bound"
-    work = enumeration.enumeration_work(by_order, n, k)
-    return "enumeration" if work <= enumeration.MAX_WORK else None
+def _blur(leaders: Leaders, energy: float) -> float:
+    """How far the searches' rounding can move an energy of this size."""
+    hamiltonian = leaders.problem.hamiltonian
+    conversion = ROUNDING * hamiltonian.magnitude if hamiltonian.form == "spin" else 0.0
+    return max(tolerance(leaders.by_order, leaders.problem.k, energy), conversion)
 
 
-def _complement(selected: list[int], n: int) -> list[int]:
-    return sorted(set(range(n)) - set(selected))
+def _is_sure(leaders: Leaders, wanted: int) -> bool:
+    """After a whole search, whether the `wanted` best are among the leaders in spite of rounding."""
+    if not leaders.is_full:
+        return True
+    energy = leaders.ranked[wanted - 1][0]
+    blur = _blur(leaders, energy)
+    return leaders.last - energy > 3 * blur or is_negligible(blur, leaders.problem.hamiltonian)
 
 
-@functools.cache
-def _compile(method: str, order: int, is_large: bool) -> None:
-    """Only the kernels that such a problem needs."""
-    by_order = Hamiltonian.from_binary({(0, 1, 2)[:order]: 1.0, (1, 2, 3)[:order]: -1.0}).arrays("binary")
-    if method == "branch and bound":
-        branch_and_bound(by_order, 6, 3, [0, 1, 2], math.inf, Deadline(None))
-    else:
-        enumeration.enumerate_all(by_order, FEWEST_VARIABLES if is_large else 6, None, [0], Deadline(None))
+def _in_true_order(leaders: Leaders) -> list[tuple[int, ...]]:
+    selections = [selected for _, selected in leaders.ranked]
+    hamiltonian = leaders.problem.hamiltonian
+    largest = max(abs(energy) for energy, _ in leaders.ranked)
+    if len(selections) == 1 or is_negligible(_blur(leaders, largest), hamiltonian):
+        return selections
+    return sorted(selections, key=lambda selected: _unrounded_energy(hamiltonian, selected))
+
+
+def _unrounded_energy(hamiltonian: Hamiltonian, selected: Sequence[int]) -> tuple[float, float]:
+    """The nearest float, and what that leaves out."""
+    bits = np.isin(np.arange(hamiltonian.n), selected).astype(np.int8)
+    values = bits if hamiltonian.form == "binary" else 1 - 2 * bits
+    parts = []
+    for indices, coefficients in hamiltonian.arrays(hamiltonian.form).values():
+        products = coefficients * values[indices].prod(axis=1)
+        parts += products[products != 0].tolist()
+    nearest = math.fsum(parts)
+    return nearest, math.fsum([*parts, -nearest])
+
+
+def _past_the_limits(problem: Problem) -> LimitError:
+    count = "with no k" if problem.k is None else f"with k = {problem.k}"
+    with_k, convex = branching.MAX_VARIABLES_BY_ORDER, convex_branching.MAX_VARIABLES_BY_ORDER
+    return LimitError(
+        f"exact cannot take {problem.n:,} variables of order {problem.hamiltonian.order} {count}. "
+        f"It takes {with_k[2]:,} variables of order 2 with a k, {convex[2]} without one or with over "
+        f"{branching.MAX_CONSTRAINTS:,} constraints, and {with_k[3]} of order 3 with a k. Otherwise it "
+        f"enumerates, which reaches 34 variables, or {enumeration.MAX_VARIABLES} with a small k. "
+        "Use the solver anneal, tabu or auto."
+    )

@@ -4,7 +4,7 @@ With the variables in three groups, the energy is a sum of three tables, one for
 """
 
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from kofn.runtime.kernels import kernel
 from kofn.solvers.tables import coupling_matrix, linear_vector
 
 Span = tuple[int, int]
-SpanSearch = Callable[[Span], tuple[float, int]]
+SpanSearch = Callable[[Span], Iterable[tuple[float, int]]]
 
 _LOW, _MIDDLE = 8, 10
 FEWEST_VARIABLES = _LOW + _MIDDLE
@@ -42,7 +42,7 @@ def qubo_search(by_order: Mapping[int, Terms], n: int, stop: np.ndarray) -> tupl
         middles @ couplings[middle, low] @ lows.T + within(middles, middle)[:, None] + within(lows, low)
     )
 
-    def search(span: Span) -> tuple[float, int]:
+    def search(span: Span) -> list[tuple[float, int]]:
         best = (np.inf, 0)
         for first in range(*span, _ROWS):
             if stop[0]:
@@ -52,7 +52,7 @@ def qubo_search(by_order: Mapping[int, Terms], n: int, stop: np.ndarray) -> tupl
             middle_high = middles @ (couplings[middle, high] @ highs.T)
             energy, setting = _lowest(high_low, middle_low, middle_high, best[0])
             best = min(best, (energy, setting + (first << FEWEST_VARIABLES)))
-        return best
+        return [best]
 
     settings = 2 ** (n - FEWEST_VARIABLES)
     cuts = [*range(0, settings, max(_ROWS, settings // _MOST_SPANS)), settings]

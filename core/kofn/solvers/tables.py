@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,19 +11,6 @@ from kofn.model.terms import Terms
 
 MAX_SEARCH_VARIABLES = 10_000
 ROUNDING = 2e-14
-
-
-class Search(NamedTuple):
-    """Where an exhaustive search ended.
-
-    Attributes:
-        gap: How far below the energy of `selected` the optimum may still lie; 0 is a proof.
-        work: Table entries visited, which is the same on any machine.
-    """
-
-    selected: list[int]
-    gap: float
-    work: float
 
 
 def linear_vector(by_order: Mapping[int, Terms], n: int) -> np.ndarray:
