@@ -100,9 +100,9 @@ def test_auto_spends_a_time_limit_only_while_it_has_no_proof():
     assert kofn.solve(problem, work=0).status == "feasible"
     assert kofn.solve(problem, work=0, time_limit=60, persist=False).status == "feasible"
     assert kofn.solve(problem, work=0, time_limit=60).status == "optimal"
-    hard = kofn.solve(glass(9), time_limit=1)
+    hard = kofn.solve(glass(15), time_limit=1)
     assert hard.details["stopped_by_clock"]
-    assert hard.energy <= kofn.solve(glass(9)).energy + 1e-9
+    assert hard.energy <= kofn.solve(glass(15)).energy + 1e-9
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

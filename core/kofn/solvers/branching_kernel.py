@@ -52,13 +52,13 @@ class Demand(NamedTuple):
     Attributes:
         floor: Only higher gains are of interest.
         enough: A gain that ends the search.
-        count: How many of the best selections are wanted.
+        wanted: How many of the best selections are wanted.
         slack: Gains count as equal within this, plus `rounding` times their size.
     """
 
     floor: float
     enough: float
-    count: int
+    wanted: int
     slack: float
     rounding: float
 
@@ -258,8 +258,8 @@ def branch(
     is_cubic = len(gains.triples) > 0
     pair_gains, candidates, own_gains, shares, sizes, values, visited, picks, depths = cursor
     scratch, sums, ranks = np.empty((n + k + 1, n)), np.empty(n + 1), np.empty(k)
-    best, best_gains = np.empty((demand.count, k), np.int64), np.empty(demand.count)
-    for place in range(demand.count):
+    best, best_gains = np.empty((demand.wanted, k), np.int64), np.empty(demand.wanted)
+    for place in range(demand.wanted):
         best_gains[place] = -np.inf
 
     depth, work, floor, has_enough = depths[0], 0.0, demand.floor, False

@@ -18,6 +18,7 @@ from kofn.solvers.qubo_enumeration import FEWEST_VARIABLES
 from kofn.solvers.tables import active_terms
 
 Method = type[ShareBranching] | type[Enumeration] | type[ConvexBranching]
+_METHODS: dict[str, Method] = {each.name: each for each in (ShareBranching, Enumeration, ConvexBranching)}
 
 # Problems this small need no convex bound, and are spared its compilation.
 _FEW_SELECTIONS = 1e9
@@ -122,12 +123,12 @@ def compile_methods(problem: Problem, pool: int) -> None:
     """Only the kernels that such a problem needs."""
     for method in methods_for(problem, pool):
         is_qubo = method is Enumeration and enumeration.is_qubo(problem, pool)
-        _compile(method, min(_order(problem), 3), is_qubo)
+        _compile(method.name, min(_order(problem), 3), is_qubo)
 
 
 @functools.cache
-def _compile(method: Method, order: int, is_qubo: bool) -> None:
+def _compile(name: str, order: int, is_qubo: bool) -> None:
     n = FEWEST_VARIABLES if is_qubo else 6
     subsets = all_subsets(n, order)
     problem = Problem(Hamiltonian(n, [(subsets, subsets.prod(axis=1) % 5 - 2.5)]), None if is_qubo else 3)
-    method(Leaders(problem, Goal())).run(math.inf, Deadline(None))
+    _METHODS[name](Leaders(problem, Goal())).run(math.inf, Deadline(None))
