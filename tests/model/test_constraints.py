@@ -138,3 +138,10 @@ def test_hamiltonians_compose_with_operators():
     assert (first - first).binary_terms() == {}
     with pytest.raises(TypeError):
         first - "x"
+
+
+def test_an_equation_with_weights_of_many_digits_gets_a_mild_penalty(rng):
+    weights = rng.random(5)
+    row = kofn.Linear(dict(enumerate(weights)), weights[:2].sum(), weights[:2].sum())
+    mild = kofn.mild_penalty(kofn.Problem(kofn.Hamiltonian(5), constraints=[row]))
+    assert kofn.solve(mild).selected == (0, 1)

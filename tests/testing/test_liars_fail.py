@@ -157,7 +157,7 @@ def gives_up(answer, problem):
 
 @pytest.mark.parametrize(
     ("spoil", "complaint"),
-    [(ignores_the_constraints, "but its answer breaks one"), (gives_up, "infeasible that is not")],
+    [(ignores_the_constraints, "but its answer breaks one"), (gives_up, "calls the problem infeasible")],
 )
 def test_a_false_word_on_constraints_is_caught_in_every_case(spoil, complaint):
     said = complaints(spoiled(spoil, keeps_constraints=True), ["test_keeps_constraints"])

@@ -40,6 +40,7 @@ def penalised(problem: Problem) -> tuple[Problem, bool]:
     spread = float(np.median(np.abs(slopes - np.median(slopes))) or np.abs(slopes).max() or 1.0)
     # An equation, or a row with two allowed sums, has a penalty that is 0 on both and needs no price.
     is_narrow = np.array([row.upper - row.lower <= 1 for row in whole])
+    is_narrow |= np.array([row.lower == row.upper for row in problem.constraints])
     prices, reduced_slopes = _duals(problem, slopes, is_narrow)
     gains = np.where(bits, reduced_slopes, -reduced_slopes).clip(min=0)
 

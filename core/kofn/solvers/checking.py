@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kofn.errors import PluginError
+from kofn.errors import Infeasible, PluginError, SolverError
 from kofn.model.problem import Answer, Problem, Result, Status
 from kofn.model.repair import repair
 from kofn.model.scales import is_negligible
@@ -91,6 +91,15 @@ def checked_result(call: Call, answer: Answer) -> Result:
     trace = _checked_trace(call, answer.trace if adapted is problem else (), energy, seconds)
     value = problem.value_of(energy)
     return Result(selected, energy, status, bound, seconds, details, value, pool[: call.size], trace)
+
+
+def check_none_is_feasible(call: Call) -> None:
+    """Look briefly for a selection that refutes the solver's `Infeasible`."""
+    try:
+        selected = repair(call.problem, [], _GRACE_SECONDS)
+    except (Infeasible, SolverError):
+        return
+    raise PluginError(f"{_name(call.solver)} calls the problem infeasible, but {selected} is feasible.")
 
 
 def _name(solver: Solver) -> str:

@@ -5,13 +5,13 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from kofn.errors import InputError
+from kofn.errors import Infeasible, InputError, LimitError, SolverError
 from kofn.model.problem import Answer, Problem, Result
 from kofn.model.repair import check_within_reach
 from kofn.model.solver import Solver
 from kofn.runtime.checks import checked_seed, whole_number
 from kofn.solvers.adapting import exactly_adapted, make_solver, mildly_adapted
-from kofn.solvers.checking import Call, checked_result
+from kofn.solvers.checking import Call, check_none_is_feasible, checked_result
 from kofn.solvers.pools import MAX_POOL
 
 _LONGEST_SECONDS = 1e9
@@ -66,10 +66,14 @@ def solve(
         made.prepare(adapted)
         call = Call(problem, adapted, bounds_hold, made, size, time_limit, time.perf_counter() - spent, spent)
         remaining = None if time_limit is None else max(time_limit - spent, time_limit / 10)
-        if size == 1:
-            answer = made.solve(adapted, time_limit=remaining, seed=seed)
-        else:
-            answer = made.solve_pool(adapted, size, time_limit=remaining, seed=seed)
+        try:
+            if size == 1:
+                answer = made.solve(adapted, time_limit=remaining, seed=seed)
+            else:
+                answer = made.solve_pool(adapted, size, time_limit=remaining, seed=seed)
+        except Infeasible:
+            check_none_is_feasible(call)
+            raise
         return checked_result(call, answer), answer
 
     started = time.perf_counter()
@@ -81,7 +85,10 @@ def solve(
     missed_rows = bool(problem.constraints) and result.status != "optimal"
     is_worth_it = answer.optimal and (missed_k or missed_rows) and not made.keeps_constraints
     if is_worth_it and made.count_penalty is None and (exact := exactly_adapted(problem, made)):
-        second = attempt(exact, True, result.seconds)[0]
+        try:
+            second = attempt(exact, True, result.seconds)[0]
+        except (LimitError, SolverError):  # The first answer still stands.
+            return result
         if second.status == "optimal" or second.energy <= result.energy:
             return second
         return replace(result, seconds=second.seconds)

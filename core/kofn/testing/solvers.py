@@ -97,8 +97,6 @@ class SolverConformance:
         case, watched = CONSTRAINED[name], Watched(self.make_solver())
         try:
             result = solve(case.problem(), watched)
-        except Infeasible as error:
-            raise AssertionError("It calls a problem infeasible that is not.") from error
         except InputError as error:
             if case.k is None:
                 pytest.skip(f"It refuses this problem, which has no k: {error}")
