@@ -153,7 +153,7 @@ def test_variables_on_which_nothing_depends_are_left_out_of_the_search():
 
 
 @needs_data
-@pytest.mark.parametrize("solver", ["tabu", "anneal"])
+@pytest.mark.parametrize("solver", ["tabu", "anneal", "auto"])
 def test_qplib_instances_reach_their_listed_values(solver):
     folder = DATA / "benchmarks" / "constrained"
     for file, best in pd.read_csv(folder / "best_known.csv").to_numpy():

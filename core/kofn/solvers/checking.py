@@ -70,10 +70,13 @@ def checked_result(call: Call, answer: Answer) -> Result:
         repaired = tuple(repair(problem, own_choice, call.seconds_left))
         pool = ranked(problem, [repaired, *(selected for selected, _ in pool[: call.size])])
     is_pool_proved = answer.pool_optimal and adapted is problem and len(pool) == len({own_choice, *others})
-    if call.size > 1 and not is_pool_proved:
+    if call.size > 1 and not (is_pool_proved and len(pool) >= call.size):
         given = {selected for selected, _ in pool}
         pool = with_neighbours(problem, pool, call.size, Deadline(call.seconds_left))
         details["pool_neighbours"] = sum(selected not in given for selected, _ in pool)
+        if is_pool_proved and details["pool_neighbours"]:
+            is_pool_proved = False
+            details["claim_rejected"] = "The solver calls the pool complete, but there are more selections."
     selected, energy = pool[0]
 
     proved, bound = False, None
