@@ -149,12 +149,12 @@ class Hamiltonian:
 
     def fix(self, bits: Mapping[int, int]) -> "Hamiltonian":
         """Substitute {variable: 0 or 1}. The other variables keep their order and are renumbered."""
+        variables = _whole_numbers("A fixed variable", list(bits), self.n - 1)
+        values = _whole_numbers("A fixed bit", list(bits.values()), 1)
         free = np.ones(self.n, bool)
+        free[variables] = False
         factors = np.ones(self.n)
-        for variable, bit in bits.items():
-            free[whole_number("A fixed variable", variable, 0, self.n - 1)] = False
-            value = whole_number("A fixed bit", bit, 0, 1)
-            factors[variable] = value if self.form == "binary" else 1 - 2 * value
+        factors[variables] = values if self.form == "binary" else 1 - 2 * values
         renumbered = np.cumsum(free) - 1
         blocks = []
         for order, (indices, coefficients) in self._forms[self.form].items():
@@ -207,6 +207,13 @@ class Hamiltonian:
 
     def __repr__(self) -> str:
         return f"Hamiltonian(n={self.n}, form={self.form!r}, terms by order={self.count_terms(self.form)})"
+
+
+def _whole_numbers(what: str, values: list[Any], most: int) -> np.ndarray:
+    """Checked one by one only if they are not plainly right, as there may be a million."""
+    if not (set(map(type, values)) == {int} and min(values) >= 0 and max(values) <= most):
+        values = [whole_number(what, value, 0, most) for value in values]
+    return np.array(values, np.int64)
 
 
 def _checked(n: int, variables: Any, weights: Any) -> Terms:
