@@ -164,8 +164,9 @@ def test_a_table_of_many_blocks_keeps_every_cell(rng):
 
 @pytest.mark.parametrize("separator", [",", "\t"])
 def test_irregular_lines_far_down_read_as_they_do_near_the_top(rng, monkeypatch, separator):
-    monkeypatch.setattr(blocks, "_BLOCK_CELLS", 150)
-    monkeypatch.setattr(blocks, "_FEWEST_LINES", 1)
+    monkeypatch.setattr(blocks, "_BLOCK_CHARACTERS", 1500)
+    monkeypatch.setattr("kofn.io.read.source._PIECE_SIZE", 300)
+    monkeypatch.setattr(blocks, "_CHARACTERS_FOR_A_COLUMN", 1)
     values = rng.normal(size=(400, 3)).round(3)
     values[[150, 333], 1] = np.nan
     remarks = np.where(np.arange(400) % 7 == 0, 'said "no",\nthen left', "fine")

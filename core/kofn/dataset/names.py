@@ -116,7 +116,10 @@ def are_misspelt_numbers(words: list[str]) -> bool:
 
 def kept_apart(names: list[str]) -> tuple[list[str], list[str]]:
     """Distinct names, with repeats numbered as in "TP53 (2)", and the names that were repeated."""
-    taken, seen, distinct = set(names), Counter[str](), []
+    taken = set(names)
+    if len(taken) == len(names):
+        return list(names), []
+    seen, distinct = Counter[str](), []
     for name in names:
         seen[name] += 1
         while seen[name] > 1 and f"{name} ({seen[name]})" in taken:

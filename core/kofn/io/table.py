@@ -216,9 +216,9 @@ class Table:
             row, column, text = words.iloc[0][["row", "column", "text"]]
             raise InputError(
                 f"{self.path}: cannot read {text[:60]!r} as a number, in {self.names[column]!r} of the row "
-                f"{self.text(0)[row][:60]!r}. Correct it or leave it empty."
+                f"{self.text(min(self.typed_columns, default=0))[row][:60]!r}. Correct it or leave it empty."
             )
-        return self.values[:, columns]
+        return self.values.take(columns, axis=1)
 
     def field(self, name: str) -> np.ndarray | None:
         """The text of the sample fact or the column with this name."""

@@ -75,7 +75,6 @@ def judge(rows: np.ndarray) -> Verdict:
     amounts = ~(rows < 0).any(axis=0)
     if amounts.mean() < 0.8:
         return "as-is"
-    is_unlogged = _spread_grows_with_level(rows[:, amounts])
     rows = _some_columns(rows[:, amounts])
     positive = rows[rows > 0]
     if not len(positive) or _fill_a_byte(rows):
@@ -91,7 +90,7 @@ def judge(rows: np.ndarray) -> Verdict:
         return "intensities"
     if np.sum(peaks > 2) >= _FEWEST_GENES:
         spans, has_depth = _levels_span_magnitudes(rows), rise_together(rows)
-        is_unlogged = is_unlogged or (is_large and (spans or has_depth))
+        is_unlogged = (is_large and (spans or has_depth)) or _spread_grows_with_level(rows)
         if is_unlogged and positive.min() >= SMALL and np.mean(rows == positive.min()) > 0.05:
             return "intensities" if has_depth else "abundances"
         if is_whole and is_wide and (spans or has_depth):

@@ -42,7 +42,7 @@ class Olink(TabularReader):
         if "type" in rows and (is_sample := matching(rows.pop("type"), "sample")).any():
             rows = rows[is_sample]  # Without that word, the column is the user's own.
         repeated = rows["sample"][rows.duplicated(["sample", "id"])]
-        return rows[~rows["sample"].isin(_only_controls(source, repeated))]
+        return rows[~rows["sample"].isin(_only_controls(source, repeated))] if len(repeated) else rows
 
 
 class OlinkWide(Reader):

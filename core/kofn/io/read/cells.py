@@ -4,6 +4,7 @@ pyarrow.csv types whole columns, so one row of labels or one stray word makes it
 file a block at a time, and a block that it refuses is read cell by cell.
 """
 
+import io
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
@@ -22,9 +23,10 @@ from kofn.io.read.streams import Numbered
 from kofn.io.table import MOST_FACTS, Table, has_fractions, word_list
 from kofn.runtime.wording import counted
 
-_BLOCK_CELLS = 400_000
-_MOST_BLOCK_CELLS = 10_000_000
-_FEWEST_LINES = 400  # Arrow takes as long to set a column up as to read about a hundred of its cells.
+_BATCH_CELLS = 200_000
+_BLOCK_CHARACTERS = 2_000_000
+_MOST_BLOCK_CHARACTERS = 64_000_000
+_CHARACTERS_FOR_A_COLUMN = 8000  # Arrow takes as long to set a column up as to read a hundred of its cells.
 
 
 class Cells:
@@ -53,7 +55,8 @@ class Cells:
         self.fewest_cells = 0 if is_ragged else self.places[-1] + 1
         self.is_only_text = header[self.places].isin(fold_all(text))
         is_typed = self.is_only_text | [self._may_describe_samples(name) for name in header[self.places]]
-        is_typed[0] = True
+        self.has_row_names = columns is None or not is_typed.any()
+        is_typed[0] |= self.has_row_names
         self.text_columns = np.flatnonzero(is_typed)
         self.typed: dict[int, list[pa.Array]] = {column: [] for column in self.text_columns.tolist()}
         self.typed_rows: dict[int, pa.Array] = {}
@@ -62,14 +65,16 @@ class Cells:
         self.n_rows = 0
         self.missing = {"", "NA"}  # Only those that the file uses, as Arrow indexes them for every column.
 
-    def read(self, lines: Iterator[Numbered]) -> Table:
-        """The table of the layout's first rows and these further lines."""
+    def read(self, pieces: Iterator[Numbered]) -> Table:
+        """The table of the layout's first rows and these further pieces of whole lines."""
         self._add_rows(self.layout.first_rows)
-        width = self.layout.width
-        n_lines = min(max(_BLOCK_CELLS // width, _FEWEST_LINES), 1 + _MOST_BLOCK_CELLS // width)
-        while block := list(islice(lines, n_lines)):
-            if not self._add_by_arrow("".join([line for _, line in block]).encode()):
-                self._add_rows(split_rows(self.path, block, self.layout.separator, rest=lines))
+        size = min(
+            max(_BLOCK_CHARACTERS, _CHARACTERS_FOR_A_COLUMN * self.layout.width), _MOST_BLOCK_CHARACTERS
+        )
+        while block := _take_block(pieces, size):
+            if not self._add_by_arrow(b"".join([piece.encode() for _, piece in block])):
+                lines = (line for number, piece in block for line in enumerate(io.StringIO(piece), number))
+                self._add_rows(split_rows(self.path, lines, self.layout.separator))
         if not self.n_rows:
             raise InputError(f"{self.path} has a header and no rows below it.")
         rows, columns, texts = zip(*self.words, strict=True)
@@ -93,7 +98,7 @@ class Cells:
     def _add_rows(self, rows: Iterable[Row]) -> None:
         width = len(self.layout.header)
         fitted = self._fitted(rows)
-        while batch := list(islice(fitted, 1 + _BLOCK_CELLS // width)):
+        while batch := list(islice(fitted, 1 + _BATCH_CELLS // width)):
             by_column = (self.places[:, None] + width * np.arange(len(batch))).ravel()
             cells = pa.array(batch, pa.list_(pa.string())).flatten().take(by_column)
             values = np.empty((len(batch), len(self.names)))
@@ -211,5 +216,18 @@ class Cells:
         return numbers, is_word, is_flag
 
     def _named_rows(self, names: pa.Array) -> np.ndarray:
-        folded = [] if self.is_only_text[0] else fold_all(names.to_numpy(zero_copy_only=False))
+        is_needed = self.has_row_names and not self.is_only_text[0]
+        folded = fold_all(names.to_numpy(zero_copy_only=False)) if is_needed else []
         return np.flatnonzero(pd.Index(folded, object).isin(self.named))
+
+
+def _take_block(pieces: Iterator[Numbered], size: int) -> list[Numbered]:
+    """About `size` characters, or more, so as not to end inside a quoted cell."""
+    block, length, n_quotes = [], 0, 0
+    for number, piece in pieces:
+        block.append((number, piece))
+        length += len(piece)
+        n_quotes += piece.count('"') if '"' in piece else 0
+        if length >= (_MOST_BLOCK_CHARACTERS if n_quotes % 2 else size):
+            break
+    return block

@@ -120,7 +120,7 @@ class Star(TabularReader):
         return source.header[:1] == ["N_unmapped"] and len(source.header) == 4
 
     def body(self, source: Source) -> Source:
-        return source.part(source.peek(), header=["gene", "unstranded", "forward", "reverse"])
+        return source.part(header=["gene", "unstranded", "forward", "reverse"])
 
 
 class Htseq(Reader):

@@ -56,17 +56,15 @@ def find_separator(lines: Iterable[Numbered]) -> str:
     return " " if len(unquoted) > 1 and agreeing(" ") >= len(unquoted) - 1 and " " in unquoted[0] else ","
 
 
-def split_rows(
-    path: str, lines: Iterable[Numbered], separator: str, rest: Iterable[Numbered] = ()
-) -> Iterator[Row]:
-    """The rows that are not blank. A quoted cell may run on over further lines, and into `rest`."""
+def split_rows(path: str, lines: Iterable[Numbered], separator: str) -> Iterator[Row]:
+    """The rows that are not blank. A quoted cell may run on over further lines."""
     lines = iter(lines)
     for number, line in lines:
         is_closed = line.count('"') % 2 == 0
         if '"' not in line or (line.startswith("#") and not is_closed):
             cells = line.rstrip("\n").split(separator)
         else:
-            onward = chain([line], () if is_closed else (text for _, text in chain(lines, rest)))
+            onward = chain([line], () if is_closed else (text for _, text in lines))
             try:
                 cells = next(
                     csv.reader(onward, delimiter=separator, skipinitialspace=True, strict=not is_closed)

@@ -17,7 +17,7 @@ from kofn.io.read.layout import has_numbers
 from kofn.io.read.single_cell import check_hdf5_size
 from kofn.io.read.source import Source
 from kofn.io.read.streams import check_size, library_for, unpacked
-from kofn.io.read.tabular import Quantity, TabularReader
+from kofn.io.read.tabular import Quantity, TabularReader, mapped
 from kofn.io.table import Table, has_fractions
 from kofn.matrices.frames import stored
 from kofn.model.reader import Reader
@@ -34,7 +34,6 @@ _RANKS = {
     "strain": "t",
 }
 _CLADE = re.compile(r'[ "]*[kd]__')
-_UNKNOWN = re.compile(r'[ "]*(unknown|unclassified)', re.IGNORECASE)
 
 
 class Biom(Reader):
@@ -115,9 +114,13 @@ class MetaPhlAn(TabularReader):
     not_samples = "clade|.*tax ?id|additional species|coverage|estimated number of reads.*"
 
     def recognises(self, source: Source) -> bool:
-        lines = [line for line in source.head if not line.lstrip('"').startswith("#")]
-        are_clades = all(_CLADE.match(line) or _UNKNOWN.match(line) for line in lines[1:])
-        return are_clades and any("|p__" in line for line in lines) and super().recognises(source)
+        """A table that has its labels in a row above the clades is a plain one."""
+        if not any(_CLADE.match(line) and "|p__" in line for line in source.head):
+            return False
+        starts = {fold(line.partition(source.separator)[0].strip('"')) for line in source.head}
+        return starts.isdisjoint(source.options.named - {fold(source.header[0])}) and super().recognises(
+            source
+        )
 
     def body(self, source: Source) -> Source:
         samples = ["relative_abundance"] if len(source.header) == 2 else source.header[1:]
@@ -166,8 +169,7 @@ class Kraken(TabularReader):
 
     def body(self, source: Source) -> Source:
         minimizers = ["minimizers", "distinct minimizers"] if len(source.header) == 8 else []
-        header = ["%", "reads", "taxReads", *minimizers, "rank", "taxID", "taxName"]
-        return source.part(source.peek(), header=header)
+        return source.part(header=["%", "reads", "taxReads", *minimizers, "rank", "taxID", "taxName"])
 
     def rows(self, source: Source, cells: Table) -> pd.DataFrame:
         rows = _of_one_rank(source, cells, super().rows(source, cells), is_one_sample=True)
@@ -187,7 +189,7 @@ class Bracken(TabularReader):
 
 def _of_one_rank(source: Source, cells: Table, rows: pd.DataFrame, is_one_sample: bool) -> pd.DataFrame:
     """A clade holds the reads of those below it, so ranks are never features side by side."""
-    ranks = rows.pop("rank").str.lower()
+    ranks = mapped(rows.pop("rank"), str.lower)
     # One sample may lack a rank that the others have.
     rank, note = source.chosen_layer(
         [name for name in _RANKS if is_one_sample or (ranks == _RANKS[name]).any()]

@@ -12,13 +12,14 @@ from kofn.errors import InputError
 from kofn.io.options import ReadOptions
 from kofn.io.read.cells import Cells
 from kofn.io.read.layout import Layout, find_layout, find_separator, split_rows
-from kofn.io.read.streams import Numbered, file_ending, read_lines
+from kofn.io.read.streams import Numbered, TextFile, file_ending
 from kofn.io.table import Table
 from kofn.runtime.wording import few, option
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 
 _HEAD_LINES = 10
+_PIECE_SIZE = 2**18
 
 
 class Source:
@@ -54,8 +55,8 @@ class Source:
         self.is_folder = cells is None and Path(path).is_dir()
         is_file = cells is None and not self.is_folder
         self.ending = file_ending(path) if is_file else ""  # In lower case, without that of any compression.
-        self._file = read_lines(path)
-        self._lines: Iterator[Numbered] = self._file if is_file else iter(())
+        self._file = TextFile(path)
+        self._lines: Iterator[Numbered] = self._file.lines if is_file else iter(())
         self._separator = ""
         self._header: Sequence[str] | None = None
 
@@ -63,7 +64,7 @@ class Source:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._file.close()
+        self._file.lines.close()
 
     def peek(self) -> Iterator[Numbered]:
         """The numbered lines that are still to be read, without using them up."""
@@ -114,12 +115,17 @@ class Source:
             yield [cell.strip() for cell in cells]
 
     def part(
-        self, lines: Iterable[Numbered], *, separator: str = "", header: Sequence[str] | None = None
+        self,
+        lines: Iterable[Numbered] | None = None,
+        *,
+        separator: str = "",
+        header: Sequence[str] | None = None,
     ) -> "Source":
-        """A source of these lines alone, such as one section. `header` names its columns if they do not."""
+        """A source of some of the lines, such as one section. `header` names its columns if they do not."""
         part = Source(self.path, self.options, is_sample_sheet=self.is_sample_sheet, cells=self.cells)
         part.ending = ""
-        part._lines = iter(lines)
+        part._lines = self.peek() if lines is None else iter(lines)
+        part._file = self._file if lines is None else part._file
         part._separator = separator or self._separator
         part._header = header
         return part
@@ -143,16 +149,17 @@ class Source:
         if self.cells is not None:
             return self.cells
         is_ragged = is_ragged or file_ending(self.path) in WORKBOOKS
-        lines = self.lines()
+        layout = self._layout(self.lines(), header or self._header, is_ragged)
+        self._file.piece_size = _PIECE_SIZE
         return Cells(
             self.path,
             self.options,
-            self._layout(lines, header or self._header, is_ragged),
+            layout,
             columns=columns,
             text=text,
             is_ragged=is_ragged,
             is_sample_sheet=self.is_sample_sheet,
-        ).read(lines)
+        ).read(self._lines)
 
     def chosen_layer(self, layers: Sequence[str]) -> tuple[str, str]:
         """Which of a file's quantities to read, the one that `layer` names or the first, and a note."""

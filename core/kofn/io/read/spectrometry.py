@@ -6,9 +6,8 @@ from typing import ClassVar
 
 import pandas as pd
 
-from kofn.dataset.names import is_missing
 from kofn.io.read.source import Source
-from kofn.io.read.tabular import Quantity, TabularReader
+from kofn.io.read.tabular import Quantity, TabularReader, matching
 from kofn.io.table import Table
 
 _DECOY = r"(?:rev|con|cont|contam|crap|decoy)[_-].*"
@@ -49,7 +48,6 @@ class DiaNn(TabularReader):
     about: ClassVar = {"symbol": "Genes", "id": feature}
     left_out: ClassVar = {"Protein.Group": _DECOY}
     list_mark = ";"
-    is_ragged = True
 
 
 class DiaNnReport(TabularReader):
@@ -144,8 +142,8 @@ class MetaboLights(TabularReader):
     """MetaboLights' metabolite assignment file, m_*_maf.tsv, for mass spectrometry or NMR."""
 
     name = "metabolights"
-    marks = ("database_identifier",)
-    feature = "metabolite_identification"
+    marks = ("metabolite_identification", "database_identifier")
+    feature = "metabolite_identification|database_identifier|mass_to_charge|chemical_shift|retention_time"
     quantities = _intensities("abundance", columns="(.+)")
     not_samples = (
         "database.*|chemical (formula|shift)|smiles|inchi.*|metabolite identification|mass to charge|charge"
@@ -158,18 +156,16 @@ class MetaboLights(TabularReader):
         """Mass and retention time name an unknown peak, and tell the peaks of one compound apart."""
         rows = super().rows(source, cells).reindex(columns=["name", "mass", "time"], fill_value="")
         peaks = (rows["mass"] + "@" + rows["time"]).str.strip("@")
-        is_unknown = is_missing(rows["name"]) | rows["name"].str.fullmatch("unknown|unidentified", case=False)
-        names = rows["name"].mask(is_unknown, peaks)
-        return names.mask(
-            names.duplicated(keep=False) & ~is_unknown & (peaks != ""), names + " " + peaks
-        ).to_frame()
+        is_unknown = (rows["name"] == rows["mass"]) | matching(rows["name"], "unknown|unidentified")
+        is_repeated = rows["name"].duplicated(keep=False) & (peaks != "")
+        return rows["name"].mask(is_repeated, rows["name"] + " " + peaks).mask(is_unknown, peaks).to_frame()
 
 
 class MzTab(TabularReader):
     """The small molecules of an mzTab-M file, by assay."""
 
     name = "mztab-m"
-    feature = "chemical_name|database_identifier"
+    feature = "chemical_name|database_identifier|SML_ID"
     quantities = _intensities("abundance", columns=r"abundance (assay\[\d+\])")
     about: ClassVar = {"id": "SML_ID"}
     list_mark = "|"
@@ -183,9 +179,9 @@ class MzTab(TabularReader):
     def rows(self, source: Source, cells: Table) -> pd.DataFrame:
         """The number of a row names an unknown molecule, and tells the peaks of one compound apart."""
         rows = super().rows(source, cells)
-        numbers, is_unknown = "SML " + rows["id"], is_missing(rows["name"])
+        numbers = "SML " + rows["id"]
         names = rows["name"].mask(rows["name"].duplicated(keep=False), rows["name"] + " " + numbers)
-        return names.mask(is_unknown, numbers).to_frame()
+        return names.mask(rows["name"] == rows["id"], numbers).to_frame()
 
     def read(self, source: Source) -> Table:
         table = super().read(source)

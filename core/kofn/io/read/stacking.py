@@ -97,11 +97,16 @@ class Stack:
             return np.vstack([table.values for table in self.tables]), pd.DataFrame(
                 first.feature_facts, first.names
             )
-        features = pd.concat([pd.DataFrame(table.feature_facts, table.names) for table in self.tables])
-        features = features[~features.index.duplicated()]
-        parts = (pd.DataFrame(table.values, columns=table.names) for table in self.tables)
-        aligned = [part.reindex(columns=features.index, fill_value=self.reader.unlisted) for part in parts]
-        return np.vstack(aligned), features
+        places, names = pd.factorize(np.concatenate([np.array(table.names, object) for table in self.tables]))
+        starts = np.cumsum([len(table.names) for table in self.tables])[:-1]
+        parts = []
+        for table, own in zip(self.tables, np.split(places, starts), strict=True):
+            parts.append(np.full((len(table.values), len(names)), self.reader.unlisted, float))
+            parts[-1][:, own] = table.values
+        facts = pd.concat(
+            [pd.DataFrame(table.feature_facts, range(len(table.names))) for table in self.tables]
+        )
+        return np.vstack(parts), facts[~pd.Index(places).duplicated()].set_axis(names)
 
 
 def _recognised(folder: str, options: ReadOptions) -> dict[Reader, list[str]]:

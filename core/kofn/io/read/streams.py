@@ -112,10 +112,23 @@ def unpacked(path: str, *, is_text: bool = True, packing: str = "") -> Iterator[
         yield io.BufferedReader(_Limited(path, packing or Path(path).suffix.lower(), is_text, stack))
 
 
-def read_lines(path: str) -> Generator[Numbered]:
-    """Bytes that are not UTF-8 come as surrogates, for the caller to refuse or replace."""
-    with unpacked(path) as file:
-        yield from enumerate(io.TextIOWrapper(file, encoding="utf-8-sig", errors="surrogateescape"), 1)
+class TextFile:
+    """A file's numbered lines. Bytes that are not UTF-8 come as surrogates, to be refused or replaced.
+
+    Attributes:
+        piece_size: Once this is set, `lines` gives pieces of many whole lines, which is far faster.
+    """
+
+    def __init__(self, path: str) -> None:
+        self.piece_size = 0
+        self.lines = self._read(path)
+
+    def _read(self, path: str) -> Generator[Numbered]:
+        with unpacked(path) as binary:
+            file, number = io.TextIOWrapper(binary, encoding="utf-8-sig", errors="surrogateescape"), 1
+            while piece := file.read(self.piece_size) + file.readline():
+                yield number, piece
+                number += piece.count("\n")
 
 
 def file_ending(path: str) -> str:
@@ -141,7 +154,7 @@ def explaining(path: str, kind: str) -> Iterator[None]:
         yield
     except KofnError:
         raise
-    except UnicodeDecodeError as error:
+    except UnicodeError as error:
         raise InputError(
             f"{path} is not UTF-8 text. If it is a table, save it as 'CSV UTF-8'; if it is compressed, xlsx, "
             "Parquet or h5ad, its name must end accordingly."

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -126,13 +127,11 @@ class TabularReader(Reader):
 
         Override it for what a declaration cannot say. It may add to `cells.notes`.
         """
-        rows = pd.DataFrame({"name": _filled(cells, self.feature)}, dtype=object)
-        for fact, names in {**self.about, "sample": self.sample}.items():
-            if _columns(source, names):
-                rows[fact] = _filled(cells, names)
-        if self.list_mark:
-            for fact in rows.columns.intersection(["name", "symbol"]):
-                rows[fact] = mapped(rows[fact], lambda cell: cell.partition(self.list_mark)[0].strip())
+        declared = {"name": self.feature, "sample": self.sample, **self.about}
+        texts = {fact: _filled(cells, names) for fact, names in declared.items() if _columns(source, names)}
+        for fact in texts.keys() & {"name", "symbol"} if self.list_mark else ():
+            texts[fact] = mapped(texts[fact], lambda cell: cell.partition(self.list_mark)[0].strip())
+        rows = pd.DataFrame(texts, dtype=object, copy=False)
         is_marked = np.zeros(len(rows), bool)
         for names, pattern in self.left_out.items():
             for name in _columns(source, names):
@@ -141,9 +140,9 @@ class TabularReader(Reader):
             cells.notes += (
                 f"Left out {counted(is_marked.sum(), 'row')} of controls, decoys or flagged values.",
             )
-        if self.sample:
-            is_marked |= (rows["sample"] == "") | (rows["name"] == "")
-        return rows[~is_marked]
+        for fact in texts.keys() & {"name", "sample"}:
+            is_marked |= texts[fact] == ""
+        return rows[~is_marked] if is_marked.any() else rows
 
     @property
     def _required(self) -> list[str]:
@@ -185,7 +184,7 @@ class TabularReader(Reader):
         has_one_affix = len({header.replace(own, "") for header, own in zip(headers, ids, strict=True)}) == 1
         aside = [f"Set aside, as they are no samples: {few(cells.names[c] for c in skipped)}."]
         return Table.from_matrix(
-            values[rows.index].T,
+            (values if len(rows) == len(values) else values[rows.index]).T,
             ids,
             rows["name"],
             sample_facts=None if has_one_affix else {"column": headers},
@@ -234,7 +233,7 @@ def one_for_each(owners: np.ndarray, cells: np.ndarray) -> pd.Series:
 
 
 def _feature_facts(rows: pd.DataFrame) -> dict[str, Any]:
-    facts = {name: rows[name].to_numpy() for name in rows.columns.difference(["name", "sample"])}
+    facts = {name: rows[name].to_numpy() for name in rows.columns if name not in ("name", "sample")}
     genes = {name: facts.pop(name) for name in ("symbol", "ensembl") if name in facts}
     return gene_facts(genes) | facts
 
@@ -246,12 +245,15 @@ def _columns(source: Source, names: str) -> list[str]:
 
 def _filled(cells: Table, names: str) -> np.ndarray:
     """Each row's first cell in the columns "A|B" that is not missing."""
-    first, *others = (text for name in names.split("|") if (text := cells.field(name)) is not None)
-    for text in others:
-        first = np.where(is_missing(first), text, first)
-    return first
+    first, *others = (column for name in names.split("|") if (column := cells.find(name)) is not None)
+    filled = cells.text(first)
+    if others and np.any(is_missing(pd.unique(filled))):
+        for column in others:
+            filled = np.where(is_missing(filled), cells.text(column), filled)
+    return filled
 
 
+@cache
 def _pattern(text: str) -> re.Pattern[str]:
     return re.compile(re.sub(r"\\? ", "[ ._]", text), re.IGNORECASE)
 

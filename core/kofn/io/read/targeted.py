@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
+from kofn.dataset.names import spelt_one_way
 from kofn.errors import InputError
 from kofn.io.read.source import Source
 from kofn.io.read.tabular import Quantity, TabularReader
@@ -62,6 +63,7 @@ class Qpcr(TabularReader):
         is_code = (cells.values <= 0) | (cells.values > _MOST_CYCLES)  # Such as 0 or 999, for no signal.
         cells.values[is_code & is_ct] = np.nan
         rows = super().rows(source, cells)
+        spelt_one_way(pd.Series(rows["name"].unique(), name=source.path))
         n_pairs = rows["sample"].nunique() * rows["name"].nunique()
         if n_absent := n_pairs - len(rows.drop_duplicates()):
             cells.notes += (f"{counted(n_absent, 'pair')} of a sample and a target have no well here.",)
