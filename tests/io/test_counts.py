@@ -181,3 +181,33 @@ def test_intensities_on_a_floor_are_no_counts(counts):
     X, y = counts
     assert not load(X.clip(lower=100), y).normaliser.counts
     assert load(X + 1, y).normaliser.counts
+
+
+@pytest.mark.parametrize("n_samples", [4, 30])
+@pytest.mark.parametrize(
+    ("form", "kind"),
+    [
+        ("tpm", "abundances"),
+        ("fpkm", "abundances"),
+        ("less a blank", "abundances"),
+        ("scaled reads", "counts"),
+        ("logs", None),
+    ],
+)
+def test_a_whole_transcriptome_of_mostly_silent_genes(rng, n_samples, form, kind):
+    depths = rng.uniform(0.5, 2, (n_samples, 1))
+    reads = rng.poisson(depths * rng.lognormal(0, 3.2, 3000) * rng.gamma(4, 0.25, (n_samples, 3000)))
+    tpm = reads / depths / rng.lognormal(2.3, 0.5, 3000)
+    values = {
+        "tpm": tpm,
+        "fpkm": tpm * depths,
+        "less a blank": tpm + rng.normal(0, 0.5, tpm.shape),
+        "scaled reads": reads / depths,
+        "logs": np.log2(1 + tpm),
+    }[form]
+    frame = pd.DataFrame(values).add_prefix("g").assign(label=["ill", "well"] * (n_samples // 2))
+    dataset = kofn.load_dataset(frame, target="label")
+    assert dataset.feature_facts["measurement"].mode(dropna=False)[0] in (kind, kind or "as-is")
+    assert kind is None or np.isfinite(
+        dataset.normaliser.fit_transform(dataset.X).iloc[:, :50].max(axis=None)
+    )

@@ -47,3 +47,16 @@ def test_an_export_loads_with_default_options(case):
     assert any(value == pytest.approx(float(fair), rel=1e-6) for fair in case.value.split(" or "))
     kinds = dataset.feature_facts["measurement"].fillna("as-is")
     assert set(kinds) <= KINDS[case.measurement]
+
+
+def test_a_cbioportal_study_keeps_its_samples_when_few_were_sequenced():
+    dataset = kofn.load_dataset(EXPORTS / "cbioportal-study/study", target="SUBTYPE")
+    assert (dataset.X.shape, dataset.y.nunique()) == ((501, 6), 5)
+    assert "data_mutations_extended.maf" in "".join(dataset.notes)
+
+
+def test_a_clinical_file_after_the_data_is_a_sample_sheet():
+    files = [
+        EXPORTS / "cbioportal-sample-file" / name for name in ("data_mrna.txt", "data_clinical_sample.txt")
+    ]
+    assert kofn.load_dataset(files, target="SAMPLE_CLASS").X.shape == (54, 3)

@@ -22,12 +22,13 @@ from kofn.dataset.names import (
 from kofn.errors import InputError
 from kofn.io.options import ReadOptions
 from kofn.io.table import Table, has_fractions
-from kofn.matrices.frames import cut, total
+from kofn.matrices.frames import cut, stored, total
 from kofn.preprocess.detection import dip_below_zero
 from kofn.runtime.wording import counted, few, option
 
 _MOST_CLASSES = 10
-_TALLIES, _TOTAL = _DERIVED = "as tallies of reads", "as the sum of the others"
+_TALLIES = "as tallies of reads"
+_TOTAL = "as the sum of the others"
 _PREFIX = re.compile(r"([A-Za-z_]+):.")
 
 
@@ -91,7 +92,7 @@ def take_features(
     is_feature[text] = False
     aside[f"as text ({option('categorical')} makes one a feature)"] = text
     described = sorted(
-        column for reason, found in aside.items() if reason not in _DERIVED for column in found
+        column for reason, found in aside.items() if reason not in (_TALLIES, _TOTAL) for column in found
     )
 
     columns = np.flatnonzero(is_feature)
@@ -112,6 +113,9 @@ def take_features(
     notes += _notes_on_repeats(names, facts)
     facts["measurement"] = table.measurement
     values = cut(table.values, rows, columns)
+    is_from_htseq = table.samples_in == "columns" and len(aside.get(_TALLIES, ())) > 1
+    if is_from_htseq and not table.measurement and not has_fractions(stored(values)):
+        facts["measurement"] = "counts"
     is_unstated = (
         not table.measurement and options.measurement in (None, "abundances") and options.counts == "auto"
     )

@@ -103,12 +103,9 @@ def _orientation(table: Table, sheets: list[Table], options: ReadOptions) -> tup
     corner = table.names[0]
     if table.folded[0] in GENE_ANNOTATIONS and id_rank(corner) != UNNAMED_RANK:
         return ways[-1], f"{corner!r} heads a column of features"
-    if id_rank(corner) == 0 and len(table.text_columns) > 1:
-        return ways[0], f"{corner!r} heads a column of samples"
-    widest = max(ways, key=lambda way: len(way.names))
-    if id_rank(corner) == 0 or len(table.text_columns) > 1:
-        widest = ways[0]
-    return widest, f"a guess; the ids of the labels or {option('samples_in')} will settle it"
+    has_sample_columns = 0 in table.id_ranks.values() or len(table.text_columns) > 1
+    likeliest = ways[0] if has_sample_columns else max(ways, key=lambda way: len(way.names))
+    return likeliest, f"a guess; the ids of the labels or {option('samples_in')} will settle it"
 
 
 def _inspect_table(name: str, table: Table, side_reason: str, options: ReadOptions) -> InspectedTable:

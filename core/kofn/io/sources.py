@@ -12,6 +12,7 @@ import pandas as pd
 from kofn.errors import InputError
 from kofn.io.annotation import annotated
 from kofn.io.options import Paths, ReadOptions
+from kofn.io.read.cbioportal import Clinical
 from kofn.io.read.dispatch import read_source, readers
 from kofn.io.read.frames import frame_table
 from kofn.io.read.single_cell import anndata_table
@@ -71,7 +72,9 @@ def read_study(paths: Paths, options: ReadOptions, *, needs_annotation: bool = T
                 else:
                     study.add(own, table)  # It holds the place.
                     stacks[own] = Stack(reader, table)
-            elif part and table.is_sample_sheet:
+            elif (part and table.is_sample_sheet) or (
+                table.format == Clinical.name and not name and study.modalities
+            ):
                 study.sheets.append(table)
             else:
                 own = "_".join(filter(None, [name, part])) or (_stem(thing) if is_path else "data")

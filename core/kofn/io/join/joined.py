@@ -14,8 +14,8 @@ from kofn.dataset.renaming import named_like, prefixes_for
 from kofn.errors import InputError
 from kofn.io.events import usable_times
 from kofn.io.features import Block, take_categories, take_features
-from kofn.io.join.facts import sample_facts, sheet_columns
 from kofn.io.join.patients import patient_columns
+from kofn.io.join.sheets import sample_facts, sheet_columns
 from kofn.io.join.tables import Match
 from kofn.io.labels import LabelStyle, as_labels, label_style
 from kofn.io.misspellings import no_such_column

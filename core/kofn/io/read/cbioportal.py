@@ -72,6 +72,10 @@ class CBioPortal(Reader):
         if "mrna" in tables:
             mrna = tables["mrna"].oriented("columns")
             tables["mrna"] = replace(mrna, measurement=unless_logged("abundances", mrna.values[mrna.rows]))
+        if sparser := _much_sparser(tables, options):
+            del tables[sparser]
+            (kept,) = tables.values()
+            kept.notes += (f"Left out {chosen[sparser][0]}, which has under half as many samples.",)
         unread = [name for name in names if name not in (*clinical, *chosen["mrna"], *chosen["mutations"])]
         if not tables and not clinical:
             raise InputError(
@@ -84,12 +88,35 @@ class CBioPortal(Reader):
         return tables | {name: sheet.as_sample_sheet() for name, sheet in sheets.items()}
 
 
+def _much_sparser(tables: dict[str, Table], options: ReadOptions) -> str | None:
+    """The modality that would cost the study most of its samples, unless a panel or a cohort needs it."""
+    sizes = {kind: len(table.rows) for kind, table in tables.items()}
+    needed = set(getattr(options.features, "modality", ()))
+    return next(
+        (kind for kind in sizes if 2 * sizes[kind] < max(sizes.values()) and kind not in needed), None
+    )
+
+
 def _is_of(kind: str, name: str, metas: dict[str, dict[str, str]]) -> bool:
     if name not in metas:
         return bool(re.fullmatch(_KINDS[kind], name, re.IGNORECASE))
     meta = metas[name]
     is_other = meta.get("datatype") in ("TIMELINE", "DISCRETE") or "mirna" in meta.get("stable_id", "")
     return meta.get("genetic_alteration_type") == kind and not is_other
+
+
+class Clinical(Reader):
+    """cBioPortal's clinical files. After a data file, one is a sample sheet unless it is given a name."""
+
+    name = "cbioportal-clinical"
+
+    def recognises(self, source: Source) -> bool:
+        return any(
+            re.match(r'"?#(STRING|NUMBER|BOOLEAN)\W+(STRING|NUMBER|BOOLEAN)', line) for line in source.head
+        )
+
+    def read(self, source: Source) -> Table:
+        return source.table().oriented("rows")
 
 
 class Maf(Reader):

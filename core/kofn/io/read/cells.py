@@ -26,7 +26,7 @@ from kofn.runtime.wording import counted
 _BATCH_CELLS = 200_000
 _BLOCK_CHARACTERS = 2_000_000
 _MOST_BLOCK_CHARACTERS = 64_000_000
-_CHARACTERS_FOR_A_COLUMN = 8000  # Arrow takes as long to set a column up as to read a hundred of its cells.
+_CHARACTERS_FOR_A_COLUMN = 4000  # Arrow takes as long to set a column up as to read a hundred of its cells.
 
 
 class Cells:

@@ -71,6 +71,7 @@ READERS: list[type[Reader]] = [
     # By their first lines.
     *(arrays.Gct, arrays.SeriesMatrix, genotypes.Vcf, spectrometry.MzTab, targeted.NanoString),
     *(affinity.SomaScan, affinity.OlinkWide, microbiome.QiimeTable, microbiome.QiimeMetadata),
+    cbioportal.Clinical,
     # By their columns.
     *(cbioportal.Maf, arrays.Illumina, genotypes.Plink, affinity.Olink, targeted.Qpcr),
     *(spectrometry.MaxQuant, spectrometry.DiaNnReport, spectrometry.DiaNn, spectrometry.FragPipe),

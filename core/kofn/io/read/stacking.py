@@ -70,6 +70,8 @@ class Stack:
         samples = pd.concat([pd.DataFrame(table.sample_facts, table.index) for table in self.tables])
         if not self.reader.reads_one_sample:  # A sample's targets may be spread over several plates.
             values = pd.DataFrame(values, samples.index).groupby(level=0, sort=False).mean().to_numpy()
+            if len(paths) > 1:
+                samples["plate"] = np.repeat(sample_names(paths), [len(each.rows) for each in self.tables])
             samples = samples.groupby(level=0, sort=False).first()
         else:
             if "" in samples.index or samples.index.has_duplicates:
@@ -85,7 +87,7 @@ class Stack:
             path=counted(len(paths), f"{self.reader.name} file") if is_several else first.path,
             files=tuple(paths),
             measurement=first.measurement,
-            notes=(f"They are {few(paths, 2)}.", *first.notes) if is_several else first.notes,
+            notes=(f"The first is {first.path}.", *first.notes) if is_several else first.notes,
             format=first.format,
             evidence=first.evidence,
         )

@@ -66,7 +66,9 @@ class Qpcr(TabularReader):
         spelt_one_way(pd.Series(rows["name"].unique(), name=source.path))
         n_pairs = rows["sample"].nunique() * rows["name"].nunique()
         if n_absent := n_pairs - len(rows.drop_duplicates()):
-            cells.notes += (f"{counted(n_absent, 'pair')} of a sample and a target have no well here.",)
+            cells.notes += (
+                f"{counted(n_absent, 'pair')} of a sample and a target have no well in this file.",
+            )
         return rows
 
 
