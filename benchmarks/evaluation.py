@@ -1,13 +1,19 @@
-"""The figures of docs/evaluating.md: external cohorts, the cost of a default evaluation, and its intervals.
+"""The figures of docs/evaluating.md: second cohorts, shuffled labels, and the cost of a default evaluation.
 
-Run `python benchmarks/evaluation.py [cohorts] [shuffled] [cost] [coverage]`; the default is all.
+Run `python benchmarks/evaluation.py [cohorts] [pairs] [shuffled] [cost]`; the default is all.
 """
 
+import itertools
+import re
 import sys
+import tempfile
 import time
+from functools import partial
+from pathlib import Path
 
 import numpy as np
-from sklearn.metrics import balanced_accuracy_score
+import pandas as pd
+import pytest
 
 import kofn
 from instances import DATA
@@ -18,7 +24,6 @@ PAIRS = [
     ("tcga_crc_counts", "cptac_colon_rna"),
 ]
 TIMED = ["pair_er_vdx", "golub", "tcga_3tissue_rna", "tcga_brca_multiomics"]
-SIMULATIONS = 60
 
 
 def load(name):
@@ -55,22 +60,45 @@ def cost():
         )
 
 
-def coverage():
-    """How often the interval holds the accuracy that the final panel has on 5,000 fresh samples."""
-    for effect in (0.0, 0.8):
-        held = 0
-        for seed in range(SIMULATIONS):
-            rng = np.random.default_rng(seed)
-            y = (np.arange(5080) % 5 < 2).astype(int)
-            X = rng.normal(size=(5080, 25)) + effect * np.outer(y, np.arange(25) < 5)
-            result = kofn.evaluate(X[:80], y[:80], k=3, sweep=[], baselines="none", scan_work=0)
-            called = result.panel.predict(X[80:]).predicted
-            truth = balanced_accuracy_score(y[80:][called.notna()], called.dropna().astype(int))
-            held += result.validation.scores.headline.low <= truth <= result.validation.scores.headline.high
-        print(f"effect {effect}: the interval held in {held} of {SIMULATIONS} runs", flush=True)
+def four_ways(first, second, folder):
+    """The external scores, or None if all four ways ask one question. It fails where they disagree."""
+    saved = folder / "panel.json"
+    model = kofn.PanelModel().fit(first)
+    model.panel_.save(saved)
+    try:
+        evaluated = kofn.evaluate(first, external=second, sweep=[], baselines="none")
+    except kofn.InputError as question:
+        for ask in kofn.load_panel(saved).predict, model.predict, partial(kofn.validate, model.panel_):
+            with pytest.raises(kofn.InputError, match=re.escape(str(question)[:60])):
+                ask(second, calibrate=second.X)
+        return {"asked": "direction" if "qPCR" in str(question) else "one class"}
+    evaluated.panel.save(saved)
+    panel, shown = kofn.load_panel(saved), evaluated.external
+    assert kofn.validate(panel, second, calibrate=second.X).figures == shown.figures
+    calls = shown.predictions[0].predicted
+    assert panel.predict(second.X, calibrate=second.X).predicted.dropna().tolist() == calls.tolist()
+    assert pd.Series(model.predict(second.X, calibrate=second.X)).dropna().tolist() == calls.tolist()
+    return shown.figures | {"warned": any("one class" in note for note in shown.notes)}
+
+
+def pairs():
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        for study in sorted((DATA / "cohorts").iterdir()):
+            read = (kofn.load_dataset(path, target="label") for path in sorted(study.glob("*.csv.gz")))
+            for first, second in itertools.permutations(map(kofn.SelectKofN().audit, read), 2):
+                rows.append({"study": study.name, **four_ways(first, second, Path(folder))})
+    by_study = pd.DataFrame(rows).groupby("study")
+    means = by_study[["balanced_accuracy", "auc"]].mean()
+    counts = {
+        "pairs": by_study.size(),
+        "slope": by_study.calibration_slope.median(),
+        "warned": by_study.warned.sum(),
+    }
+    print(means.assign(**counts).round(3).to_string(), by_study.asked.value_counts().to_string(), sep="\n")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (cohorts, shuffled, cost, coverage)}
+    parts = {part.__name__: part for part in (cohorts, pairs, shuffled, cost)}
     for wanted in sys.argv[1:] or parts:
         parts[wanted]()

@@ -17,9 +17,9 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import StratifiedGroupKFold
 
 from instances import DATA
+from kofn.dataset.folds import make_folds
 from kofn.errors import InputError
-from kofn.evaluation.folds import make_folds
-from kofn.targets.classes import Classes
+from kofn.targets.classes.target import Classes
 
 FOLDS, DESIGNS = 5, 30
 

@@ -11,7 +11,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from instances import DATA
 from kofn import images
-from kofn.report.html import COLOURS, new_figure
+from kofn.report.html import new_figure
+from kofn.runtime.sections import COLOURS
 
 # The paper's columns in its order, then kofn's default.
 COLUMNS = {

@@ -19,7 +19,8 @@ from sklearn.svm import SVC
 
 import instances
 import kofn
-from kofn.report.html import COLOURS, new_figure
+from kofn.report.html import new_figure
+from kofn.runtime.sections import COLOURS
 
 PICTURE = Path(__file__).parents[2] / "docs" / "images" / "q4bio-fig07.png"
 PAIRS = (

@@ -12,7 +12,8 @@ import numpy as np
 
 import kofn
 from hrqaoa import from_both_tables
-from kofn.report.html import COLOURS, new_figure
+from kofn.report.html import new_figure
+from kofn.runtime.sections import COLOURS
 
 PICTURE = Path(__file__).parents[2] / "docs" / "images" / "q4bio-fig09.png"
 ROUNDS = (2, 4, 6, 10, 14, 18)

@@ -12,7 +12,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 import numpy as np
 
 from hrqaoa import Instance, from_both_tables
-from kofn.report.html import COLOURS, new_figure
+from kofn.report.html import new_figure
+from kofn.runtime.sections import COLOURS
 
 PICTURE = Path(__file__).parents[2] / "docs" / "images" / "q4bio-fig10.png"
 QUBITS = range(20, 10, -1)

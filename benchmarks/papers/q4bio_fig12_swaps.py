@@ -14,7 +14,8 @@ from kofn_qiskit_hrqaoa import compile_circuit
 
 from circuits import first_circuit, thinned_by
 from hrqaoa import RANDOM_REPEATS, from_both_tables, mean_gap
-from kofn.report.html import COLOURS, new_figure
+from kofn.report.html import new_figure
+from kofn.runtime.sections import COLOURS
 
 PICTURE = Path(__file__).parents[2] / "docs" / "images" / "q4bio-fig12.png"
 BUDGETS = (0, 1, 2, 4, 8, None)

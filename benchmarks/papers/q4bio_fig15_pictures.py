@@ -11,7 +11,8 @@ import numpy as np
 from kofn import bench
 from kofn.report.bench import in_panel, panels
 from kofn.report.bench_pictures import draw_panel
-from kofn.report.html import COLOURS, new_figure
+from kofn.report.html import new_figure
+from kofn.runtime.sections import COLOURS
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
 

@@ -15,7 +15,8 @@ from .errors import (
     PluginError as PluginError,
     SolverError as SolverError,
 )
-from .evaluation.cross_validation import evaluate as evaluate
+from .evaluation.evaluating import evaluate as evaluate
+from .evaluation.validation import validate as validate
 from .information import (
     conditional_mutual_information as conditional_mutual_information,
     discretize as discretize,
@@ -23,14 +24,19 @@ from .information import (
     interaction_information as interaction_information,
     mutual_information as mutual_information,
 )
+from .io.inspection import inspect as inspect
 from .io.loading import load_dataset as load_dataset
 from .io.read.source import Source as Source
 from .io.table import Table as Table
 from .model.centring import centred as centred, mild_penalty as mild_penalty
 from .model.constraints import Linear as Linear
-from .model.estimator import Estimator as Estimator
 from .model.hamiltonian import Hamiltonian as Hamiltonian
-from .model.objective import Candidates as Candidates, Objective as Objective, Screening as Screening
+from .model.objective import (
+    Candidates as Candidates,
+    Estimator as Estimator,
+    Objective as Objective,
+    Screening as Screening,
+)
 from .model.penalties import (
     linear_penalty as linear_penalty,
     quadratic_penalty as quadratic_penalty,
@@ -45,8 +51,9 @@ from .model.solver import Solver as Solver
 from .model.sparsifier import Sparsifier as Sparsifier
 from .model.terms import Terms as Terms, all_subsets as all_subsets
 from .objectives.build import build_problem as build_problem
-from .panel.fitting import fit_panel as fit_panel
+from .panel.model import PanelModel as PanelModel, fit_panel as fit_panel
 from .panel.panel import Panel as Panel, load_panel as load_panel
+from .panel.refitting import refit as refit
 from .plugins.hooks import hookimpl as hookimpl
 from .plugins.registry import (
     available as available,
@@ -54,7 +61,7 @@ from .plugins.registry import (
     temporary_plugin as temporary_plugin,
 )
 from .report.formula import write_formula as write_formula
-from .report.panel_page import write_report as write_report
+from .report.study import write_report as write_report
 from .runtime.cluster import use_scheduler as use_scheduler
 from .runtime.documents import (
     Document as Document,

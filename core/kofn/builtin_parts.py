@@ -3,8 +3,7 @@
 Each hook imports its own, so that asking for one kind loads no other.
 """
 
-from kofn.model.estimator import Estimator
-from kofn.model.objective import Objective
+from kofn.model.objective import Estimator, Objective
 from kofn.model.reader import Reader
 from kofn.model.solver import Solver
 from kofn.model.sparsifier import Sparsifier

@@ -53,10 +53,10 @@ def test_features_are_chosen_for_what_they_add(study, kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_panel_that_only_echoes_the_covariates_adds_nothing(study, kind):
+def test_a_panel_that_only_echoes_the_covariates_is_not_shown_to_add(study, kind):
     result = kofn.evaluate(loaded(*study(kind, effect=0)), k=2, include=["g2", "g3"], **QUICK)
     assert result.verdict.outcome == "covariates"
-    assert result.verdict.words.startswith("This panel adds nothing to 'age', 'stage'")
+    assert result.verdict.words.startswith("This panel is not shown to add to 'age', 'stage'")
 
 
 def test_the_covariates_alone_score_as_least_squares_does(study):

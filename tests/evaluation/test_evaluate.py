@@ -11,9 +11,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import kofn
-from kofn.evaluation.baselines import BASELINES, Baselines
-from kofn.panel.predictors.logistic import C
-from kofn.targets.classes import Classes
+from kofn.evaluation.baselines import Baselines, baselines_for
+from kofn.targets.classes.logistic import C
+from kofn.targets.classes.target import Classes
 from reference import entropy, information
 
 QUICK = {"k": 3, "folds": 3, "baselines": "none", "sweep": []}
@@ -23,12 +23,17 @@ def chances(evaluation):
     return evaluation.validation.predictions[0].probabilities
 
 
+def unscaled_scores(evaluation):
+    return evaluation.validation.predictions[0].margins[:, 0] / evaluation.panel.predictor.slope
+
+
 def test_it_equals_a_scikit_learn_pipeline_on_the_same_folds(cohort):
     X, y = cohort(effect=0.8)
     result = kofn.evaluate(X, y, **QUICK | {"sweep": [2, 5]})
     classifier = LogisticRegression(C=C, class_weight="balanced", tol=1e-10)
     pipeline = make_pipeline(kofn.SelectKofN(3), StandardScaler(), classifier)
     expected = cross_val_predict(pipeline, X, y, cv=PredefinedSplit(result.folds[0]), method="predict_proba")
+    expected **= result.panel.predictor.slope
     expected *= y.value_counts().sort_index().to_numpy()
     expected /= expected.sum(axis=1, keepdims=True)
     assert chances(result).to_numpy() == pytest.approx(expected, abs=1e-5)
@@ -44,12 +49,9 @@ def test_nothing_is_fitted_on_a_held_out_sample(counts, saved):
     spoilt = dataset.X.copy()
     spoilt.iloc[changed] = spoilt.iloc[changed].to_numpy()[::-1] + 50
     after = kofn.evaluate(replace(dataset, X=spoilt), **QUICK)
-    assert chances(after).iloc[others].equals(chances(before).iloc[others])
-    assert (
-        not chances(after)
-        .drop(X.index[[changed, *others]])
-        .equals(chances(before).drop(X.index[[changed, *others]]))
-    )
+    is_same = np.isclose(unscaled_scores(after), unscaled_scores(before), rtol=1e-12)
+    assert is_same[others].all()
+    assert not np.delete(is_same, [changed, *others]).any()
     assert sorted(before.panel.features) == ["g0", "g1", "g2"]
 
 
@@ -91,7 +93,7 @@ def test_baselines_sweep_stability_and_null(cohort):
     X["twin"] = X.g0 * 2
     result = kofn.evaluate(X, y, k=3, folds=3, sweep=[1, 6, 12], include=["g0"], permutations=9)
     baselines = result.validation.baselines
-    assert tuple(baselines) == BASELINES[Classes]
+    assert tuple(baselines) == baselines_for(Classes.of(y))
     for scores in baselines.values():
         lead = scores.lead["balanced_accuracy"].value
         assert lead == pytest.approx(result.balanced_accuracy - scores.headline.value)
@@ -143,17 +145,17 @@ def test_a_continuous_target_gets_r2(cohort, rng, tmp_path):
     X, _ = cohort(effect=0)
     y = X.g1 - X.g7 + rng.normal(0, 0.3, len(X))
     other, _ = cohort(effect=0, seed=1)
-    result = kofn.evaluate(X, y, k=2, folds=3, sweep=[1], external=(other * 3, other.g1 - other.g7))
+    result = kofn.evaluate(X, y, k=2, folds=3, sweep=[1], external=(other * 9, other.g1 - other.g7))
     assert (sorted(result.panel.features), result.balanced_accuracy) == (["g1", "g7"], None)
     assert min(result.r2, result.cross_validation.scores.headline.value) > 0.9
     kofn.write_report(result, tmp_path / "report.html")
     assert "Measured against predicted" in (tmp_path / "report.html").read_text()
 
 
-def test_an_interaction_points_to_the_svc(rng):
-    X = rng.integers(0, 2, (200, 6))
-    validation = kofn.evaluate(X, X[:, 1] ^ X[:, 4], **QUICK | {"k": 2}).validation
-    assert validation.classifiers["svc"].headline.value == 1
+def test_a_curved_boundary_points_to_the_svc(rng):
+    X = rng.normal(size=(200, 2))
+    validation = kofn.evaluate(X, np.hypot(*X.T) > 1.2, **QUICK | {"k": 2}).validation
+    assert validation.classifiers["svc"].headline.value > 0.9
     assert "classifier='svc'" in " ".join(validation.notes)
 
 
@@ -177,7 +179,7 @@ def test_an_external_cohort_with_another_scale_other_genes_and_another_mix(cohor
     assert sorted(result.panel.features) == ["g1", "g2", "g4", "g5"]
     assert result.balanced_accuracy == result.external.scores.headline.value > 0.93
     notes = " ".join(result.external.notes)
-    for words in ("10 of the 12 features", "4 external samples", "aligned", "No label"):
+    for words in ("10 of the 12 features", "leave out 4 samples", "aligned", "No label"):
         assert words in notes
     relabelled = kofn.evaluate(
         X, y, external=(other, labels.iloc[[*range(4), *range(299, 3, -1)]]), **QUICK | {"k": 4}

@@ -3,8 +3,9 @@ import pytest
 from sklearn.model_selection import StratifiedGroupKFold
 
 import kofn
-from kofn.evaluation.folds import make_folds, permutation
-from kofn.targets.classes import Classes
+from kofn.dataset.folds import make_folds
+from kofn.evaluation.permutations import permutation
+from kofn.targets.classes.target import Classes
 
 
 def imbalance(numbers, classes):

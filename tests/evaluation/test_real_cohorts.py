@@ -7,8 +7,8 @@ import pytest
 import kofn
 from instances import DATA
 from kofn.dataset.dataset import group_numbers
-from kofn.evaluation.folds import make_folds
-from kofn.targets.classes import Classes
+from kofn.dataset.folds import make_folds
+from kofn.targets.classes.target import Classes
 from reference import needs_data
 
 pytestmark = needs_data

@@ -73,7 +73,7 @@ def test_select_reports_modalities_and_reserved_places(cli, rng, saved, tmp_path
         each.name for each in kofn.load_panel(tmp_path / "p.json").stored.selection.features if each.reserved
     }
     assert reserved == {"dna:m0", "dna:m1", "dna:m2"}
-    assert texts.count("reserved") == 3
+    assert sum(text.endswith("(reserved)") for text in texts) == 3
     assert result["notes"]
     assert all(note in " ".join(texts) for note in result["notes"])
     assert [texts[texts.index(name) :][1:3] for name in ("dna", "rna")] == [["8", "3"], ["14", "7"]]

@@ -7,13 +7,18 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from kofn.evaluation.metrics import scorer_for
-from kofn.evaluation.metrics.classes import reliability
 from kofn.evaluation.pairs import pair_information
-from kofn.panel.model import Model
-from kofn.panel.predictors.logistic import C, fit_logistic
-from kofn.targets.classes import Classes
+from kofn.matrices.encoding import Encoding
+from kofn.panel.regression import Regression
+from kofn.targets.classes.logistic import C, fit_logistic
+from kofn.targets.classes.scorer import reliability
+from kofn.targets.classes.target import Classes
 from kofn.targets.continuous import Continuous
+from kofn.targets.kinds import scorer_for
+
+
+def run_of(chances):
+    return np.column_stack([chances, chances.argmax(axis=1)])
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
@@ -22,7 +27,7 @@ def test_scores_are_scikit_learns(rng, n_classes):
     chances = rng.integers(1, 4, (200, n_classes)) + np.eye(n_classes)[truth]  # Small numbers give ties.
     chances /= chances.sum(axis=1, keepdims=True)
     called = chances.argmax(axis=1)
-    scores = scorer_for(Classes(truth, list(range(n_classes))), None, 5, 0).scores([chances])
+    scores = scorer_for(Classes(truth, list(range(n_classes))), None, 5, 0).scores([run_of(chances)])
     assert {name: each.value for name, each in scores.metrics.items()} == pytest.approx(
         {
             "balanced_accuracy": metrics.balanced_accuracy_score(truth, called),
@@ -47,20 +52,22 @@ def test_r2_is_scikit_learns(rng):
 def test_intervals_of_a_fixed_classifier_cover_its_accuracy(rng):
     truth = np.repeat([0, 1], [15, 45])
     scorer = scorer_for(Classes(truth, ["a", "b"]), None, None, 0)
-    found = [scorer.headline([np.eye(2)[truth ^ (rng.random(60) > 0.85)]]) for _ in range(300)]
+    found = [scorer.headline([run_of(np.eye(2)[truth ^ (rng.random(60) > 0.85)])]) for _ in range(300)]
     assert 0.93 <= np.mean([each.low <= 0.85 <= each.high for each in found]) < 1
 
 
 def test_a_perfect_small_class_is_not_certain():
     truth = np.repeat([0, 1], [8, 80])
-    recall = scorer_for(Classes(truth, ["a", "b"]), None, None, 0).scores([np.eye(2)[truth]]).recall["a"]
+    recall = (
+        scorer_for(Classes(truth, ["a", "b"]), None, None, 0).scores([run_of(np.eye(2)[truth])]).recall["a"]
+    )
     assert (recall.low, recall.high) == pytest.approx((0.67, 1), abs=0.01)  # Wilson's, for 8 of 8.
 
 
 def test_errors_that_come_by_site_widen_the_interval():
     sites = np.arange(400) // 40
     labels = Classes(np.arange(400) % 2, ["a", "b"])
-    run = np.eye(2)[labels.values ^ (sites < 2)]
+    run = run_of(np.eye(2)[labels.values ^ (sites < 2)])
     alone, grouped = (scorer_for(labels, groups, None, 0).headline([run]) for groups in (None, sites))
     assert grouped.high - grouped.low > 4 * (alone.high - alone.low)
 
@@ -68,7 +75,7 @@ def test_errors_that_come_by_site_widen_the_interval():
 def test_a_paired_lead_is_seen_where_the_intervals_overlap():
     truth = np.arange(200) % 2
     scorer = scorer_for(Classes(truth, ["a", "b"]), None, None, 0)
-    better, worse = ([np.eye(2)[truth ^ (np.arange(200) < errors)]] for errors in (60, 70))
+    better, worse = ([run_of(np.eye(2)[truth ^ (np.arange(200) < errors)])] for errors in (60, 70))
     scores = scorer.scores(worse, scorer.draws(better))
     assert scores.headline.high > scorer.headline(better).low
     assert (
@@ -88,8 +95,8 @@ def test_a_paired_lead_is_seen_where_the_intervals_overlap():
 )
 def test_classifiers_are_scikit_learns_one_versus_rest(cohort, kind, peer):
     (X, y), (new, _) = cohort(classes=list("abc"), effect=1), cohort(seed=1)
-    model = Model.fit(X, Classes.of(y), kind)
-    logs = np.log(model.predict(model.encoding.numbers(new))) / (2 if kind == "svc" else 1)
+    model = Regression.fit(*Encoding.fit(X), Classes.of(y), kind)
+    logs = model.margins(new.to_numpy()) / (2 if kind == "svc" else 1)
     margins = make_pipeline(StandardScaler(), OneVsRestClassifier(peer)).fit(X, y).decision_function(new)
     assert logs - logs[:, :1] == pytest.approx(margins - margins[:, :1], abs=2e-3)
 
@@ -106,9 +113,9 @@ def test_newton_copes_with_a_rare_class_that_an_outlier_separates(rng):
 def test_the_regressor_is_ridge(cohort):
     X, _ = cohort()
     y = X.pop("g0")
-    model = Model.fit(X, Continuous.of(y), "logistic")
+    model = Regression.fit(*Encoding.fit(X), Continuous.of(y), "logistic")
     expected = make_pipeline(StandardScaler(), Ridge(X.shape[1])).fit(X, y).predict(X)
-    assert model.predict(model.encoding.numbers(X))[:, 0] == pytest.approx(expected)
+    assert model.margins(X.to_numpy())[:, 0] == pytest.approx(expected)
 
 
 def test_true_probabilities_lie_on_the_diagonal_whatever_the_mix(rng):

@@ -11,7 +11,7 @@ from kofn.objectives.predictive import model
 from kofn.objectives.predictive.expansion import expand_about
 from kofn.objectives.predictive.greedy import GreedyPanel
 from kofn.objectives.predictive.model import TableModel
-from kofn.targets.survival import follow_ups
+from kofn.targets.survival.target import follow_ups
 
 
 def noise(rng, n_samples=200, n_features=600, n_classes=2):

@@ -26,7 +26,8 @@ def test_a_screening_cohort_is_aligned_only_where_its_scale_differs(logs, change
     result = external(*first, (change(X), y))
     assert said in " ".join(result.external.notes)
     unaligned = external(*first, (X, y), align=False)
-    assert result.balanced_accuracy == pytest.approx(unaligned.balanced_accuracy, abs=0.02)
+    calls = [each.external.predictions[0].predicted for each in (result, unaligned)]
+    assert (calls[0] == calls[1]).mean() > 0.97
 
 
 def test_an_older_cohort_is_not_made_younger(logs, rng):
@@ -44,7 +45,9 @@ def test_an_external_cohort_of_ct_values_is_asked_about(logs):
     with pytest.raises(kofn.InputError, match="external_measurement='ct'"):
         external(*first, (35 - X, y))
     assert external(*first, (35 - X, y), external_measurement="ct").balanced_accuracy > 0.8
-    assert external(*first, (X + 20, y)).balanced_accuracy > 0.8
+    assert (
+        external(*first, (X + 20, y)).balanced_accuracy > 0.8
+    )  # The features' levels rise with the first's.
 
 
 def test_a_second_cohort_is_preprocessed_as_the_first_where_that_suits_it(logs, load):

@@ -8,16 +8,16 @@ from lifelines.statistics import logrank_test
 from lifelines.utils import concordance_index
 from scipy import sparse
 
-from kofn.evaluation.cox_baselines import PENALTY_SHARES, cox_lasso_path, univariate_cox
-from kofn.evaluation.folds import make_folds
-from kofn.evaluation.kaplan_meier import at_risk, kaplan_meier
-from kofn.evaluation.metrics import scorer_for
-from kofn.panel.encoding import Encoding
-from kofn.panel.predictors.cox import FIT, GROUP, RISK, Cox
-from kofn.panel.predictors.hazard_ratios import effects_of
-from kofn.panel.predictors.partial_likelihood import fit_cox
+from kofn.dataset.folds import make_folds
+from kofn.matrices.encoding import Encoding
+from kofn.targets.kinds import scorer_for
 from kofn.targets.reading import as_target
-from kofn.targets.survival import Survival
+from kofn.targets.survival.baselines import PENALTY_SHARES, cox_lasso_path, univariate_cox
+from kofn.targets.survival.hazard_ratios import effects_of
+from kofn.targets.survival.kaplan_meier import at_risk, kaplan_meier
+from kofn.targets.survival.predictor import FIT, GROUP, RISK, Cox
+from kofn.targets.survival.risk_sets import fit_cox
+from kofn.targets.survival.target import Survival
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_chances_of_survival_are_lifelines(study):
     X, target = study[0], untied(study[1])
     model = Cox.fit("cox", X.to_numpy(), target).at_times(target.time[:5])
     expected = oracle(X, target, 40).predict_survival_function(X, target.time[:5]).T.to_numpy()
-    assert model.predict(X.to_numpy())[:, FIT + 1 :] == pytest.approx(expected, abs=1e-5)
+    assert model.outputs(model.margins(X.to_numpy()))[:, FIT + 1 :] == pytest.approx(expected, abs=1e-5)
 
 
 def effects(X, target, groups=None):
@@ -146,23 +146,18 @@ def test_folds_that_leave_few_pairs_give_a_wide_interval():
     assert found.low < 0.5
 
 
-def test_each_fit_marks_its_own_scores(study):
-    X, target = study
-    halves = np.arange(len(X)).reshape(2, -1)
-    marks = [
-        Cox.fit("cox", X.to_numpy()[rows], target.take(rows)).predict(X.to_numpy())[:, FIT] for rows in halves
-    ]
-    assert len(set(marks[0])) == len(set(marks[1])) == 1
-    assert marks[0][0] != marks[1][0]
+def fitted_outputs(inputs, target):
+    model = Cox.fit("cox", inputs, target)
+    return model.outputs(model.margins(inputs))
 
 
 def test_risk_groups_are_thirds_and_keep_tied_scores_together(study):
     X, target = study
-    predicted = Cox.fit("cox", X.to_numpy(), target).predict(X.to_numpy())
+    predicted = fitted_outputs(X.to_numpy(), target)
     assert predicted[np.argsort(predicted[:, RISK]), GROUP].tolist() == [0] * 50 + [1] * 50 + [2] * 50
     for share in 0.1, 0.9:
         marks = (X[["RISK"]] > X["RISK"].quantile(share)).to_numpy(float)
-        groups = Cox.fit("cox", marks, target).predict(marks)[:, GROUP]
+        groups = fitted_outputs(marks, target)[:, GROUP]
         assert groups[marks[:, 0] == 0].max() < groups[marks[:, 0] == 1].min()
 
 
@@ -194,7 +189,7 @@ def test_univariate_cox_of_a_mark_is_the_log_rank_test(study, form):
         logrank_test(target.time[m], target.time[~m], target.event[m], target.event[~m]).test_statistic
         for m in marks.T
     ]
-    found = univariate_cox(form(np.column_stack([marks, np.ones(len(marks))])), target.risk_sets)
+    (found,) = univariate_cox(form(np.column_stack([marks, np.ones(len(marks))])), target)
     assert found**2 == pytest.approx([*expected, 0])
 
 
@@ -203,7 +198,9 @@ def test_the_cox_lasso_meets_its_optimality_conditions(make_study, form):
     X, y = make_study(n=60, width=150)
     inputs, risk_sets = np.column_stack([X - 8, X["RISK"] - 8]), as_target(y, 60).risk_sets
     strongest = abs(risk_sets.residuals(np.zeros(60)) @ inputs).max()
-    for share, point in zip(PENALTY_SHARES[:40], cox_lasso_path(form(inputs), risk_sets), strict=False):
+    for share, point in zip(
+        PENALTY_SHARES[:40], cox_lasso_path(form(inputs), as_target(y, 60)), strict=False
+    ):
         pull = risk_sets.residuals(inputs @ point) @ inputs / (share * strongest)
         assert abs(pull).max() < 1.002
         assert pull[point != 0] == pytest.approx(np.sign(point[point != 0]), abs=0.002)
@@ -212,5 +209,5 @@ def test_the_cox_lasso_meets_its_optimality_conditions(make_study, form):
 
 def test_folds_share_out_even_a_few_events():
     target = Survival(np.arange(1.0, 101), np.arange(100) % 10 == 0)
-    for held_out in make_folds(target, None, 5, 3, 0).held_out():
-        assert target.event[held_out].sum() == 2
+    for fold in make_folds(target, None, 5, 3, 0).each():
+        assert target.event[fold.tested].sum() == 2

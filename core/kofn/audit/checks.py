@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from threadpoolctl import threadpool_limits
 
 from kofn.audit.counters import find_counters
 from kofn.audit.evidence import Evidence
@@ -18,6 +17,7 @@ from kofn.audit.restated_labels import find_restated_labels
 from kofn.dataset.dataset import Dataset, group_numbers
 from kofn.dataset.finding import Finding
 from kofn.errors import InputError
+from kofn.matrices.blocks import one_blas_thread
 from kofn.targets.target import Target
 
 Check = Callable[[Evidence], Iterable[Finding]]
@@ -40,7 +40,7 @@ def audited(dataset: Dataset, target: Target, included: Sequence[int], excluded:
     # A group for each sample is the user's word that they are independent.
     are_independent = dataset.groups is not None and dataset.groups.is_unique
     findings = []
-    with threadpool_limits(1, "blas"):  # Its sums depend on the thread count.
+    with one_blas_thread():
         for check in FEATURE_CHECKS if are_independent else FEATURE_CHECKS + SAMPLE_CHECKS:
             for finding in check(evidence):
                 if finding.is_question:

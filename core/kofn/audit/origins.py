@@ -16,9 +16,9 @@ from scipy import sparse, special
 from scipy.linalg import orth
 
 from kofn.audit.evidence import Evidence, residuals
-from kofn.audit.likeness import features_compared
 from kofn.audit.outcomes import is_outcome
 from kofn.audit.restated_labels import are_bands
+from kofn.audit.similarity import features_compared
 from kofn.dataset.dataset import group_numbers
 from kofn.dataset.finding import Finding
 from kofn.matrices.blocks import map_blocks

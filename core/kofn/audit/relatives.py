@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from kofn.audit.evidence import Evidence, residuals
-from kofn.audit.likeness import MOST_SAMPLES, features_compared, profiles, related_sets
+from kofn.audit.similarity import MOST_SAMPLES, features_compared, has_twin, profiles, related_sets
 from kofn.dataset.finding import Finding
 from kofn.matrices.columns import Columns
 from kofn.matrices.frames import distinct_counts
@@ -51,8 +51,8 @@ def seen_in_training(first: pd.DataFrame, second: pd.DataFrame) -> np.ndarray:
     compared = features_compared(len(first) + len(second), first.shape[1])
     ours, theirs = (Columns(X).read(compared) for X in (first, second))
     numbers = _equal_rows(np.hstack([ours, theirs]))
-    _merge_related(numbers, np.hstack([profiles(ours), profiles(theirs)]))
-    return np.isin(numbers[len(first) :], numbers[: len(first)])
+    is_equal = np.isin(numbers[len(first) :], numbers[: len(first)])
+    return is_equal | has_twin(np.hstack([profiles(ours), profiles(theirs)]), len(first))
 
 
 def _merge_related(numbers: np.ndarray, scores: np.ndarray) -> None:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from kofn.cli.data_options import DataOptions
-from kofn.cli.fit_options import FitOptions, Scheduler, check_suffix
+from kofn.cli.fit_options import FitOptions, Mixed, PredictionsFile, Scheduler, check_suffix, write_tested
 from kofn.cli.measurement import stated_kinds
-from kofn.cli.output import AsJson, audited, note, note_target, show
+from kofn.cli.output import AsJson, audited, note, note_target, show_sections
 from kofn.cli.search_options import PanelOptions, RunOptions
 from kofn.errors import InputError
 
@@ -56,6 +56,7 @@ class ExternalOptions:
         list[str] | None, Option(metavar="KIND", help="As --measurement, for that cohort.")
     ] = None
     align: Annotated[bool, Option(help="Carry it onto the first cohort's scale, without its labels.")] = True
+    mixed: Mixed = False
 
     @property
     def files(self) -> list[Path]:
@@ -83,40 +84,31 @@ def evaluate(
     how: ValidationOptions,
     second: ExternalOptions,
     fit: FitOptions,
-    predictions: Annotated[
-        Path | None, Option(metavar="FILE", help="Write each tested sample's prediction as CSV.")
-    ] = None,
+    predictions: PredictionsFile = None,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Test how well a panel predicts on samples that it never saw, beside other selectors."""
     import kofn
-    from kofn.report.evaluation import evaluation_json, evaluation_text
-    from kofn.report.predictions import write_validation
-    from kofn.runtime.cluster import use_scheduler
-    from kofn.runtime.threads import use_threads
+    from kofn.report.study import Study
 
     fit.check([*source.files, *second.files], predictions)
     check_suffix(predictions, "csv")
     selector = panel.selector(run)
     protocol: dict[str, Any] = vars(how) | {"sweep": how.sizes()}
-    with use_threads(run.jobs), use_scheduler(scheduler):
+    with kofn.use_threads(run.jobs), kofn.use_scheduler(scheduler):
         evaluation = kofn.evaluate(
             audited(source.load(panel.bins), selector),
             selector=selector,
             external=second.load(source),
             align=second.align,
+            mixed=second.mixed,
             **fit.model,
-            **fit.aim,
             **protocol,
         )
-    if predictions:
-        write_validation(evaluation.validation, predictions)
-        note(f"Wrote {predictions}.")
-    fit.write(evaluation.panel, evaluation, evaluation.verdict)
+    write_tested(evaluation.validation, predictions)
+    study = Study.of(evaluation)
+    sections = study.sections()
+    fit.write(evaluation.panel, sections, study.title)
     note_target(evaluation.selection.target)
-    show(
-        evaluation_text(evaluation),
-        evaluation_json(evaluation),
-        as_json,
-    )
+    show_sections(sections, as_json)

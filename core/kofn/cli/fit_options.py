@@ -10,10 +10,10 @@ from typer import Option
 from kofn.cli.output import note
 from kofn.errors import InputError
 from kofn.runtime.files import check_output
+from kofn.runtime.sections import Section
 
 if TYPE_CHECKING:
-    from kofn.evaluation.results import Evaluation
-    from kofn.evaluation.verdict import Verdict
+    from kofn.evaluation.validation import Validation
     from kofn.panel.panel import Panel
 
 Scheduler = Annotated[
@@ -25,6 +25,13 @@ Prevalence = Annotated[
     Option(help="The share of positives for which probabilities hold.", show_default="as in training"),
 ]
 
+Positive = Annotated[str | None, Option(metavar="CLASS", help="The class that the panel is a test for.")]
+Mixed = Annotated[bool, Option("--mixed", help="The reference cohort is known to hold all the classes.")]
+PredictionsFile = Annotated[
+    Path | None, Option(metavar="FILE", help="Write each tested sample's prediction as CSV.")
+]
+ReportFile = Annotated[Path | None, Option(metavar="FILE", help="Write one self-contained HTML page.")]
+
 _OTHER_FORMATS = {".xlsx", ".xls", ".parquet", ".pdf", ".docx", ".png", ".gz", ".zip"}
 
 
@@ -34,47 +41,68 @@ def check_suffix(output: Path | None, written: str) -> None:
         raise InputError(f"{output} would hold {written.upper()}. Give it a name that ends in .{written}.")
 
 
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Refuse, before any work, outputs that would write over an input or over each other."""
+    inputs, named = list(inputs), set()
+    for output in filter(None, outputs):
+        check_output(output, inputs)
+        if output.resolve() in named:
+            raise InputError(f"Two outputs are both called {output}. Give each its own file.")
+        named.add(output.resolve())
+
+
+def write_tested(validation: "Validation", path: Path | None) -> None:
+    if path:
+        from kofn.report.predictions import write_validation
+
+        write_validation(validation, path)
+        note(f"Wrote {path}.")
+
+
+def write_page(sections: list[Section], title: str, path: Path | None) -> None:
+    if path:
+        from kofn.report.html import repeat_command, write_sections
+
+        write_sections(sections, title, path, repeat_command())
+        note(f"Wrote {path}.")
+
+
 @dataclass
 class FitOptions:
-    classifier: Annotated[str, Option(metavar="logistic|svc", help="What predicts from the panel.")] = (
-        "logistic"
-    )
-    positive: Annotated[
-        str | None, Option(metavar="CLASS", help="The class that the panel is a test for.")
+    classifier: Annotated[
+        str | None,
+        Option(metavar="logistic|svc", help="What predicts from the panel.", show_default="logistic"),
     ] = None
+    positive: Positive = None
     specificity: Annotated[float | None, Option(help="Set the cut-off for this, from held-out samples.")] = (
         None
     )
     sensitivity: Annotated[float | None, Option(help="The same, for this.")] = None
     prevalence: Prevalence = None
     save: Annotated[Path | None, Option(metavar="FILE", help="Write the panel for `kofn predict`.")] = None
-    report: Annotated[Path | None, Option(metavar="FILE", help="Write one self-contained HTML page.")] = None
+    report: ReportFile = None
     formula: Annotated[
         Path | None, Option(metavar="FILE", help="Write an xlsx workbook that scores one sample.")
     ] = None
 
     @property
     def model(self) -> dict[str, Any]:
-        """The keywords of `fit_panel`."""
-        return {"classifier": self.classifier, "positive": self.positive, "prevalence": self.prevalence}
+        """The keywords of `PanelModel` that were given."""
+        names = ("classifier", "positive", "prevalence", "specificity", "sensitivity")
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
     @property
-    def aim(self) -> dict[str, Any]:
-        """The keywords of `evaluate` that set a cut-off."""
-        return {"specificity": self.specificity, "sensitivity": self.sensitivity}
+    def outputs(self) -> list[Path]:
+        return [path for path in (self.save, self.report, self.formula) if path]
 
     def check(self, inputs: Iterable[Path | None], *more_outputs: Path | None) -> None:
-        outputs, inputs = [*filter(None, (self.save, self.report, self.formula, *more_outputs))], list(inputs)
-        for place, output in enumerate(outputs):
-            check_output(output, inputs)
-            if output.resolve() in map(Path.resolve, outputs[:place]):
-                raise InputError(f"Two outputs are both called {output}. Give each its own file.")
+        check_outputs([*self.outputs, *more_outputs], inputs)
         check_suffix(self.save, "json")
         check_suffix(self.report, "html")
         if self.formula and self.formula.suffix.lower() != ".xlsx":
             raise InputError(f"{self.formula} would be a workbook. Give it a name that ends in .xlsx.")
 
-    def write(self, panel: "Panel", evaluation: "Evaluation | None", verdict: "Verdict | None") -> None:
+    def write(self, panel: "Panel", sections: list[Section], title: str) -> None:
         if self.save:
             panel.save(self.save)
             note(f"Wrote {self.save}.")
@@ -83,9 +111,4 @@ class FitOptions:
 
             write_formula(panel, self.formula)
             note(f"Wrote {self.formula}.")
-        if self.report:
-            from kofn.report.html import repeat_command
-            from kofn.report.panel_page import write_panel_page
-
-            write_panel_page(panel, evaluation, verdict, self.report, repeat_command())
-            note(f"Wrote {self.report}.")
+        write_page(sections, title, self.report)

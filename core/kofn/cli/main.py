@@ -12,13 +12,16 @@ from kofn.cli.build import build
 from kofn.cli.estimate import estimate
 from kofn.cli.evaluate import evaluate
 from kofn.cli.flags import as_flag
+from kofn.cli.inspect import inspect
 from kofn.cli.option_groups import with_option_groups
 from kofn.cli.output import note
 from kofn.cli.pixels import pixels
 from kofn.cli.plugins import plugins
 from kofn.cli.predict import predict
+from kofn.cli.refit import refit
 from kofn.cli.select import select
 from kofn.cli.solve import solve
+from kofn.cli.validate import validate
 from kofn.errors import KofnError
 from kofn.runtime.progress import show_progress
 from kofn.runtime.wording import options_spelt_by
@@ -30,6 +33,9 @@ COMMANDS: list[Callable[..., None]] = [
     select,
     evaluate,
     predict,
+    validate,
+    refit,
+    inspect,
     pixels,
     build,
     solve,

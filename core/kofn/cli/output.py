@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from kofn.report.text import printable
+from kofn.report.text import as_data, as_text
+from kofn.runtime.sections import Section
+from kofn.runtime.wording import printable
 
 if TYPE_CHECKING:
     from kofn.dataset.dataset import Dataset
@@ -35,6 +37,10 @@ def note_target(target: "Target | None") -> None:
 
 def show(text: str, data: dict[str, Any], as_json: bool) -> None:
     print(_strict_json(data) if as_json else printable(text))
+
+
+def show_sections(sections: list[Section], as_json: bool) -> None:
+    show(as_text(sections), as_data(sections), as_json)
 
 
 def _strict_json(data: dict[str, Any]) -> str:

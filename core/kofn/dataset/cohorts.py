@@ -12,10 +12,10 @@ from kofn.dataset.memory import by_sample
 from kofn.dataset.names import spelt_one_way
 from kofn.errors import InputError
 from kofn.runtime.wording import few
-from kofn.targets.survival import holds_follow_ups
+from kofn.targets.survival.target import holds_follow_ups
 
 if TYPE_CHECKING:
-    from kofn.preprocess.cohorts import CohortNormaliser
+    from kofn.preprocess.cohort_normaliser import CohortNormaliser
 
 _MOST_NUMBERED_CLASSES = 10
 
@@ -65,14 +65,24 @@ def one_cohort(dataset: Dataset, name: str) -> Dataset:
     return replace(own, cohorts=None, normaliser=normaliser, cohort_normalisers={})
 
 
+def kinds_of_cohort(samples: Dataset) -> dict[str, str]:
+    """The Ct values among one cohort's features. They are the one kind that its values cannot show."""
+    assert samples.cohorts is not None
+    normaliser = samples.cohort_normalisers.get(str(samples.cohorts.iloc[0]), samples.normaliser)
+    assays = normaliser.assays if normaliser else ()
+    in_cycles = (name for assay in assays if assay.kind == "ct" for name in assay.features)
+    return {name: "ct" for name in in_cycles if name in samples.X.columns}
+
+
 def cohort_normaliser(dataset: Dataset, references: int, barred: Sequence[str]) -> "CohortNormaliser":
     """The unfitted preprocessing that brings every cohort to the scale of the largest."""
-    from kofn.preprocess.cohorts import CohortNormaliser  # scikit-learn takes a second to import.
+    from kofn.preprocess.cohort_normaliser import CohortNormaliser  # scikit-learn takes a second to import.
 
     assert dataset.cohorts is not None
-    names = (
-        dataset.cohorts.map(str).value_counts(sort=False).sort_values(ascending=False, kind="stable").index
-    )
+    sizes = dataset.cohorts.map(str).value_counts()
+    names = sorted(
+        sizes.index, key=lambda name: (-sizes[name], name)
+    )  # The order of the files must not matter.
     own = {name: dataset.cohort_normalisers.get(name, dataset.normaliser) for name in names}
     if references:
         own[names[0]] = normaliser_with_references(one_cohort(dataset, names[0]), references, barred)

@@ -100,6 +100,10 @@ class Dataset:
         title = f"A dataset of {counted(len(self.X), 'sample')} and {counted(self.X.shape[1], 'feature')}"
         return summary_html(title, [*self.notes, *(finding.message for finding in self.findings or ())])
 
+    def without_features(self) -> Self:
+        """All that is known of the samples but their values, which is quick to cut."""
+        return replace(self, X=self.X.iloc[:, :0])
+
     def take(self, rows: np.ndarray) -> Self:
         """The samples at these positions."""
         by_sample = {name: getattr(self, name) for name in _BY_SAMPLE}

@@ -9,6 +9,7 @@ import pandas as pd
 
 from kofn.dataset.assays import Measurement, modalities_in, settle_kinds
 from kofn.dataset.dataset import Dataset
+from kofn.dataset.renaming import named_like
 from kofn.errors import InputError
 from kofn.matrices.frames import to_matrix, total
 from kofn.preprocess.coverage import screen_coverage
@@ -85,8 +86,39 @@ def with_measurements(
     if genes or assays or corrects_batches:
         size_factors = "auto" if counts == "no" else counts
         normaliser = _normaliser(genes, size_factors=size_factors, min_coverage=min_coverage, assays=assays)
-    facts = dataset.feature_facts.assign(measurement=kinds)
+    facts = dataset.feature_facts
+    stated = _stated(facts)
+    if measurement is not None:
+        stated = kinds
+    facts = facts.assign(measurement=kinds, stated_measurement=stated)
     return replace(dataset, feature_facts=facts, normaliser=normaliser, notes=tuple(notes))
+
+
+def stated_kinds(facts: pd.DataFrame | None, features: Sequence[str]) -> dict[str, str]:
+    """The kinds that a format or the user stated for these features, as against those that were inferred."""
+    if facts is None:
+        return {}
+    return _stated(facts).reindex(features).dropna().to_dict()
+
+
+def _stated(facts: pd.DataFrame) -> pd.Series:
+    """Until the kinds are settled, `measurement` holds only what the format states."""
+    for column in ("stated_measurement", "measurement"):
+        if column in facts:
+            return facts[column]
+    return pd.Series(None, facts.index, object)
+
+
+def named_as(wanted: pd.DataFrame, dataset: Dataset) -> tuple[Dataset, list[str]]:
+    """`dataset` with its features under the `wanted` names, and notes on what that took."""
+    X, facts, notes = named_like(wanted, dataset.X, dataset.feature_facts)
+    if X is dataset.X:
+        return dataset, notes
+    named = replace(dataset, X=X, feature_facts=facts)
+    if dataset.normaliser is not None:  # It knows the columns by their old names.
+        normaliser = with_measurements(named, min_coverage=0, is_second_cohort=True).normaliser
+        named = replace(named, normaliser=normaliser)
+    return named, notes
 
 
 def normaliser_with_references(dataset: Dataset, count: int, barred: Sequence[str]) -> "Normaliser":

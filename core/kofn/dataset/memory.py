@@ -12,7 +12,7 @@ from kofn.dataset.sample_ids import aligned
 from kofn.errors import InputError
 from kofn.matrices.columns import Columns
 from kofn.matrices.frames import to_frame
-from kofn.targets.survival import from_records
+from kofn.targets.survival.target import from_records
 
 
 def as_frame(X: Any) -> pd.DataFrame:

@@ -1,5 +1,10 @@
-from .cross_validation import evaluate as evaluate
-from .diagnostics import Diagnostics as Diagnostics
-from .results import Evaluation as Evaluation, Predictions as Predictions
-from .scores import Estimate as Estimate, Scores as Scores
+from .evaluating import evaluate as evaluate
+from .results import (
+    Diagnostics as Diagnostics,
+    Estimate as Estimate,
+    Evaluation as Evaluation,
+    Predictions as Predictions,
+    Scores as Scores,
+)
+from .validation import Validation as Validation, validate as validate
 from .verdict import Verdict as Verdict

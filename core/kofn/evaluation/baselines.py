@@ -4,49 +4,41 @@ import functools
 import itertools
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from scipy import sparse, stats
-from sklearn.base import clone
-from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Lasso
 
 from kofn.errors import InputError
-from kofn.evaluation.cox_baselines import cox_lasso_path, univariate_cox
 from kofn.information.binned import BinnedInformation
 from kofn.information.filters import Criteria, Criterion, greedy
-from kofn.panel.encoding import Encoding
+from kofn.matrices.encoding import Encoding
+from kofn.panel.training import chosen_by, is_selector
 from kofn.runtime.threads import thread_count
 from kofn.selection.search import PanelSearch
-from kofn.targets.classes import Classes
-from kofn.targets.continuous import Continuous
-from kofn.targets.risk_sets import RiskSets
-from kofn.targets.survival import Survival
+from kofn.targets.classes.target import Classes
+from kofn.targets.kinds import KINDS
 from kofn.targets.target import Target
 
-# The name of one of its target's `BASELINES`, or a scikit-learn selector.
+# The name of one of `baselines_for` its target, or a scikit-learn selector.
 Baseline = Any
 
 KOFN = "kofn"
 ALL_FEATURES = "all-features"
-_UNCENSORED = ("mutual-information", "extra-trees", "mifs-nd", "mrmr", "jmi", "lasso")
-_CENSORED = ("univariate-cox", "lasso-cox")
-SWEPT = ("random", *_UNCENSORED, *_CENSORED)
-BASELINES: dict[type[Target], tuple[str, ...]] = {
-    Classes: (ALL_FEATURES, "random", *_UNCENSORED),
-    Continuous: (ALL_FEATURES, "random", *_UNCENSORED),
-    Survival: (ALL_FEATURES, "random", *_CENSORED),
-}
-
+_GENERAL = ("mutual-information", "extra-trees", "mifs-nd", "mrmr", "jmi", "lasso")
 _RANDOM_PANELS = 5
 _LASSO_PENALTIES = np.geomspace(0.95, 0.005, 40)
 
 
+def baselines_for(target: Target) -> tuple[str, ...]:
+    return (ALL_FEATURES, "random", *(KINDS[target.kind].baselines or _GENERAL))
+
+
 def checked_baselines(given: Any, target: Target) -> dict[str, Baseline]:
     """From "all", "none", names with commas between them, {title: selector}, or a list of those."""
-    known = BASELINES[type(target)]
+    known = baselines_for(target)
     names: list[str] = []
     selectors: dict[str, Baseline] = {}
     for entry in given if isinstance(given, list | tuple | set) else [given]:
@@ -64,7 +56,7 @@ def checked_baselines(given: Any, target: Target) -> dict[str, Baseline]:
     for title, selector in selectors.items():
         if not isinstance(title, str) or title == KOFN or title in named:
             raise InputError(f"The baseline {title!r} needs a title of its own, as text.")
-        if selector not in known and not (hasattr(selector, "fit") and hasattr(selector, "get_support")):
+        if selector not in known and not is_selector(selector):
             raise InputError(
                 f"The baseline {title!r} must be a scikit-learn selector, with fit and get_support, or one "
                 f"of {', '.join(known)}; got {selector!r}."
@@ -76,19 +68,26 @@ class Baselines:
     """Every baseline's choices on one training set, as column numbers."""
 
     def __init__(self, search: PanelSearch, target: Target, seed: int) -> None:
-        self._X, self._table, self._target, self._seed = search.X, search.table, target, seed
-        self._included, self._free = search.included, search.free
+        self._search = search
+        self._X = search.X
+        self._table = search.table
+        self._target = target
+        self._seed = seed
+        self._included = search.included
+        self._free = search.free
         self._usable = np.flatnonzero(search.table.usable)
 
     def panels(self, baseline: Baseline, sizes: Sequence[int], k: int) -> dict[int, list[list[int]]]:
         """{size: the baseline's panels}. "random" has several, and one with its own size stands at `k`."""
         if not isinstance(baseline, str):
-            return {k: [self._selected_by(baseline)]}
+            return {k: [chosen_by(baseline, self._search)]}
         if baseline == ALL_FEATURES:
             return {k: [self._usable.tolist()]}
-        paths = {"lasso": self._lasso_path, "lasso-cox": self._cox_lasso_path}
-        if baseline in paths:
-            return self._along(paths[baseline](), sizes)
+        if baseline == "lasso":
+            return self._along(self._lasso_path(), sizes)
+        if path := KINDS[self._target.kind].baselines.get(baseline):
+            weights = (self._by_feature(abs(point)) for point in path(self._inputs, self._target))
+            return self._along(weights, sizes)
         rankings = [self._greedy(criterion, max(sizes)) for criterion in self._criteria_of(baseline)]
         return {size: [ranking[:size] for ranking in rankings] for size in sizes}
 
@@ -97,25 +96,16 @@ class Baselines:
             draws = np.random.default_rng(self._seed).random((_RANDOM_PANELS, self._X.shape[1]))
             return [_fixed(drawn) for drawn in draws]
         if name == "extra-trees":
+            from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor  # Slow to import.
+
             forest = ExtraTreesClassifier if isinstance(self._target, Classes) else ExtraTreesRegressor
             fitted = forest(max_features="sqrt", random_state=self._seed, n_jobs=thread_count()).fit(
                 self._inputs, self._target.values
             )
             return [_fixed(self._by_feature(fitted.feature_importances_))]
-        if name == "univariate-cox":
-            return [_fixed(self._by_feature(univariate_cox(self._inputs, self._risk_sets) ** 2))]
         criteria = self._criteria
         named = {"mifs-nd": self._mifs_nd, "mrmr": criteria.mrmr, "jmi": criteria.jmi}
         return [named.get(name, criteria.relevance)]
-
-    def _selected_by(self, selector: Any) -> list[int]:
-        """A scikit-learn selector gets the preprocessed values, with gaps filled and categories as 0/1."""
-        encoding, values = self._encoded
-        fitted = clone(selector).fit(encoding.filled(values), self._target.outcomes)
-        chosen = np.union1d(self._owners[fitted.get_support()], self._included).astype(int).tolist()
-        if not chosen:
-            raise InputError(f"The baseline {selector!r} chose no feature in one of the training sets.")
-        return chosen
 
     @functools.cached_property
     def _criteria(self) -> Criteria:
@@ -190,13 +180,6 @@ class Baselines:
                     fit.alpha = share * penalty
                     fit.fit(inputs, target)
             yield self._by_feature(np.max([abs(fit.coef_) for fit in fits], axis=0))
-
-    def _cox_lasso_path(self) -> Iterator[np.ndarray]:
-        return (self._by_feature(abs(point)) for point in cox_lasso_path(self._inputs, self._risk_sets))
-
-    @property
-    def _risk_sets(self) -> RiskSets:
-        return cast(Survival, self._target).risk_sets
 
 
 def _fixed(scores: np.ndarray) -> Criterion:

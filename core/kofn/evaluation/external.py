@@ -1,33 +1,29 @@
-"""A second cohort: the features and classes that it shares with the first, and its scores."""
+"""A second cohort: the features that it shares with the first, and its scores."""
 
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from kofn.audit.relatives import seen_in_training
-from kofn.dataset.dataset import Dataset, group_numbers
+from kofn.dataset.assays import Measurement
+from kofn.dataset.dataset import Dataset
 from kofn.dataset.feature_names import locate
-from kofn.dataset.measurements import with_measurements
-from kofn.dataset.renaming import named_like
+from kofn.dataset.measurements import named_as, with_measurements
+from kofn.dataset.memory import as_dataset
 from kofn.errors import InputError
 from kofn.evaluation.baselines import ALL_FEATURES
-from kofn.evaluation.metrics import scorer_for
-from kofn.evaluation.results import Validation, validation_of
-from kofn.evaluation.subsets import sites_of
-from kofn.evaluation.transfer import Transfer, refuse_inverted_ct
-from kofn.evaluation.trials import Plan, compare, contenders
+from kofn.evaluation.trials import Plan, rival_margins
+from kofn.evaluation.validation import Validation, validate_predictions
+from kofn.harmonise.transfer import FEWEST_REFERENCE_SAMPLES
 from kofn.matrices.frames import distinct_counts
-from kofn.panel.alignment import FEWEST_REFERENCE_SAMPLES
-from kofn.panel.model import Model
+from kofn.panel.model import PanelModel
 from kofn.panel.panel import Panel
-from kofn.panel.predictors.predictor import ModelKind
-from kofn.panel.profile import Profile
-from kofn.panel.scale_check import check_scale
+from kofn.panel.training import Training
 from kofn.preprocess.kinds import WITH_DETECTION_LIMIT
-from kofn.runtime.wording import counted, few, option
-from kofn.selection.selector import SelectKofN
-from kofn.targets.target import Target
+from kofn.runtime.wording import counted, few, option, options_renamed
+from kofn.targets.predictor import Predictions, Predictor
 
 # Aligning every feature makes both cohorts dense.
 _MOST_ALIGNED_CELLS = 50_000_000
@@ -37,70 +33,141 @@ _TELLING_VALUES = 5
 
 @dataclass(frozen=True)
 class Cohort:
-    """A second cohort in the first one's names. `target` is that of the samples in `scored`."""
+    """A second cohort, under the first one's names.
+
+    Attributes:
+        shared: The features that both measure.
+        is_new: Which of its samples the first cohort does not have.
+        align, mixed: As for `evaluate`.
+    """
 
     dataset: Dataset
     shared: list[str]
-    scored: np.ndarray
-    target: Target
+    is_new: np.ndarray
     align: bool
+    mixed: bool
     notes: tuple[str, ...]
 
+    @classmethod
+    def matched(
+        cls, first: Dataset, external: Any, measurement: Measurement, align: bool, mixed: bool
+    ) -> Self:
+        second, notes = named_as(first.feature_facts, _as_cohort(external, measurement))
+        is_seen = _seen_in_first(first, second)
+        if is_seen.any():
+            fault = f"the first cohort has too, by their values: {few(second.X.index[is_seen])}"
+            if is_seen.all():
+                raise InputError(
+                    f"The external cohort has only samples that {fault}. Give an independent cohort."
+                )
+            notes.append(f"Left out {counted(is_seen.sum(), 'external sample')} that {fault}.")
+        if align and len(second.X) < FEWEST_REFERENCE_SAMPLES:
+            raise InputError(
+                f"Aligning the external cohort takes {FEWEST_REFERENCE_SAMPLES} samples, and it has "
+                f"{len(second.X)}. If it is on the first cohort's scale, give {option('align', False)}."
+            )
+        shared = _shared_features(first, second.X)
+        measured = f"The external cohort measures {len(shared):,} of the {first.X.shape[1]:,} features"
+        if len(shared) < first.X.shape[1]:
+            measured += ", and every panel is chosen among those"
+        return cls(second, shared, ~is_seen, align, mixed, (*notes, f"{measured}."))
 
-def match_cohort(first: Dataset, target: Target, second: Dataset, align: bool) -> Cohort:
-    second, renamed = _named_like(first, second)
-    second, repeated = _without_training_samples(first, second)
-    notes = [*renamed, *repeated]
-    if align and len(second.X) < FEWEST_REFERENCE_SAMPLES:
-        raise InputError(
-            f"Aligning the external cohort takes {FEWEST_REFERENCE_SAMPLES} samples, and it has "
-            f"{len(second.X)}. If it is on the first cohort's scale already, give {option('align', False)}."
+    def restricted(self, model: PanelModel, first: Dataset) -> PanelModel:
+        """`model` with the features that this cohort lacks excluded."""
+        selector, names = model.unfitted_selector(), first.X.columns
+        if len(self.shared) == len(names):
+            return model
+        lost = names[locate(first.feature_facts, selector.include, "include")].difference(self.shared)
+        if len(lost):
+            raise InputError(f"include names {few(lost)}, which the external cohort does not measure.")
+        if len(self.shared) < selector.k:
+            raise InputError(f"Cannot choose k = {selector.k} of the {len(self.shared)} shared features.")
+        excluded = locate(first.feature_facts, selector.exclude, "exclude")
+        lacking = np.flatnonzero(~names.isin(self.shared))
+        return model.with_params(exclude=np.union1d(excluded, lacking).astype(int).tolist())
+
+    def noted_in(self, training: Training) -> Training:
+        """With a word in its selection on the features that it was restricted to."""
+        if len(self.shared) == training.dataset.X.shape[1]:
+            return training
+        scope = f"Chosen among the {len(self.shared):,} features that both cohorts measure."
+        return replace(
+            training, selection=replace(training.selection, notes=(*training.selection.notes, scope))
         )
-    X, gaps = second.X, np.asarray(second.X.isna().sum())
+
+
+def validate_on(cohort: Cohort, panel: Panel, predictors: dict[Any, Predictor], plan: Plan) -> Validation:
+    """Score the cohort with the panel, as `predict` would, and with its rivals under their `predictors`."""
+    second, notes = cohort.dataset, list(cohort.notes)
+    options: dict[str, Any] = {"calibrate": second, "mixed": cohort.mixed} if cohort.align else {}
+    with options_renamed(measurement="external_measurement"):
+        predictions = panel.predict(second, **options) if cohort.align else _unaligned(panel, second)
+    plan = replace(plan, sweep={})
+    n_cells = (len(second.X) + panel.stored.input.n_samples) * len(cohort.shared)
+    if ALL_FEATURES in plan.baselines and n_cells > _MOST_ALIGNED_CELLS:
+        plan = replace(
+            plan, baselines={name: one for name, one in plan.baselines.items() if name != ALL_FEATURES}
+        )
+        notes.append(f"{ALL_FEATURES} is left out: the cohorts have over {_MOST_ALIGNED_CELLS:,} cells.")
+    slope = panel.predictor.slope
+    rivals = {
+        key: [predictors[key].outputs(slope * margins) for margins in runs]
+        for key, runs in rival_margins(panel, second, options, plan, plan.seed).items()
+    }
+    validation = validate_predictions(
+        panel, second, predictions, "in the external cohort", plan, rivals, cohort.is_new
+    )
+    return replace(validation, notes=(*notes, *validation.notes))
+
+
+def _unaligned(panel: Panel, second: Dataset) -> Predictions:
+    note = "It was not aligned: its values were taken to be on the first cohort's scale."
+    try:
+        predictions = panel.predict(second)
+    except InputError as refusal:
+        predictions = panel.predict(second, check=False)
+        note += f" Predicting would refuse them: {refusal}"
+    return replace(predictions, notes=(note, *predictions.notes))
+
+
+def _as_cohort(external: Any, measurement: Measurement) -> Dataset:
+    if not isinstance(external, Dataset):
+        if not isinstance(external, tuple | list) or len(external) != 2:
+            raise InputError(f"external must be a Dataset or a pair (X, y); got a {type(external).__name__}.")
+        external = as_dataset(*external)
+    if external.cohorts is not None:
+        raise InputError("external holds several cohorts, each on its own scale. Give one at a time.")
+    if measurement is None:
+        return external
+    return with_measurements(external, measurement=measurement, is_second_cohort=True)
+
+
+def _shared_features(first: Dataset, X: pd.DataFrame) -> list[str]:
+    """Those of which `X` has most values, or any where an empty cell means undetected."""
+    missing = np.asarray(X.isna().sum())
     kinds = first.feature_facts.reindex(index=X.columns, columns=["measurement"])["measurement"]
-    is_measured = np.where(kinds.isin(WITH_DETECTION_LIMIT), gaps < len(X), 2 * gaps <= len(X))
+    is_measured = np.where(kinds.isin(WITH_DETECTION_LIMIT), missing < len(X), 2 * missing <= len(X))
     shared = first.X.columns[first.X.columns.isin(X.columns[is_measured])].tolist()
     if not shared:
         raise InputError(
             f"The cohorts share no feature. The first has {few(first.X.columns)}; the external one has "
             f"{few(X.columns)}. Give them the same kind of names."
         )
-    notes += [
-        f"The external cohort measures {len(shared):,} of the {first.X.shape[1]:,} features"
-        + (", and every panel is chosen among those." if len(shared) < first.X.shape[1] else ".")
-    ]
-    scored, known, unshared = target.in_cohort(second.y)
-    return Cohort(second, shared, scored, known, align, (*notes, *unshared))
+    return shared
 
 
-def _named_like(first: Dataset, second: Dataset) -> tuple[Dataset, list[str]]:
-    X, facts, notes = named_like(first.feature_facts, second.X, second.feature_facts)
-    if X is second.X:
-        return second, notes
-    named = replace(second, X=X, feature_facts=facts)
-    if second.normaliser is not None:  # It knows the columns by their old names.
-        normaliser = with_measurements(named, min_coverage=0, is_second_cohort=True).normaliser
-        named = replace(named, normaliser=normaliser)
-    return named, notes
-
-
-def _without_training_samples(first: Dataset, second: Dataset) -> tuple[Dataset, list[str]]:
+def _seen_in_first(first: Dataset, second: Dataset) -> np.ndarray:
+    """Which samples of `second` repeat one of `first`, under any id and on any scale."""
     numeric = (set(X.select_dtypes("number").columns) for X in (first.X, second.X))
-    if not (names := sorted(set.intersection(*numeric))):
-        return second, []
-    is_seen = seen_in_training(*(_rising(cohort, names) for cohort in (first, second)))
-    is_seen |= second.X.index.isin(_same_ids_and_values(first.X, second.X, names))
-    if not is_seen.any():
-        return second, []
-    fault = f"the first cohort has too, by their values: {few(second.X.index[is_seen])}"
-    if is_seen.all():
-        raise InputError(f"The external cohort has only samples that {fault}. Give an independent cohort.")
-    note = f"Left out {counted(is_seen.sum(), 'external sample')} that {fault}."
-    return second.take(np.flatnonzero(~is_seen)), [note]
+    names = sorted(set.intersection(*numeric))
+    if not names:
+        return np.zeros(len(second.X), bool)
+    is_alike = seen_in_training(_rising(first, names), _rising(second, names))
+    return is_alike | second.X.index.isin(_same_ids_and_values(first.X, second.X, names))
 
 
 def _rising(cohort: Dataset, names: list[str]) -> pd.DataFrame:
-    """These columns, turned round if they are Ct values."""
+    """These columns, negated if they are Ct values."""
     kinds = cohort.feature_facts.reindex(index=names, columns=["measurement"])["measurement"]
     return -cohort.X[names] if (kinds == "ct").mean() > 0.5 else cohort.X[names]
 
@@ -116,67 +183,3 @@ def _same_ids_and_values(first: pd.DataFrame, second: pd.DataFrame, names: list[
     # A few mutations, or a row of zeros, can be alike by chance.
     is_telling = distinct_counts(ours, axis=1) > _TELLING_VALUES
     return ids[is_same & (is_telling | is_same.all())]
-
-
-def restricted(selector: SelectKofN, first: Dataset, cohort: Cohort) -> SelectKofN:
-    """`selector` with the features that the second cohort lacks excluded."""
-    names = first.X.columns
-    included = names[locate(first.feature_facts, selector.include, "include")]
-    if len(lost := included.difference(cohort.shared)):
-        raise InputError(f"include names {few(lost)}, which the external cohort does not measure.")
-    if len(cohort.shared) < selector.k:
-        raise InputError(f"Cannot choose k = {selector.k} of the {len(cohort.shared)} shared features.")
-    excluded = {
-        *locate(first.feature_facts, selector.exclude, "exclude"),
-        *np.flatnonzero(~names.isin(cohort.shared)),
-    }
-    return selector.with_params(exclude=sorted(map(int, excluded)))
-
-
-def validate_on(cohort: Cohort, first: Dataset, target: Target, panel: Panel, plan: Plan) -> Validation:
-    """Train on all of the first cohort, and test on the second."""
-    selector = plan.selector.with_params()
-    search = selector.search(first)
-    second, notes, transfer = cohort.dataset, [*cohort.notes], None
-    if cohort.align:
-        refuse_inverted_ct(
-            selector, search.X[panel.features], target, second.take(cohort.scored), cohort.target
-        )
-        training = search.X.loc[:, search.X.columns.isin(cohort.shared)]
-        transfer = Transfer.fit(selector, training, target, second, panel.features)
-    X = transfer.X if transfer else selector.preprocess(second)
-    if ALL_FEATURES in plan.baselines and (len(X) + len(search.X)) * len(cohort.shared) > _MOST_ALIGNED_CELLS:
-        plan = replace(
-            plan, baselines={name: one for name, one in plan.baselines.items() if name != ALL_FEATURES}
-        )
-        notes.append(f"{ALL_FEATURES} is left out: the cohorts have over {_MOST_ALIGNED_CELLS:,} cells.")
-
-    covariates = None
-    if known := panel.stored.covariates:
-        covariates = known.found_in("The external samples", second.covariates, second.sample_facts, second.X)
-        notes += [f"It has {each}; those count as gaps." for each in known.unknown_in(covariates)]
-
-    def fitted(features: list[str], kind: ModelKind) -> tuple[Model, Profile]:
-        model = Model.fit(search.X[features], target, kind, first)
-        return model, Profile.fit(model.encoding.numbers(search.X), target, model.encoding.fill)
-
-    def outputs_of(features: list[str], kind: ModelKind) -> np.ndarray:
-        model, profile = fitted(features, kind)
-        inputs = transfer.inputs(model, profile) if transfer and features else model.encoding.numbers(X)
-        return model.predict(inputs, covariates)[cohort.scored]
-
-    model, profile = fitted(panel.features, plan.kind)
-    unaligned = "It was not aligned: its values were taken to be on the first cohort's scale."
-    notes += transfer.account(model, profile) if transfer else [unaligned]
-    is_as_it_came = transfer is not None and transfer.drift is not None and transfer.drift.is_none
-    if not is_as_it_came and (cause := check_scale(model.encoding.numbers(X), profile, model.encoding).cause):
-        notes.append(
-            f"As given, it is on another scale: {cause}. Predicting would need {option('calibrate')}."
-        )
-    seed, groups = plan.seed, cohort.dataset.groups
-    outputs = compare(contenders(search, target, {selector.k: panel.features}, plan, seed), plan, outputs_of)
-    units = group_numbers(None if groups is None else groups.iloc[cohort.scored])
-    scorer = scorer_for(cohort.target, units if units is not None and units.any() else None, None, seed)
-    sites = sites_of(replace(second, X=X.iloc[:, :0]).take(cohort.scored), cohort.target, None, seed)
-    validation = validation_of(outputs, scorer, panel, X.index[cohort.scored], plan, notes, sites)
-    return replace(validation, account=cohort.dataset.notes)

@@ -46,7 +46,8 @@ def measure_stability(
     counts = Counter(dict.fromkeys(selection.names, 0))
     counts.update(name for panel in panels for name in panel)
     frequency = {name: count / len(panels) for name, count in counts.most_common()}
-    k, index = len(selection.names), None
+    k = sum(map(len, panels)) / len(panels)
+    index = None
     if k < n:
         variance = sum(share * (1 - share) for share in frequency.values()) * len(panels) / (len(panels) - 1)
         index = 1 - variance / (k * (1 - k / n))

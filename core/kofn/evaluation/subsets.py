@@ -9,8 +9,8 @@ import pandas as pd
 from kofn.dataset.dataset import Dataset, group_numbers
 from kofn.dataset.names import ORIGINS, fold
 from kofn.errors import InputError
-from kofn.evaluation.metrics import SCORERS, scorer_for
-from kofn.evaluation.scores import Estimate, Scorer, Scores
+from kofn.targets.kinds import KINDS, scorer_for
+from kofn.targets.scorer import Estimate, Scorer, Scores
 from kofn.targets.target import Target
 
 _FEWEST_IN_SITE = 20
@@ -76,8 +76,8 @@ class MeanOverCohorts(Scorer):
         return self.pooled._estimate(name, drawn)
 
 
-def scorer_of(tested: Dataset, target: Target, folds: int, seed: int) -> Scorer:
-    """For the scored samples of a cross-validation."""
+def scorer_of(tested: Dataset, target: Target, folds: int | None, seed: int) -> Scorer:
+    """`folds` is None unless the samples were held out in cross-validation."""
     pooled = scorer_for(target, _units(tested.groups), folds, seed)
     if tested.cohorts is None:
         return pooled
@@ -128,7 +128,7 @@ def _subsets(
 ) -> dict[str, Subset]:
     found = {}
     for number, (name, rows) in enumerate(_members(levels).items(), 1):
-        if len(rows) >= fewest and SCORERS[type(target)].can_score(own := target.take(rows)):
+        if len(rows) >= fewest and KINDS[target.kind].scorer.can_score(own := target.take(rows)):
             units = _units(None if tested.groups is None else tested.groups.iloc[rows])
             found[str(name)] = Subset(rows, scorer_for(own, units, folds, seed + number))
     return found

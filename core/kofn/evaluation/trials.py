@@ -1,174 +1,164 @@
-"""One training set against one test set: every fitted step, for kofn and for each baseline."""
+"""One training set against one test set: kofn's panel, and the panels that it is compared with."""
 
 import functools
-import itertools
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from kofn.dataset.dataset import Dataset
+from kofn.dataset.folds import Fold, Folds
+from kofn.dataset.measurements import stated_kinds
 from kofn.evaluation.baselines import KOFN, Baseline, Baselines
-from kofn.evaluation.cohorts import as_predict_would
-from kofn.evaluation.folds import Folds
-from kofn.evaluation.sizes import options_in_fold
-from kofn.panel.encoding import LEAST_SPARSE_WIDTH, Encoding
-from kofn.panel.fitting import panel_from
-from kofn.panel.model import Model
-from kofn.panel.predictors.predictor import ModelKind
-from kofn.runtime.cluster import map_tasks
-from kofn.selection.search import PanelSearch
-from kofn.selection.selector import SelectKofN
+from kofn.matrices.blocks import one_blas_thread
+from kofn.matrices.encoding import LEAST_SPARSE_WIDTH, Encoding
+from kofn.panel.covariates import covariates_to_score
+from kofn.panel.fitting import training_scale
+from kofn.panel.model import PanelModel, fit_fold, scoring_options
+from kofn.panel.panel import Panel
+from kofn.panel.regression import Regression
+from kofn.panel.training import Training
+from kofn.preprocess.applying import normalised
+from kofn.targets.predictor import ModelKind
 from kofn.targets.target import Target
 
 OTHER_CLASSIFIER = "other classifier"
 COVARIATES_ALONE = "covariates alone"
 
-# {(method, k): the outputs on the test samples, for each of the method's panels}
-Outputs = dict[tuple[str, int], list[np.ndarray]]
-# {(method, k): the method's panels}
-Contenders = dict[tuple[str, int], list[list[str]]]
+# {(method, k): an array over the tested samples, for each of the method's panels}
+Runs = dict[tuple[str, int], list[np.ndarray]]
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What each trial does. `sizes` holds the selector's k and the rest of the sweep."""
+    """What a panel of `k` features is compared with.
 
-    selector: SelectKofN
-    seed: int
-    sizes: tuple[int, ...]
-    kind: ModelKind
-    other_kind: ModelKind | None
-    baselines: dict[str, Baseline]
-
-
-@dataclass(frozen=True)
-class Fold:
-    """With `shuffle`, each sample takes the label and the covariates of that row.
-
-    The samples that are `barred` are neither tested nor learnt from.
+    Attributes:
+        sweep: {another size: the selector's options that choose a panel of it}.
+        other_kind: The other model that the panel's features are tried with.
     """
 
-    number: int
-    held_out: np.ndarray
-    shuffle: np.ndarray | None = None
-    barred: np.ndarray | None = None
+    k: int
+    seed: int
+    sweep: dict[int, dict[str, Any]] = field(default_factory=dict)
+    other_kind: ModelKind | None = None
+    baselines: dict[str, Baseline] = field(default_factory=dict)
+
+    @property
+    def sizes(self) -> list[int]:
+        return sorted([self.k, *self.sweep])
 
 
-def each_fold(folds: Folds, shuffle: np.ndarray | None = None) -> list[Fold]:
-    masks = itertools.zip_longest(folds.held_out(), folds.barred)
-    return [Fold(number, held_out, shuffle, barred) for number, (held_out, barred) in enumerate(masks)]
-
-
-@dataclass(frozen=True)
-class Trial:
+class Trial(NamedTuple):
     chosen: list[str]
-    outputs: Outputs
+    margins: Runs
 
 
-def contenders(
-    search: PanelSearch, target: Target, panels: dict[int, list[str]], plan: Plan, seed: int
-) -> Contenders:
-    """kofn's `panels`, and those that the baselines choose on the same samples."""
-    k, names = plan.selector.k, search.X.columns.to_numpy()
-    found = {(KOFN, size): [panel] for size, panel in panels.items()}
-    if plan.other_kind:
-        found[OTHER_CLASSIFIER, k] = [panels[k]]
-    if search.table.covariates is not None:
-        found[COVARIATES_ALONE, k] = [[]]
-    baselines = Baselines(search, target, seed)
-    with threadpool_limits(1):  # Sums in BLAS depend on its threads.
-        for title, baseline in plan.baselines.items():
-            for size, choices in baselines.panels(baseline, list(panels), k).items():
-                found[title, size] = [names[columns].tolist() for columns in choices]
-    return found
+class _Rival(NamedTuple):
+    features: tuple[str, ...]
+    kind: ModelKind
+    interactions: tuple[tuple[str, ...], ...] = ()
 
 
-def compare(panels: Contenders, plan: Plan, test: Callable[[list[str], ModelKind], np.ndarray]) -> Outputs:
-    """Put every panel to `test`, which fits a model to its sorted features and gives its outputs."""
-    tested = functools.cache(lambda features, kind: test(list(features), kind))  # Small panels often agree.
-    outputs: Outputs = {}
-    with threadpool_limits(1):
-        for (title, size), choices in panels.items():
-            kind = plan.other_kind if title == OTHER_CLASSIFIER else plan.kind
-            outputs[title, size] = [tested(tuple(sorted(features)), kind) for features in choices]
-    return outputs
+def run_fold(model: PanelModel, dataset: Dataset, target: Target, plan: Plan, fold: Fold) -> Trial:
+    """A fold's result depends on its arguments alone, so it can run on a cluster."""
+    panel, tested, own = fit_fold(model, dataset, fold)
+    seed = (plan.seed + 1 + fold.number) % 2**32
+    margins = {(KOFN, plan.k): [own], **rival_margins(panel, tested, scoring_options(tested), plan, seed)}
+    laid_out = functools.partial(panel.predictor.margins_for, target=target)
+    return Trial(panel.features, {key: list(map(laid_out, runs)) for key, runs in margins.items()})
 
 
-def _run_fold(dataset: Dataset, target: Target, plan: Plan, fold: Fold) -> Trial:
-    if fold.shuffle is not None:
-        dataset, target = shuffled_labels(dataset, fold.shuffle), target.take(fold.shuffle)
-    is_unseen = fold.held_out if fold.barred is None else fold.held_out | fold.barred
-    train, test = np.flatnonzero(~is_unseen), np.flatnonzero(fold.held_out)
-    selector = plan.selector.with_params(target_type=target.kind)  # A subset might be read another way.
-    training, tested = dataset.take(train), dataset.take(test)
-    search = selector.search(training)
-    selections = {
-        size: search.with_params(**options_in_fold(selector, size)).run(list_copies=False)
-        for size in sorted(plan.sizes, reverse=True)
-    }
-    panels, known = {size: selection.names for size, selection in selections.items()}, target.take(train)
-    chosen = contenders(search, known, panels, plan, (plan.seed + 1 + fold.number) % 2**32)
-    if dataset.cohorts is None:
-        test_panel = _test_as_measured(search.X, known, training, selector.preprocess(tested), tested, chosen)
-        return Trial(panels[selector.k], compare(chosen, plan, test_panel))
-    selector.selection_ = replace(selections[selector.k], target=known)
-    panel = panel_from(replace(training, files=()), selector, plan.kind, None, None)
-    values_for = as_predict_would(panel, search.X, tested)
-
-    def test_calibrated(features: list[str], kind: ModelKind) -> np.ndarray:
-        model = Model.fit(search.X[features], known, kind, training)
-        return model.predict(values_for(model), tested.covariates)
-
-    return Trial(panels[selector.k], compare(chosen, plan, test_calibrated))
-
-
-def _test_as_measured(
-    X: pd.DataFrame,
-    target: Target,
-    training: Dataset,
-    unseen: pd.DataFrame,
-    tested: Dataset,
-    panels: Contenders,
-) -> Callable[[list[str], ModelKind], np.ndarray]:
-    """The small panels' features are encoded once, as pandas takes longer to cut one out than a fit takes."""
-    small = [panel for choices in panels.values() for panel in choices if len(panel) < LEAST_SPARSE_WIDTH]
-    shared, values = Encoding.fit(X[sorted(set().union(*small))])
-    unseen_values = shared.numbers(unseen)
-
-    def test(features: list[str], kind: ModelKind) -> np.ndarray:
-        if len(features) >= LEAST_SPARSE_WIDTH:
-            model = Model.fit(X[features], target, kind, training, may_be_sparse=True)
-            return model.predict(model.encoding.numbers(unseen, may_be_sparse=True), tested.covariates)
-        encoding, columns = shared.narrowed(features)
-        model = Model.fit_encoded(encoding, values[:, columns], target, kind, training)
-        return model.predict(unseen_values[:, columns], tested.covariates)
-
-    return test
-
-
-def shuffled_labels(dataset: Dataset, rows: np.ndarray) -> Dataset:
-    """The covariates go with the labels, so that the null keeps what they predict."""
-    y, covariates = (
-        None if part is None else part.iloc[rows].set_axis(part.index)
-        for part in (dataset.y, dataset.covariates)
-    )
-    return replace(dataset, y=y, covariates=covariates)
-
-
-def run_folds(dataset: Dataset, target: Target, plan: Plan, folds: Sequence[Fold], label: str) -> list[Trial]:
-    """Here, or on the cluster inside `kofn.use_scheduler`. A fold's result depends on its arguments alone."""
-    return map_tasks(_run_fold, folds, label, shared=(dataset, target, plan))
-
-
-def pooled(trials: Sequence[Trial], folds: Folds) -> Outputs:
-    """The outputs for the scored samples, in their own order: a run for each repeat and panel."""
-    runs: Outputs = {key: [] for key in trials[0].outputs}
-    for repeat, numbers in enumerate(folds.numbers):
-        order = np.argsort(np.argsort(numbers, kind="stable"))[folds.scored] - np.sum(numbers < 0)
+def pooled(trials: list[Trial], folds: Folds) -> Runs:
+    """The margins of the scored samples, in their own order: for each repeat, a run for each panel."""
+    runs: Runs = {key: [] for key in trials[0].margins}
+    for repeat in range(len(folds.numbers)):
+        own = trials[repeat * folds.count :][: folds.count]
         for key, found in runs.items():
-            by_fold = [trial.outputs[key] for trial in trials[repeat * folds.count :][: folds.count]]
-            found += [np.concatenate(parts)[order] for parts in zip(*by_fold, strict=True)]
+            for by_fold in zip(*(trial.margins[key] for trial in own), strict=True):
+                found.append(folds.pooled(by_fold, repeat)[1])
     return runs
+
+
+def rival_margins(panel: Panel, tested: Dataset, options: dict[str, Any], plan: Plan, seed: int) -> Runs:
+    """The margins of the sweep and the baselines, for samples that `panel.predict` scored with `options`.
+
+    They get the panel's preprocessing, its transfer and its kind of model. They are not made into panels,
+    and the small ones are encoded together, as each would otherwise take longer to cut out than to fit.
+    """
+    training = panel.training
+    assert training is not None
+    rivals = _rivals(training, panel.predictor.kind, plan, seed)
+    if not rivals:
+        return {}
+    covariates = covariates_to_score(panel.stored.covariates, tested, tested.X, None, check=False)
+    small = [rival for each in rivals.values() for rival in each if len(rival.features) < LEAST_SPARSE_WIDTH]
+    together = sorted({*panel.features, *(name for rival in small for name in rival.features)})
+    tables = _Tables(panel, tested, options)
+    shared, known, unseen = tables.of(together)
+
+    @functools.cache  # Small panels often agree.
+    def margins_of(rival: _Rival) -> np.ndarray:
+        if len(rival.features) >= LEAST_SPARSE_WIDTH:
+            encoding, values, new = tables.of(list(rival.features), may_be_sparse=True)
+        else:
+            encoding, columns = shared.narrowed(rival.features)
+            values, new = known[:, columns], unseen[:, columns]
+        model = Regression.fit(
+            encoding, values, training.target, rival.kind, training.dataset, rival.interactions
+        )
+        return model.margins(new, covariates)
+
+    with one_blas_thread():
+        return {key: list(map(margins_of, each)) for key, each in rivals.items()}
+
+
+def _rivals(
+    training: Training, kind: ModelKind, plan: Plan, seed: int
+) -> dict[tuple[str, int], list[_Rival]]:
+    search = training.search
+    rivals = {}
+    for size, options in plan.sweep.items():
+        selection = search.with_params(k=size, **options).run(list_copies=False)
+        rivals[KOFN, size] = [
+            _Rival(tuple(sorted(selection.names)), kind, tuple(selection.interactions_in_panel))
+        ]
+    if plan.other_kind:
+        own = tuple(sorted(training.selection.names))
+        rivals[OTHER_CLASSIFIER, plan.k] = [_Rival(own, plan.other_kind, tuple(training.interactions))]
+    if training.dataset.covariates is not None:
+        rivals[COVARIATES_ALONE, plan.k] = [_Rival((), kind)]
+    names = search.X.columns.to_numpy()
+    baselines = Baselines(search, training.target, seed)
+    with one_blas_thread():
+        for title, baseline in plan.baselines.items():
+            for size, panels in baselines.panels(baseline, plan.sizes, plan.k).items():
+                rivals[title, size] = [_Rival(tuple(sorted(names[columns])), kind) for columns in panels]
+    return rivals
+
+
+class _Tables:
+    """Any features of the training and the tested samples, as numbers on the training scale."""
+
+    def __init__(self, panel: Panel, tested: Dataset, options: dict[str, Any]) -> None:
+        assert panel.training is not None
+        self._training, self._tested = panel.training, tested
+        self._transfer = None
+        if "calibrate" in options:
+            self._transfer = panel.transfer(options["calibrate"], options.get("measurement"), check=False)
+            self._kinds = options.get("measurement", stated_kinds(tested.feature_facts, tested.X.columns))
+        else:
+            self._preprocessed = panel.training.selector.preprocess(tested)
+
+    def of(self, features: list[str], may_be_sparse: bool = False) -> tuple[Encoding, Any, Any]:
+        training, tested = self._training, self._tested
+        if self._transfer is None:
+            encoding, known = Encoding.fit(training.search.X[features], may_be_sparse)
+            return encoding, known, encoding.numbers(self._preprocessed, may_be_sparse)
+        encoding, known = Encoding.fit(training.search.X[features])
+        transfer = self._transfer.for_features(
+            training_scale(training, encoding, known), tested.X, self._kinds
+        )
+        batches = tested.batches if self._transfer.changes_nothing else None
+        unseen = encoding.numbers(normalised(transfer.normaliser, tested.X, batches))
+        return encoding, known, transfer.apply(unseen)

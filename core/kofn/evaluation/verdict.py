@@ -1,16 +1,36 @@
 """Whether a panel beats its covariates, chance and random panels: the first thing a user is told."""
 
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
 
-from kofn.evaluation.added_value import AddedValue
-from kofn.evaluation.scores import METRICS, Estimate, Scores
 from kofn.runtime.wording import few
-
-if TYPE_CHECKING:
-    from kofn.evaluation.results import Validation
+from kofn.targets.scorer import METRICS, Estimate, Scores, Tested
 
 Outcome = Literal["covariates", "chance", "random", "predicts"]
+
+
+@dataclass(frozen=True)
+class AddedValue:
+    """One metric, on the same held-out samples.
+
+    Attributes:
+        alone: Of the model of the covariates alone.
+        with_panel: Of the model of the covariates and the panel.
+        difference: The second less the first, with the interval of a paired difference.
+    """
+
+    alone: Estimate
+    with_panel: Estimate
+    difference: Estimate
+
+
+def added_value(with_panel: Scores, alone: Scores) -> dict[str, AddedValue]:
+    """For each metric on which panels are judged."""
+    return {
+        name: AddedValue(alone.metrics[name], with_panel.metrics[name], alone.lead[name])
+        for name in with_panel.compared
+    }
 
 
 @dataclass(frozen=True)
@@ -34,49 +54,47 @@ class Verdict:
         return {"outcome": self.outcome, "words": self.words}
 
 
-def verdict_of(validation: "Validation", where: str, random: Scores | None) -> Verdict:
+def verdict_of(
+    tested: Tested, where: str, covariates: Sequence[str], added: dict[str, AddedValue], random: Scores | None
+) -> Verdict:
     """`where` names the test, and `random` has the scores of random panels in it, if they were tried."""
-    return replace(_judged(validation, where, random), added_value=validation.added_value)
-
-
-def _judged(validation: "Validation", where: str, random: Scores | None) -> Verdict:
-    metrics = validation.scores.metrics
-    judged = validation.scores.compared
+    metrics, judged = tested.scores.metrics, tested.scores.compared
     name = judged[0]
-    score = metrics[name]
-    figure = f"{METRICS[name]} {score.value:z.2f} {where} ({_interval(score)})"
-    chance = f"chance is {validation.chance[name]:.2f}"
-    added, covariates = validation.added_value, few(validation.covariates, 5)
+    figure = f"{METRICS[name]} {metrics[name].value:z.2f} {where} ({_interval(metrics[name])})"
+    chance = f"chance is {tested.chance[name]:.2f}"
+    adjusted_for = few(covariates, 5)
     if added and all(each.difference.low <= 0 for each in added.values()):
+        words = f"This panel is not shown to add to {adjusted_for}: {where}, {_gain(added, name)}; {chance}."
         return Verdict(
-            "covariates",
-            f"This panel adds nothing to {covariates}, as far as these samples show: {where}, "
-            f"{_gain(validation, name)}; {chance}. Its features may be noise.",
+            "covariates", f"{words} Its features may be noise, or the samples too few to tell.", added
         )
     if added:
-        figure += f", up from {added[name].alone.value:z.2f} with {covariates} alone"
-    if all(metrics[each].low <= validation.chance[each] for each in judged):
-        return Verdict(
-            "chance",
-            f"This panel does no better than chance, as far as these samples show: {figure}, where {chance}. "
-            "Its features may be noise, or the samples too few to tell.",
+        figure += f", up from {added[name].alone.value:z.2f} with {adjusted_for} alone"
+    elif covariates:
+        figure += f", together with {adjusted_for}"
+    if all(metrics[each].low <= tested.chance[each] for each in judged):
+        words = (
+            f"This panel does no better than chance, as far as these samples show: {figure}, where {chance}."
         )
+        return Verdict("chance", f"{words} Its features may be noise, or the samples too few to tell.", added)
     if random is not None and all(random.lead[each].low <= 0 for each in judged):
-        return Verdict(
-            "random",
+        words = (
             f"This panel predicts, but no better than random panels of its size, as far as these samples "
             f"show: {figure}, against their {random.headline.value:z.2f}; {chance}. Other features would "
-            "serve as well.",
+            "serve as well."
         )
-    against = "" if random is None else f" and random panels reach {random.headline.value:z.2f}"
+        return Verdict("random", words, added)
     if added:
         shown = next(each for each in added if added[each].difference.low > 0)
-        return Verdict("predicts", f"This panel adds to {covariates}: {where}, {_gain(validation, shown)}.")
+        return Verdict(
+            "predicts", f"This panel adds to {adjusted_for}: {where}, {_gain(added, shown)}.", added
+        )
+    against = "" if random is None else f" and random panels reach {random.headline.value:z.2f}"
     return Verdict("predicts", f"This panel predicts: {figure}, where {chance}{against}.")
 
 
-def _gain(validation: "Validation", metric: str) -> str:
-    added = validation.added_value[metric]
+def _gain(by_metric: dict[str, AddedValue], metric: str) -> str:
+    added = by_metric[metric]
     return (
         f"{METRICS[metric]} is {added.alone.value:z.3f} without the panel and "
         f"{added.with_panel.value:z.3f} with it, a difference of {added.difference.value:+z.3f} "

@@ -3,8 +3,8 @@
 import functools
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from kofn.matrices.blocks import one_blas_thread
 from kofn.matrices.correlation import normal_scores
 
 RIDGE = 0.1
@@ -44,7 +44,7 @@ class CopulaInformation:
         total, means = self._moments
         # More samples for each feature need less shrinking.
         ridge = DISCRIMINANT_RIDGE * min(1.0, len(total) / len(self._classes))
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             within = total - means @ means.T
             directions = np.linalg.solve(within + ridge * np.eye(len(total)), means)
             variances, axes = np.linalg.eigh(directions.T @ total @ directions)

@@ -2,8 +2,7 @@
 
 from kofn.information.binned import BinnedInformation
 from kofn.information.blend import BlendedInformation
-from kofn.model.estimator import Estimator, Information
-from kofn.model.objective import Candidates
+from kofn.model.objective import Candidates, Estimator, Information
 
 
 class Binned(Estimator):

@@ -13,7 +13,7 @@ from kofn.io.options import ReadOptions
 from kofn.io.statuses import Status, could_be_status, read_status, says_what_happened, unclear
 from kofn.io.table import Table
 from kofn.runtime.wording import counted, few, option
-from kofn.targets.survival import follow_ups
+from kofn.targets.survival.target import follow_ups
 
 NO_EVENT = "none"
 

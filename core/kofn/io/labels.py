@@ -11,7 +11,7 @@ from kofn.io.misspellings import near_names, no_such_column
 from kofn.io.options import ReadOptions
 from kofn.io.table import Table, has_fractions
 from kofn.matrices.frames import stored
-from kofn.targets.survival import holds_follow_ups
+from kofn.targets.survival.target import holds_follow_ups
 
 # What a file shows of its labels: that they are categories, that commas are decimal marks, or neither.
 LabelStyle = Literal["categories", "decimal commas", "plain"]

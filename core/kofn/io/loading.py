@@ -11,13 +11,13 @@ from kofn.dataset.covariates import with_covariates
 from kofn.dataset.dataset import Dataset
 from kofn.dataset.measurements import with_measurements
 from kofn.errors import InputError
-from kofn.io.cohorts import measured, stacked, with_shared_patients
 from kofn.io.events import with_events
 from kofn.io.join.joined import Joined, summary
 from kofn.io.join.patients import repeated_patients
 from kofn.io.join.study import join_study
 from kofn.io.labels import describe_classes
 from kofn.io.options import Paths, ReadOptions, taking_keywords
+from kofn.io.stacking import measured, stacked, with_shared_patients
 from kofn.runtime.checks import whole_number
 from kofn.runtime.wording import counted, few, option
 

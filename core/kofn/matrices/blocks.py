@@ -42,5 +42,7 @@ def one_blas_thread() -> Iterator[None]:
 
 @functools.cache
 def _blas() -> ThreadpoolController:
-    """Finding the libraries takes as long as a small selection."""
+    """Finding the libraries takes as long as a small selection, so it is done once."""
+    import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be found.
+
     return ThreadpoolController().select(user_api="blas")

@@ -1,19 +1,27 @@
-"""The interface of an objective, and what it is given."""
+"""The interfaces of an objective and of an estimator of information, and what they are given."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import numpy as np
 
 from kofn.errors import InputError
-from kofn.model.estimator import Information
 from kofn.model.hamiltonian import Hamiltonian
 from kofn.runtime.wording import option
 
 if TYPE_CHECKING:
-    from kofn.objectives.candidates import FeatureTable
     from kofn.targets.target import Target
+
+
+class Information(Protocol):
+    """Estimates in bits, with one entry for each row of `kofn.all_subsets(n, order)`."""
+
+    def about_label(self, order: int) -> np.ndarray:
+        """I(f_S; y) for every subset S of 1, 2 or 3 candidates."""
+
+    def between_pairs(self) -> np.ndarray:
+        """I(f_i; f_j) for every pair of candidates."""
 
 
 class Candidates(Protocol):
@@ -82,7 +90,7 @@ class Candidates(Protocol):
         """The estimates of the estimator that the user chose."""
 
     @property
-    def table(self) -> "FeatureTable":
+    def table(self) -> Any:
         """The whole table. `table.columns.read(indices)` gives some of its columns, as rows."""
 
     @property
@@ -154,3 +162,24 @@ class Objective(ABC):
         needs no labels, to solving it in groups.
         """
         return None
+
+
+class Estimator(ABC):
+    """Estimates information for the objectives that read `Candidates.information`.
+
+    A plugin offers one through `register_estimators`, and users name it as `estimator`.
+
+    Attributes:
+        scans_interactions: Whether a selection with it scans for interactions, unless `scan_work` says.
+
+    Example:
+        >>> kofn.available("estimator")
+        ['binned', 'blend']
+    """
+
+    name: ClassVar[str]
+    scans_interactions: ClassVar[bool] = True
+
+    @abstractmethod
+    def estimate(self, candidates: Candidates) -> Information:
+        """Return the estimates for these candidates. They may not depend on `candidates.k`."""

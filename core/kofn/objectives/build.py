@@ -9,9 +9,8 @@ from kofn.dataset.sample_ids import aligned
 from kofn.errors import InputError, PluginError
 from kofn.information.binning import bins_by_column
 from kofn.matrices.columns import Columns
-from kofn.model.estimator import Estimator
 from kofn.model.hamiltonian import Hamiltonian
-from kofn.model.objective import Objective
+from kofn.model.objective import Estimator, Objective
 from kofn.model.problem import Problem
 from kofn.objectives.candidates import FeatureTable, TableCandidates
 from kofn.plugins.registry import make_part

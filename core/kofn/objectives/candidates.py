@@ -12,7 +12,7 @@ from kofn.information.binned import BinnedInformation
 from kofn.information.binning import bin_columns
 from kofn.information.codes import Codes
 from kofn.matrices.columns import Columns
-from kofn.model.estimator import Estimator, Information
+from kofn.model.objective import Estimator, Information
 from kofn.targets.target import Target
 
 Model = TypeVar("Model")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from kofn.matrices.blocks import one_blas_thread
 from kofn.model.hamiltonian import Hamiltonian
 from kofn.model.objective import Candidates, Objective, Screening
 from kofn.model.terms import all_subsets, check_dense_size
@@ -32,7 +32,7 @@ class Reconstruction(Objective):
 
     def build(self, candidates: Candidates) -> Hamiltonian:
         check_dense_size(candidates.n, 2)
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             values = candidates.values - candidates.values.mean(axis=0)
             covariance, gram, variance = values.T @ values, np.zeros((candidates.n, candidates.n)), 0.0
             for block in _centred_blocks(candidates):
@@ -62,7 +62,7 @@ def _by_variance_explained(screening: Screening) -> Iterator[int]:
     """The greedy panel, and then in turn the runners-up for each of its places."""
     from sklearn.utils.extmath import randomized_svd  # It takes a second to import.
 
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         rest = screening.values - screening.values.mean(axis=0)
         # The leading components stand for the table, so that no features x features matrix is needed.
         axes, spreads, _ = randomized_svd(rest, screening.size + screening.k, random_state=0)

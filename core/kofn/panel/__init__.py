@@ -1,1 +1,1 @@
-"""The saved panel: its predictors, its checks of scale, and its transfer to another scale."""
+"""`PanelModel`, which fits a panel, and `Panel`, which is saved and scores samples."""

@@ -8,7 +8,7 @@ import pandas as pd
 from kofn.dataset.covariates import as_cells, as_covariate_frame, as_quantities
 from kofn.dataset.names import fold
 from kofn.errors import InputError
-from kofn.panel.encoding import Encoding, category_codes
+from kofn.matrices.encoding import Encoding, category_codes
 from kofn.runtime.parts import Array
 from kofn.runtime.wording import few, option
 
@@ -44,6 +44,10 @@ class Covariates(Encoding):
             low=filled.min(axis=0),
             high=filled.max(axis=0),
         )
+
+    def as_stated(self) -> list[str]:
+        """As `adjust` takes them, so that another file's are read as these were."""
+        return [f"{name}={'categories' if name in self.categories else 'number'}" for name in self.features]
 
     def stretched(self, factor: float) -> Self:
         """With inputs this many times as large, which divides their ridge penalty by its square."""
@@ -88,9 +92,8 @@ class Covariates(Encoding):
             said(np.isnan(values), "missing"),
             strict=True,
         )
-        return np.array(["; ".join(filter(None, own)) for own in parts], object), is_withheld | is_far.any(
-            axis=1
-        )
+        remarks = np.array(["; ".join(filter(None, own)) for own in parts], object)
+        return remarks, is_withheld | is_far.any(axis=1)
 
     def require_sound(self) -> None:
         """Refuse stored numbers that do not fit together."""
@@ -110,7 +113,7 @@ def _column(name: str, frames: list[pd.DataFrame]) -> pd.Series | None:
 
 
 def covariates_to_score(
-    known: Covariates | None, given: Any, X: pd.DataFrame, adjust: Any
+    known: Covariates | None, given: Any, X: pd.DataFrame, adjust: Any, check: bool
 ) -> pd.DataFrame | None:
     """The covariates of the samples `X`: from `adjust`, from the Dataset that was `given`, or from `X`."""
     if known is None:
@@ -121,7 +124,8 @@ def covariates_to_score(
     frame = known.found_in(
         "The samples", None if adjust is None else as_covariate_frame(X, adjust), *beside, X
     )
-    if unknown := known.unknown_in(frame):
+    unknown = known.unknown_in(frame) if check else []
+    if unknown:
         raise InputError(
             f"The samples have {unknown[0]}. Spell it as the panel does; an empty cell counts as the "
             "training samples' mix."

@@ -4,36 +4,15 @@ from typing import Any, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from kofn.panel.controls import Controls
+from kofn.harmonise.mixing import pairs_among
+from kofn.harmonise.scale import TrainingScale
 from kofn.panel.covariates import Covariates
-from kofn.panel.encoding import Encoding
-from kofn.panel.mixture import Mixture, pairs_among
-from kofn.panel.predictors import StoredPredictor
-from kofn.panel.profile import Profile
+from kofn.panel.interactions import InteractionTerm
+from kofn.panel.regression import Design, Regression
 from kofn.preprocess.cohort_scale import CohortScale
-from kofn.preprocess.state import NormaliserState
 from kofn.runtime.documents import Document
 from kofn.runtime.parts import Part
-
-
-class Preprocessing(Part):
-    """A panel without `controls` is from version 1, and keeps that version's scale checks and calibration."""
-
-    normaliser: NormaliserState | None
-    batch_column: str | None
-    encoding: Encoding
-    profile: Profile
-    mixture: Mixture
-    controls: Controls | None = None
-
-    @property
-    def columns(self) -> list[str]:
-        parts = self.normaliser.parts if self.normaliser else []
-        return list(dict.fromkeys([*self.encoding.features, *(n for part in parts for n in part.reference)]))
-
-    @property
-    def columns_with_controls(self) -> list[str]:
-        return list(dict.fromkeys([*self.columns, *(self.controls.features if self.controls else ())]))
+from kofn.targets.kinds import StoredPredictor
 
 
 class FeatureRecord(Part):
@@ -79,16 +58,17 @@ class Input(Part):
 
 class PanelFile(Document):
     format: str = "kofn-panel"
-    version: int = 2
+    version: int = 3
     kofn_version: str
     features: list[str] = Field(min_length=1)
     # {a fact such as "symbol": its value for each of `columns_with_controls`}. Version 1 had none.
     identities: dict[str, list[str | None]] | None = None
     selection: SelectionRecord
-    preprocessing: Preprocessing
+    preprocessing: TrainingScale
     # Those that it was fitted to, if several. `preprocessing` is for the first.
     cohorts: list[CohortScale] = Field(default_factory=list)
     covariates: Covariates | None = None
+    interactions: list[InteractionTerm] = Field(default_factory=list)
     classifier: StoredPredictor
     settings: dict[str, JsonValue]
     input: Input
@@ -96,13 +76,23 @@ class PanelFile(Document):
 
     @classmethod
     def upgraded(cls, fields: dict[str, Any]) -> dict[str, Any]:
-        """Version 1 did not name the kind of its target, and took all classes for equally common."""
-        if isinstance(model := fields.get("classifier"), dict):
+        """Version 1 did not name the kind of its target, and took all classes for equally common.
+
+        What version 3 added has defaults that score as version 2 did.
+        """
+        model = fields.get("classifier")
+        if fields["version"] == 1 and isinstance(model, dict):
             classes = model.get("classes")
             model["target"] = "classes" if classes else "continuous"
             if classes and isinstance(classes, list):
                 model["decision"] = {"mix": [1 / len(classes)] * len(classes)}
-        return fields | {"version": 2}
+        return fields | {"version": 3}
+
+    @property
+    def model(self) -> Regression:
+        return Regression(
+            Design(self.preprocessing.encoding, self.covariates, self.interactions), self.classifier
+        )
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
@@ -122,11 +112,16 @@ class PanelFile(Document):
             controls.require_shapes(
                 **dict.fromkeys(["centre", "scale", "low", "high"], (len(controls.features),))
             )
+            if controls.moments is not None:
+                controls.require_shapes(moments=(3, len(controls.features)))
+        used = [column for term in self.interactions for factor in term.factors for column in factor.columns]
+        if not all(0 <= column < width for column in used):
+            raise ValueError("an interaction must be of the encoding's columns")
         n_columns = len(self.preprocessing.columns_with_controls)
         if any(len(values) != n_columns for values in (self.identities or {}).values()):
             raise ValueError("identities must have an entry for each column")
         if self.covariates:
             self.covariates.require_sound()
             width += len(self.covariates.owners)
-        model.require_width(width)
+        model.require_width(width + len(self.interactions))
         return self

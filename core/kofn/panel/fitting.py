@@ -1,171 +1,154 @@
-"""From a fitted selector to a panel that can be saved."""
+"""The second half of a fit: from the chosen features to a panel that scores samples and can be saved."""
 
-from dataclasses import asdict, dataclass, replace
-from importlib.metadata import version
-from typing import Any, cast
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
-from kofn.dataset.cohorts import with_cohorts
-from kofn.dataset.covariates import with_covariates
-from kofn.dataset.dataset import Dataset
+from kofn import __version__
+from kofn.dataset.dataset import Dataset, group_numbers
 from kofn.dataset.feature_names import IDENTITY_FACTS
-from kofn.dataset.finding import Finding
-from kofn.dataset.memory import as_dataset
-from kofn.errors import InputError
-from kofn.panel.controls import Controls
-from kofn.panel.file import FeatureRecord, FindingRecord, PanelFile, Preprocessing, SelectionRecord
-from kofn.panel.mixture import Mixture
-from kofn.panel.model import Model
+from kofn.harmonise.mixing import Mixture
+from kofn.harmonise.scale import Controls, Profile, TrainingScale
+from kofn.matrices.encoding import Encoding
+from kofn.panel.file import FeatureRecord, FindingRecord, Input, PanelFile, SelectionRecord
 from kofn.panel.panel import Panel
-from kofn.panel.predictors import PREDICTORS, StoredPredictor
-from kofn.panel.predictors.predictor import ModelKind
-from kofn.panel.profile import Profile
-from kofn.panel.provenance import input_of, settings_of
-from kofn.runtime.checks import checked_seed
-from kofn.runtime.wording import few
-from kofn.selection.selector import SelectKofN
-from kofn.targets.classes import Label
-from kofn.targets.reading import as_target
-from kofn.targets.target import Target
+from kofn.panel.regression import Regression
+from kofn.panel.training import Training
+from kofn.runtime.credentials import is_credential
+from kofn.targets.predictor import ModelKind, Predictor
+
+_HASHED_WIDTH = 512
 
 
-@dataclass(frozen=True)
-class Training:
-    """What a report shows of how a panel came about.
-
-    Attributes:
-        values: Samples x the panel's features, after preprocessing.
-        dataset: As it was audited.
-        selector: Fitted to that.
-    """
-
-    values: pd.DataFrame
-    target: Target
-    dataset: Dataset
-    selector: SelectKofN
-
-
-def fit_panel(
-    X: Any,
-    y: Any = None,
-    *,
-    selector: SelectKofN | None = None,
-    adjust: Any = None,
-    cohorts: Any = None,
-    classifier: str = "logistic",
-    positive: Label | None = None,
-    prevalence: float | None = None,
-    **options: Any,
-) -> Panel:
-    """Select a panel on all the samples, and fit a model to it.
-
-    Args:
-        X: Samples x features, or a `kofn.Dataset`, whose preprocessing is then part of the panel.
-        y: The labels, unless `X` is a Dataset.
-        selector: It is cloned, and stays as it is. By default `SelectKofN()`.
-        adjust: Covariates, as for `evaluate`.
-        cohorts: Each sample's cohort, where there are several, each on its own scale.
-        classifier: "logistic" or "svc".
-        positive: The class that the panel is a test for.
-        prevalence: Its share of the population for which probabilities are to hold. By default, they
-            hold for the mix of classes in `y`.
-        **options: `k` and the other options of `SelectKofN`.
-
-    Returns:
-        The panel, ready to `predict` and to `save`.
-
-    Raises:
-        InputError: The data or an option is not what it must be.
-
-    Example:
-        >>> from sklearn.datasets import load_wine
-        >>> X, y = load_wine(return_X_y=True, as_frame=True)
-        >>> kofn.fit_panel(X, y, k=3).predict(X.head(2)).predicted.tolist()
-        [0, 0]
-    """
-    dataset, own = (
-        with_covariates(with_cohorts(as_dataset(X, y), cohorts), adjust),
-        own_selector(selector, options),
-    )
-    target = as_target(dataset.y, len(dataset.X), own.target_type)
-    kind = PREDICTORS[type(target)].checked_kind(classifier, len(target))
-    dataset = audited_for_panel(dataset, own)
-    return panel_from(dataset, own.fit(dataset), kind, positive, prevalence)
-
-
-def own_selector(selector: SelectKofN | None, options: dict[str, Any]) -> SelectKofN:
-    """An unfitted clone with these options, and one seed however often it is cloned again."""
-    if not isinstance(selector, SelectKofN | None):
-        raise InputError(f"selector must be a kofn.SelectKofN; got {selector!r}. Others can be baselines.")
-    own = (selector or SelectKofN()).with_params(**options)
-    return own.set_params(random_state=checked_seed(own.random_state))
-
-
-def audited_for_panel(dataset: Dataset, selector: SelectKofN) -> Dataset:
-    """With one more finding: a feature that no other file could name again stays out of a panel."""
-    dataset = selector.audit(dataset)
-    facts = dataset.feature_facts
-    lost = facts.index[facts["ambiguous"]].difference(dataset.set_aside) if "ambiguous" in facts else []
-    if not len(lost):
-        return dataset
-    message = (
-        f"Set aside {few(lost)}: with a repeated or missing name, new samples could not be matched to it."
-    )
-    return replace(dataset, findings=(*(dataset.findings or ()), Finding("identity", message, tuple(lost))))
-
-
-def panel_from(
-    dataset: Dataset, selector: SelectKofN, kind: ModelKind, positive: Label | None, prevalence: float | None
-) -> Panel:
-    """`selector` was fitted to `dataset`."""
-    selection, normaliser = selector.selection_, selector.normaliser_
-    target, preprocessed = selection.target, selector.preprocess(dataset)
-    values = preprocessed[selection.names]
-    assert target is not None
-    with threadpool_limits(1):
-        model = Model.fit(values, target, kind, dataset)
-    numbers = model.encoding.numbers(values)
-    predictor = model.with_effects(numbers, dataset, target)
-    controls = Controls.fit(preprocessed, _measured_alike(dataset, selection.names), target)
-    preprocessing = Preprocessing(
-        normaliser=normaliser.state([*selection.names, *controls.features]) if normaliser else None,
-        batch_column=None if dataset.batches is None else str(dataset.batches.name),
-        encoding=model.encoding,
-        profile=Profile.fit(numbers, target, model.encoding.fill),
-        mixture=Mixture.fit(numbers, target),
-        controls=controls,
-    )
-    scales = getattr(normaliser, "scales_", {})
+def draft_panel(training: Training, kind: ModelKind, has_controls: bool) -> Panel:
+    """All that scoring needs. Its probabilities are not yet scaled, and it records nothing of its input."""
+    dataset, selection, target = training.dataset, training.selection, training.target
+    encoding, values = Encoding.fit(training.values)
+    regression = Regression.fit(encoding, values, target, kind, dataset, training.interactions)
+    controls = None
+    if has_controls:
+        controls = Controls.fit(training.search.X, _measured_alike(training), target.strata)
+    scale = training_scale(training, encoding, values, controls)
+    cohorts = getattr(training.selector.normaliser_, "scales_", {}).values()
     stored = PanelFile(
-        kofn_version=version("kofn"),
+        kofn_version=__version__,
         features=selection.names,
-        identities=_identities(dataset, preprocessing.columns_with_controls),
+        identities={},
         selection=SelectionRecord(
             features=[FeatureRecord(**asdict(feature)) for feature in selection.features],
             energy=selection.energy,
             proof=selection.proof,
             notes=list(selection.notes),
         ),
-        preprocessing=preprocessing,
-        cohorts=[scale.restricted([*selection.names, *controls.features]) for scale in scales.values()],
-        covariates=model.covariates,
-        classifier=cast(StoredPredictor, predictor.for_population(positive, prevalence)),
-        settings=settings_of(selector),
-        input=input_of(dataset, target),
-        findings=[FindingRecord(**finding.record()) for finding in selector.findings_],
+        preprocessing=scale,
+        cohorts=[cohort.restricted([*selection.names, *scale.control_features]) for cohort in cohorts],
+        covariates=regression.design.covariates,
+        interactions=list(regression.design.interactions),
+        classifier=regression.predictor,  # type: ignore[arg-type]
+        settings={},
+        input=Input(
+            sha256="",
+            files={},
+            n_samples=len(dataset.X),
+            n_features=dataset.X.shape[1],
+            target=str(dataset.y.name or "y"),
+            classes=target.counts,
+        ),
+        findings=[FindingRecord(**finding.record()) for finding in dataset.findings or ()],
     )
-    return Panel(stored, Training(values, target, dataset, selector))
+    return Panel(stored, training)
 
 
-def _measured_alike(dataset: Dataset, features: list[str]) -> pd.Index:
-    """The other features of the same modalities and kinds."""
-    facts = dataset.feature_facts.filter(["modality", "measurement"]).astype(str)
+def training_scale(
+    training: Training, encoding: Encoding, values: np.ndarray, controls: Controls | None = None
+) -> TrainingScale:
+    """The scale of the encoding's features, whose `values` in the training samples these are."""
+    normaliser, batches = training.selector.normaliser_, training.dataset.batches
+    features = [*encoding.features, *(controls.features if controls else ())]
+    return TrainingScale(
+        normaliser=normaliser.state(features) if normaliser else None,
+        batch_column=None if batches is None else str(batches.name),
+        encoding=encoding,
+        profile=Profile.fit(values, training.target.strata, encoding.fill),
+        mixture=Mixture.fit(values, training.target.strata),
+        controls=controls,
+    )
+
+
+def scaled_predictor(panel: Panel, training: Training, slope: float) -> Predictor:
+    """The panel's predictor with its margins scaled, and with each feature's effect in training."""
+    dataset, design = training.dataset, panel.stored.model.design
+    values = design.encoding.numbers(training.values)
+    inputs = design.inputs(values, dataset.covariates)
+    predictor = panel.predictor.scaled(slope, inputs, training.target)
+    if design.covariates:
+        values = np.hstack([values, design.covariates.numbers(dataset.covariates)])
+    groups, cohorts = group_numbers(dataset.groups), group_numbers(dataset.cohorts)
+    return predictor.with_effects(design.with_covariates(), values, training.target, groups, cohorts)
+
+
+def with_provenance(panel: Panel, dataset: Dataset, settings: Mapping[str, Any]) -> Panel:
+    """With the features' ids, the options that decided the panel, and hashes of its input."""
+    stored = panel.stored
+    facts = dataset.feature_facts.filter(IDENTITY_FACTS).loc[stored.preprocessing.columns_with_controls]
+    identities = {
+        fact: [None if pd.isna(cell) else str(cell) for cell in cells]
+        for fact, cells in facts.dropna(axis=1, how="all").items()
+    }
+    files = {name: _file_digest(path) for name, path in _by_name(dataset.files).items() if path.is_file()}
+    read = stored.input.model_copy(update={"sha256": table_digest(dataset), "files": files})
+    changes = {"identities": identities, "settings": _as_json(settings), "input": read}
+    return replace(panel, stored=stored.model_copy(update=changes))
+
+
+def _measured_alike(training: Training) -> pd.Index:
+    """The features that could have been chosen beside the panel's, of the same modalities and kinds."""
+    features = training.selection.names
+    facts = training.dataset.feature_facts.filter(["modality", "measurement"]).astype(str)
     assays = pd.MultiIndex.from_frame(facts)
-    return facts.index[assays.isin(assays[facts.index.isin(features)])].difference(features)
+    alike = facts.index[assays.isin(assays[facts.index.isin(features)])]
+    return alike.intersection(training.search.X.columns[training.search.table.usable]).difference(features)
 
 
-def _identities(dataset: Dataset, columns: list[str]) -> dict[str, list[str | None]]:
-    facts = dataset.feature_facts.filter(IDENTITY_FACTS).loc[columns].dropna(axis=1, how="all")
-    return {fact: [None if pd.isna(cell) else str(cell) for cell in cells] for fact, cells in facts.items()}
+def _as_json(value: Any) -> Any:
+    """A setting as JSON, without credentials. A solver or another part that is an object gives its name."""
+    if isinstance(value, Mapping):
+        return {str(key): _as_json(item) for key, item in value.items() if not is_credential(str(key))}
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple | range):
+        return [_as_json(item) for item in value]
+    if isinstance(value, float) and not np.isfinite(value):
+        return str(value)
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    return str(getattr(value, "name", type(value).__name__))
+
+
+def table_digest(dataset: Dataset) -> str:
+    digest = hashlib.sha256(json.dumps([dataset.X.columns.tolist(), list(map(str, dataset.y))]).encode())
+    is_numeric = np.array([kind.kind in "biuf" for kind in dataset.X.dtypes])
+    for columns in np.split(
+        np.flatnonzero(is_numeric), range(_HASHED_WIDTH, is_numeric.sum(), _HASHED_WIDTH)
+    ):
+        digest.update(dataset.X.iloc[:, columns].to_numpy("<f8", na_value=np.nan).tobytes("F"))
+    for _, column in dataset.X.iloc[:, ~is_numeric].items():
+        digest.update(json.dumps(list(map(str, column))).encode())
+    return digest.hexdigest()
+
+
+def _by_name(files: Sequence[Path]) -> dict[str, Path]:
+    """Files without their folders, unless two have the same name."""
+    names = [path.name for path in files]
+    return {path.name if names.count(path.name) == 1 else str(path): path for path in files}
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -1,125 +1,329 @@
-"""A predictor on named features, and on covariates."""
+"""`PanelModel`: the one way from labelled samples to a panel."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils import ClassifierTags, RegressorTags, Tags
+from sklearn.utils.validation import check_is_fitted
 
-from kofn.dataset.dataset import Dataset, group_numbers
-from kofn.panel.covariates import CATEGORY_SCALE, Covariates
-from kofn.panel.encoding import Encoding
-from kofn.panel.predictors import PREDICTORS
-from kofn.panel.predictors.predictor import ModelKind, Predictor
-from kofn.targets.target import Target
+from kofn.dataset.cohorts import kinds_of_cohort, with_cohorts
+from kofn.dataset.covariates import with_covariates
+from kofn.dataset.dataset import Dataset
+from kofn.dataset.folds import DEFAULT_FOLDS, Fold, Folds, deal
+from kofn.dataset.memory import as_dataset
+from kofn.errors import InputError, KofnError
+from kofn.matrices.blocks import one_blas_thread
+from kofn.panel.fitting import draft_panel, scaled_predictor, with_provenance
+from kofn.panel.panel import Panel
+from kofn.panel.training import Training, is_selector
+from kofn.runtime.checks import checked_seed
+from kofn.runtime.cluster import map_tasks
+from kofn.runtime.threads import use_threads
+from kofn.selection.selector import SelectKofN
+from kofn.targets.kinds import KINDS, scorer_for
+from kofn.targets.predictor import ModelKind, OperatingPoint, Predictions
+from kofn.targets.reading import as_target
+from kofn.targets.target import Label, Target
 
-if TYPE_CHECKING:
-    from kofn.panel.file import PanelFile
+# With this many held-out samples a slope is known to about 5%, so further folds would only cost time.
+_ENOUGH_FOR_SLOPE = 1000
+# Without any signal the slope is near 0 on either side. This keeps the samples' order and their calls.
+_LEAST_SLOPE = 0.01
+# A fold's proof is never reported, so it is tried only briefly.
+_SHORT_PROOF = {"work": 5e8}
 
 
-class _SideBySide(Encoding):
-    """Two encodings as one, with the columns of each kept together."""
+class PanelModel(BaseEstimator):
+    """Preprocess, select k features, fit a predictor, scale its probabilities and set its cut-off.
 
-    column_owners: list[str]
+    The last two steps use five-fold cross-validation of all the steps before them. The fitted `panel_` is
+    what is saved, and its `predict` does all the scoring.
 
-    @property
-    def owners(self) -> list[str]:
-        return self.column_owners
+    Args:
+        k: How many features to choose. By default the selector's, which is 10.
+        selector: A `SelectKofN`, or any scikit-learn selector. It is cloned, and stays as it is.
+        classifier: "logistic", which stands for each target's linear model, or "svc".
+        positive: The class that the panel is a test for. The next three need it, unless it is plain.
+        prevalence: Its share of the population for which probabilities are to hold. By default, they hold
+            for the mix of classes in training.
+        specificity: Set the cut-off for this, from held-out predictions.
+        sensitivity: The same, for this.
+        check: Whether to leave unscored the samples that seem to be on another scale, as `Panel.predict`
+            does. Turn it off for scikit-learn's cross-validation, which needs every sample scored.
+        draft: Fit only what calls and ranks need: no scaling, cut-off, importance or hashes.
+        **options: The other options of `SelectKofN`.
 
+    Attributes:
+        panel_: The fitted `kofn.Panel`.
+        classes_: The classes, in the order of the columns of `predict_proba`.
 
-@dataclass(frozen=True)
-class Model:
-    """The predictor's inputs are the columns of `encoding`, and then those of `covariates`."""
+    Example:
+        >>> from sklearn.datasets import load_wine
+        >>> X, y = load_wine(return_X_y=True, as_frame=True)
+        >>> model = kofn.PanelModel(k=3).fit(X, y)
+        >>> model.predict(X.head(2)).tolist(), model.predict_proba(X.head(2)).shape
+        ([0, 0], (2, 3))
+    """
 
-    encoding: Encoding
-    predictor: Predictor
-    covariates: Covariates | None = None
+    def __init__(
+        self,
+        k: Any = None,
+        *,
+        selector: Any = None,
+        classifier: str = "logistic",
+        positive: Label | None = None,
+        prevalence: float | None = None,
+        specificity: float | None = None,
+        sensitivity: float | None = None,
+        check: bool = True,
+        draft: bool = False,
+        **options: Any,
+    ) -> None:
+        self.k = k
+        self.selector = selector
+        self.classifier = classifier
+        self.positive = positive
+        self.prevalence = prevalence
+        self.specificity = specificity
+        self.sensitivity = sensitivity
+        self.check = check
+        self.draft = draft
+        self._options = options
 
-    @classmethod
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return super().get_params(deep) | self._options
+
+    def set_params(self, **params: Any) -> Self:
+        named = self._get_param_names()
+        own = {name: value for name, value in params.items() if name.partition("__")[0] in named}
+        self._options = self._options | {name: params[name] for name in params.keys() - own.keys()}
+        return super().set_params(**own)
+
+    def with_params(self, **params: Any) -> Self:
+        """An unfitted model with these options changed. Unlike `clone`, it copies no solver or device."""
+        return type(self)(**self.get_params(deep=False) | params)
+
     def fit(
-        cls,
-        X: pd.DataFrame,
-        target: Target,
-        kind: ModelKind,
-        samples: Dataset | None = None,
-        may_be_sparse: bool = False,
-    ) -> "Model":
-        """`samples` are those of `X`, and bring its covariates and cohorts. `X` may have no column."""
-        return cls.fit_encoded(*Encoding.fit(X, may_be_sparse), target, kind, samples)
+        self, X: Any, y: Any = None, *, groups: Any = None, adjust: Any = None, cohorts: Any = None
+    ) -> Self:
+        """Fit every step.
 
-    @classmethod
-    def fit_encoded(
-        cls, encoding: Encoding, values: Any, target: Target, kind: ModelKind, samples: Dataset | None
-    ) -> "Model":
-        """As `fit`, from what `Encoding.fit` gives.
+        Args:
+            X: Samples x features, or a `kofn.Dataset`, which brings its labels, preprocessing and the rest.
+            y: The labels, unless `X` is a Dataset.
+            groups: Each sample's site or patient. No group is split between training and testing.
+            adjust: Covariates, which are in the model without being among the k: a DataFrame, or the names
+                of columns of `X`.
+            cohorts: Each sample's cohort, where there are several, each on its own scale.
 
-        Covariates are hardly shrunk, or features would gain by echoing them. A linear model is fitted with
-        a term for each cohort, so that only differences within cohorts count, and is then made that of an
-        average cohort.
+        Raises:
+            InputError: The data or an option is not what it must be.
         """
-        predictor, known = PREDICTORS[type(target)], None
-        inputs = encoding.standardised(values)
-        if samples is not None and samples.covariates is not None:
-            known, covariates = _hardly_shrunk(samples.covariates, inputs.shape[1], predictor, kind)
-            inputs = _beside(inputs, covariates)
-        cohorts = group_numbers(samples.cohorts) if samples else None
-        if cohorts is None or not cohorts.any() or kind == "svc":
-            return cls(encoding, predictor.fit(kind, inputs, target), known)
-        members = np.eye(cohorts.max() + 1)[cohorts]
-        stretch = np.sqrt(predictor.penalty(inputs.shape[1] + members.shape[1])) / CATEGORY_SCALE
-        within = predictor.fit(kind, _beside(inputs, stretch * (members - members.mean(axis=0))), target)
-        return cls(encoding, within.on_first_inputs(inputs, target), known)
+        return self.fit_predictor(self.select(as_study(X, y, groups, adjust, cohorts)))
 
-    @classmethod
-    def of(cls, panel: "PanelFile") -> "Model":
-        return cls(panel.preprocessing.encoding, panel.classifier, panel.covariates)
+    def predict(self, X: Any, **options: Any) -> np.ndarray:
+        """Each sample's class, value or risk score; None or NaN where it is not scored.
 
-    def predict(self, values: Any, covariates: pd.DataFrame | None = None) -> np.ndarray:
-        """As `Predictor.predict`, from what `Encoding.numbers` gives. Without `covariates`, they are gaps."""
-        inputs = self.encoding.standardised(values)
-        if known := self.covariates:
-            gaps = np.full((inputs.shape[0], len(known.owners)), np.nan)
-            inputs = _beside(
-                inputs, known.standardised(gaps if covariates is None else known.numbers(covariates))
+        Args:
+            X: As for `Panel.predict`.
+            **options: Those of `Panel.predict`, such as `calibrate`.
+        """
+        return self._predictions(X, options).predicted.to_numpy()
+
+    def predict_proba(self, X: Any, **options: Any) -> np.ndarray:
+        """Samples x `classes_`. It takes the arguments of `predict`."""
+        return self._predictions(X, options).probabilities.to_numpy()
+
+    def score(self, X: Any, y: Any = None, **options: Any) -> float:
+        """Balanced accuracy, R² or Harrell's C, over the samples that are scored."""
+        margins = self._predictions(X, options).margins
+        rows, target, _ = self.panel_.predictor.read_outcomes(as_dataset(X, y).y)
+        is_scored = ~np.isnan(margins[rows, 0])
+        outputs = self.panel_.predictor.outputs(margins[rows][is_scored])
+        return scorer_for(target.take(np.flatnonzero(is_scored)), None, None, 0).headline([outputs]).value
+
+    def unfitted_selector(self) -> SelectKofN:
+        """The `SelectKofN` that preprocesses and, unless `selector` is of another kind, chooses."""
+        if not (self.selector is None or is_selector(self.selector)):
+            raise InputError(
+                f"selector must be a scikit-learn selector, with fit and get_support; got {self.selector!r}."
             )
-        return self.predictor.predict(inputs)
+        selector = self.selector if isinstance(self.selector, SelectKofN) else SelectKofN()
+        selector = selector.with_params(**self._options)
+        if self.other_selector is not None:
+            if self.k is not None:
+                raise InputError(f"{type(self.selector).__name__} decides the panel's size. Leave out k.")
+            selector.k = max(1, np.size(selector.include))
+        elif self.k is not None:
+            selector.k = self.k
+        selector.random_state = checked_seed(selector.random_state)
+        return selector
 
     @property
-    def inputs(self) -> Encoding:
-        """The encoding of all the predictor's inputs."""
-        if self.covariates is None:
-            return self.encoding
-        first, second = self.encoding, self.covariates
-        return _SideBySide(
-            features=first.features + second.features,
-            categories=first.categories | second.categories,
-            fill=np.append(first.fill, second.fill),
-            centre=np.append(first.centre, second.centre),
-            scale=np.append(first.scale, second.scale),
-            column_owners=first.owners + second.owners,
+    def other_selector(self) -> Any:
+        return None if isinstance(self.selector, SelectKofN) else self.selector
+
+    @property
+    def operating_point(self) -> OperatingPoint | None:
+        return OperatingPoint.of(self.specificity, self.sensitivity)
+
+    def model_kind(self, target: Target) -> ModelKind:
+        return KINDS[target.kind].predictor.checked_kind(self.classifier, len(target))
+
+    def select(self, dataset: Dataset) -> Training:
+        """The first half of `fit`: audit, preprocess and choose."""
+        selector = self.unfitted_selector()
+        target = as_target(dataset.y, len(dataset.X), selector.target_type)
+        self.model_kind(target)
+        if self.operating_point:
+            KINDS[target.kind].predictor.check_cut_off(self.operating_point, target, self.positive)
+        with use_threads(selector.n_jobs):
+            return Training.fit(dataset, selector, self.other_selector, self.draft)
+
+    def fit_predictor(self, training: Training, held_out: Sequence[np.ndarray] | None = None) -> Self:
+        """The second half of `fit`.
+
+        Args:
+            held_out: The margins of `for_tuning` in each of `tuning_folds`, if they are known already.
+        """
+        dataset = training.dataset
+        has_controls = not self.draft or dataset.cohorts is not None
+        with use_threads(training.selector.n_jobs), one_blas_thread():
+            panel = draft_panel(training, self.model_kind(training.target), has_controls)
+            panel = panel.with_predictor(panel.predictor.for_population(self.positive, self.prevalence))
+            if not self.draft:
+                panel = with_provenance(
+                    self._tuned(panel, training, held_out), dataset, self._settings(training)
+                )
+        self.panel_ = panel
+        self.n_features_in_ = dataset.X.shape[1]
+        if panel.classes:
+            self.classes_ = np.array(panel.classes)
+        return self
+
+    def for_fold(self, training: Training) -> Self:
+        """The model that each fold fits: a draft with the seed and the kind of target that `training` had."""
+        options = training.selector.get_params(deep=False)
+        options["target_type"] = training.target.kind  # A part of the samples might be read another way.
+        if options["solver"] == "auto" and not options["solver_options"]:
+            options["solver_options"] = _SHORT_PROOF
+        if self.other_selector is not None:
+            options["k"] = None
+        of_population = dict.fromkeys(["positive", "prevalence", "specificity", "sensitivity"])
+        return self.with_params(selector=self.other_selector, draft=True, **of_population, **options)
+
+    def for_tuning(self, training: Training) -> Self:
+        """As `for_fold`, with the core's own solver: another may be slow or paid for."""
+        return self.for_fold(training).with_params(
+            solver="auto", solver_options=_SHORT_PROOF, sparsifier=None, sparsifier_options=None
         )
 
-    def with_effects(self, values: np.ndarray, samples: Dataset, target: Target) -> Predictor:
-        """As `Predictor.with_effects`, for the covariates too."""
-        if self.covariates:
-            values = _beside(values, self.covariates.numbers(samples.covariates))
-        groups, cohorts = group_numbers(samples.groups), group_numbers(samples.cohorts)
-        return self.predictor.with_effects(self.inputs, values, target, groups, cohorts)
+    @property
+    def is_for_tuning(self) -> bool:
+        """Whether this model of a fold gives what `for_tuning` would."""
+        return self._options["solver_options"] is _SHORT_PROOF and self._options["sparsifier"] is None
+
+    def _tuned(self, panel: Panel, training: Training, held_out: Sequence[np.ndarray] | None) -> Panel:
+        point, predictor, target = self.operating_point, panel.predictor, training.target
+        if not predictor.states_probabilities:
+            return panel
+        try:
+            folds = tuning_folds(training)
+            for_slope = folds.enough_for(_ENOUGH_FOR_SLOPE)
+            if held_out is None:
+                tasks = folds.each() if point else folds.each()[:for_slope]
+                shared = self.for_tuning(training), training.dataset, target
+                held_out = map_tasks(held_out_margins, tasks, "Scaling probabilities", shared=shared)
+        except KofnError:
+            if point:
+                raise
+            return panel.with_predictor(scaled_predictor(panel, training, 1.0))  # Too few samples for folds.
+        rows, margins = folds.pooled(held_out[:for_slope])
+        slope = max(predictor.held_out_slope(margins, target.take(rows)), _LEAST_SLOPE)
+        predictor = scaled_predictor(panel, training, slope)
+        if point:
+            rows, margins = folds.pooled(held_out)
+            predictor = predictor.with_cut_off(point, slope * margins, target.take(rows))
+        return panel.with_predictor(predictor)
+
+    def _settings(self, training: Training) -> dict[str, Any]:
+        """The options that decide the panel."""
+        settings = training.selector.get_params(deep=False) | training.selector.resolved_parts()
+        settings["seed"] = settings.pop("random_state")
+        del settings["n_jobs"]
+        if self.other_selector is not None:
+            settings |= {"k": len(training.selection.names), "selector": self.other_selector}
+        return settings | {name: getattr(self, name) for name in ("prevalence", "specificity", "sensitivity")}
+
+    def _predictions(self, X: Any, options: dict[str, Any]) -> Predictions:
+        check_is_fitted(self, "panel_")
+        options.setdefault("check", self.check)
+        return self.panel_.predict(X, **options)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.target_tags.required = True
+        is_regressor = self._options.get("target_type") == "continuous"
+        if hasattr(self, "panel_"):
+            is_regressor = not self.panel_.classes
+        if is_regressor:
+            return replace(tags, estimator_type="regressor", regressor_tags=RegressorTags())
+        return replace(tags, estimator_type="classifier", classifier_tags=ClassifierTags())
 
 
-def _hardly_shrunk(
-    frame: pd.DataFrame, n_others: int, predictor: type[Predictor], kind: ModelKind
-) -> tuple[Covariates, np.ndarray]:
-    """The encoding of these columns beside so many other inputs, and their values in it."""
-    known = Covariates.of(frame)
-    width = n_others + len(known.owners)
-    # A kernel has no weights to spare. There they count as much, together, as all the inputs do.
-    known = known.stretched(np.sqrt(width / len(known.owners) if kind == "svc" else predictor.penalty(width)))
-    return known, known.standardised(known.numbers(frame))
+def as_study(X: Any, y: Any, groups: Any, adjust: Any, cohorts: Any) -> Dataset:
+    """The arguments of `PanelModel.fit` as one Dataset."""
+    return with_covariates(with_cohorts(as_dataset(X, y, groups), cohorts), adjust)
 
 
-def _beside(first: Any, second: np.ndarray) -> Any:
-    if not sparse.issparse(first):
-        return np.hstack([first, second])
-    return sparse.hstack([first, sparse.csr_array(second)], format="csr")
+def tuning_folds(training: Training) -> Folds:
+    """The folds that scale a panel's probabilities and set its cut-off."""
+    seed = checked_seed(training.selector.random_state)
+    return deal(training.dataset, training.target, DEFAULT_FOLDS, 1, seed)
+
+
+def scoring_options(tested: Dataset) -> dict[str, Any]:
+    """The options of `Panel.predict` for a fold's held-out samples. A cohort is its own reference."""
+    if tested.cohorts is None:
+        return {"check": False}
+    return {"check": False, "calibrate": tested.X, "measurement": kinds_of_cohort(tested)}
+
+
+def fit_fold(model: PanelModel, dataset: Dataset, fold: Fold) -> tuple[Panel, Dataset, np.ndarray]:
+    """Clone, fit and predict: the fold's panel, its held-out samples, and their margins."""
+    panel = model.with_params().fit(dataset.take(fold.training)).panel_
+    tested = dataset.take(fold.tested)
+    return panel, tested, panel.predict(tested, **scoring_options(tested)).margins
+
+
+def held_out_margins(model: PanelModel, dataset: Dataset, target: Target, fold: Fold) -> np.ndarray:
+    """Those of `fit_fold`, laid out for the whole `target`."""
+    panel, _, margins = fit_fold(model, dataset, fold)
+    return panel.predictor.margins_for(margins, target)
+
+
+def fit_panel(
+    X: Any, y: Any = None, *, groups: Any = None, adjust: Any = None, cohorts: Any = None, **options: Any
+) -> Panel:
+    """Fit a `PanelModel`, and return its panel.
+
+    Args:
+        X, y, groups, adjust, cohorts: As for `PanelModel.fit`.
+        **options: Those of `PanelModel`, such as `k`.
+
+    Returns:
+        The panel, ready to `predict` and to `save`.
+
+    Raises:
+        InputError: The data or an option is not what it must be.
+
+    Example:
+        >>> from sklearn.datasets import load_wine
+        >>> X, y = load_wine(return_X_y=True, as_frame=True)
+        >>> kofn.fit_panel(X, y, k=3).predict(X.head(2)).predicted.tolist()
+        [0, 0]
+    """
+    return PanelModel(**options).fit(X, y, groups=groups, adjust=adjust, cohorts=cohorts).panel_

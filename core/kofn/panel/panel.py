@@ -1,52 +1,56 @@
-"""A fitted panel that scores new samples."""
+"""A fitted panel. Its `predict` is what scores a sample, in every command."""
 
 import os
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from kofn.dataset.assays import Measurement
+from kofn.dataset.measurements import stated_kinds
 from kofn.dataset.memory import as_frame
 from kofn.dataset.renaming import named_like
 from kofn.errors import InputError
-from kofn.panel.alignment import FEWEST_REFERENCE_SAMPLES
-from kofn.panel.calibration import Calibration, is_on_own_scale, is_other_kind
-from kofn.panel.cohorts import scale_to_use
+from kofn.harmonise.checks import ScaleCheck, check_scale
+from kofn.harmonise.kinds import check_direction, is_other_kind
+from kofn.harmonise.scale import Profile
+from kofn.harmonise.transfer import FEWEST_REFERENCE_SAMPLES, Transfer, batch_shift
+from kofn.matrices.encoding import Encoding, category_codes
 from kofn.panel.covariates import covariates_to_score
-from kofn.panel.encoding import category_codes
 from kofn.panel.file import PanelFile
-from kofn.panel.model import Model
-from kofn.panel.predictions import Predictions
-from kofn.panel.predictors.predictor import Predictor
-from kofn.panel.scale_check import ScaleCheck, check_scale
+from kofn.panel.known_scales import scale_to_use
 from kofn.preprocess.applying import WrongKindError, faults, normalised
 from kofn.preprocess.cohort_scale import CohortScale
 from kofn.preprocess.design import batch_names
 from kofn.preprocess.state import NormaliserState
 from kofn.runtime.documents import read_document, write_document
 from kofn.runtime.wording import few, option
-from kofn.targets.classes import Label
+from kofn.targets.predictor import Predictions, Predictor
+from kofn.targets.target import Label
 
 if TYPE_CHECKING:
-    from kofn.panel.fitting import Training
-
-_ON_OWN_SCALE = "The reference cohort is on the panel's own scale, so nothing was calibrated."
+    from kofn.panel.training import Training  # It imports scikit-learn, which scoring does not need.
 
 
-class _Inputs(NamedTuple):
-    """Why each sample cannot be scored, if so; and the others' values on the panel's scale, checked."""
+class _Harmonised(NamedTuple):
+    """Samples on the panel's scale.
 
-    reasons: np.ndarray
+    Attributes:
+        faults: For each sample, why it cannot be preprocessed; "" where it can.
+        values: Of those that can.
+        check: What the checks of scale found in those, if they ran.
+    """
+
+    faults: np.ndarray
     values: np.ndarray
-    check: ScaleCheck
+    check: ScaleCheck | None
     notes: list[str]
 
 
 @dataclass(frozen=True)
 class Panel:
-    """Features with their preprocessing and classifier. Make one with `fit_panel` or `load_panel`.
+    """Features with their preprocessing and classifier. `PanelModel` and `load_panel` make one.
 
     Attributes:
         stored: What `save` writes.
@@ -81,8 +85,7 @@ class Panel:
     @property
     def references(self) -> list[str]:
         """The stable features that the panel's are measured against, if it was fitted with `references`."""
-        state = self.stored.preprocessing.normaliser
-        return state.references if state else []
+        return self.stored.preprocessing.references
 
     @property
     def columns(self) -> list[str]:
@@ -99,6 +102,14 @@ class Panel:
     def save(self, path: str | os.PathLike[str]) -> None:
         write_document(self.stored, path)
 
+    @property
+    def predictor(self) -> Predictor:
+        """The fitted model: its weights, and what turns its scores into predictions."""
+        return self.stored.classifier
+
+    def with_predictor(self, predictor: Predictor) -> Self:
+        return replace(self, stored=self.stored.model_copy(update={"classifier": predictor}))
+
     def predict(
         self,
         X: Any,
@@ -111,6 +122,7 @@ class Panel:
         measurement: Measurement = None,
         times: Any = None,
         prevalence: float | None = None,
+        check: bool = True,
     ) -> Predictions:
         """Score each sample of `X`, whose columns go by name. No sample's result depends on the others.
 
@@ -120,10 +132,12 @@ class Panel:
             mixed: That cohort is known to hold all the classes, whatever it looks like.
             like: For a panel from several cohorts: the one that these samples were measured as.
             adjust: A DataFrame of the panel's covariates, if they are not among the columns of `X`.
-            batches: Each sample's batch, for a panel that corrects batches.
-            prevalence: The share of positives for which probabilities are to hold, if not the panel's own.
-            times: For survival: when to give the chance of it, in the unit of the training data.
+            batches: Each sample's batch, for a panel that corrects batches. A Dataset brings its own.
             measurement: The kind of `X` and `calibrate`, such as "ct", as for `load_dataset`.
+            times: For survival: when to give the chance of it, in the unit of the training data.
+            prevalence: The share of positives for which probabilities are to hold, if not the panel's own.
+            check: False scores every sample and asks nothing. It is for samples whose scale is known to be
+                right, such as a held-out part of the training table.
 
         Returns:
             Each sample's prediction, or the reason why it has none.
@@ -137,102 +151,171 @@ class Panel:
             >>> kofn.fit_panel(X, y, k=3).predict(X.iloc[0]).predicted.tolist()
             [0]
         """
-        given, X = X, self._named(X, "The samples")
-        covariates = covariates_to_score(self.stored.covariates, given, X, adjust)
-        predictor = self.stored.classifier if times is None else self.stored.classifier.at_times(times)
+        stored = self.stored
+        predictor = stored.classifier if times is None else stored.classifier.at_times(times)
         predictor = predictor.for_population(prevalence=prevalence)
-        scale = scale_to_use(self.stored, like, calibrate is not None)
-        reference = None if calibrate is None else self._named(calibrate, "The reference samples")
-        if reference is not None and not is_on_own_scale(self.stored, reference, measurement):
-            inputs = self._calibrated(X, Calibration.fit(self.stored, reference, measurement), mixed)
-        elif scale is None and is_other_kind(self.stored, measurement):
-            raise InputError(f"The panel was fitted to another kind of measurement. {_remedy()}")
-        else:
-            inputs = self._as_measured(X, batches, scale)
-            inputs.notes.extend([] if reference is None else [_ON_OWN_SCALE])
-        return self._scored(predictor, X.index, inputs, covariates)
+        samples, stated = self._named(X, "The samples", check)
+        covariates = covariates_to_score(stored.covariates, X, samples, adjust, check)
+        known_scale = scale_to_use(stored, like, calibrate is not None or not (check or like))
+        if batches is None and hasattr(X, "feature_facts"):
+            batches = X.batches
 
-    def _as_measured(self, X: pd.DataFrame, batches: Any, scale: CohortScale | None) -> _Inputs:
-        fitted = self.stored.preprocessing
+        if calibrate is None:
+            # A format that states another kind is judged by its values, unless those run the other way.
+            other_way = {name: kind for name, kind in stated.items() if kind == "ct"}
+            if known_scale is None and is_other_kind(stored.preprocessing, measurement or other_way):
+                raise InputError(f"The panel was fitted to another kind of measurement. {_remedy()}")
+            harmonised = self._as_measured(samples, batches, known_scale, check)
+        else:
+            transfer = self.transfer(calibrate, measurement, check)
+            if transfer.changes_nothing:
+                harmonised = self._as_measured(samples, batches, None, check)
+            else:
+                harmonised = self._transferred(samples, transfer, check)
+            harmonised.notes.append(transfer.describe())
+            if check and self.classes and not mixed:
+                harmonised.notes.extend(transfer.check_mixing(predictor.slope))
+        return self._scored(predictor, samples.index, harmonised, covariates)
+
+    def transfer(self, reference: Any, measurement: Measurement = None, check: bool = True) -> Transfer:
+        """The map from a reference cohort's scale to the panel's, as `predict` makes it for `calibrate`."""
+        scale = self.stored.preprocessing
+        reference, stated = self._named(reference, "The reference samples", check)
+        measurement = measurement or stated
+        classify = self.stored.model.strata if self.classes else None
+        transfer = Transfer.fit(scale, self.stored.input.n_samples, reference, measurement, classify)
+        if check:
+            transfer.check_size()
+            if not transfer.changes_nothing:
+                check_direction(scale, reference, measurement)
+        return transfer
+
+    def _as_measured(
+        self, X: pd.DataFrame, batches: Any, known_scale: CohortScale | None, check: bool
+    ) -> _Harmonised:
+        scale = self.stored.preprocessing
+        normaliser = (known_scale or scale).normaliser
         try:
-            logs, reasons = _preprocessed((scale or fitted).normaliser, X, batches)
-            logs = scale.carried(logs) if scale else logs
+            logs, found = _preprocessed(normaliser, X, batches, check)
+            if known_scale:
+                logs = known_scale.carried(logs)
         except WrongKindError as error:
             raise InputError(f"{error} {_remedy()}") from error
-        values, kinds = fitted.encoding.numbers(logs), fitted.normaliser.kinds if fitted.normaliser else {}
-        is_log = np.array([kinds.get(name, "as-is") != "as-is" for name in fitted.encoding.owners])
-        controls = fitted.controls.verdicts(logs) if fitted.controls else None
-        check = check_scale(values, fitted.profile, fitted.encoding, controls, is_log)
-        if check.cause:
-            raise InputError(f"The samples are not on the panel's scale: {check.cause}. {_remedy()}")
+        values = scale.encoding.numbers(logs)
+        if not check:
+            return _Harmonised(found, values, None, [])
+        kinds = scale.kinds
+        is_log = np.array([kinds.get(name, "as-is") != "as-is" for name in scale.encoding.owners])
+        controls = scale.controls.verdicts(logs) if scale.controls else None
+        checked = check_scale(values, scale.profile, scale.encoding, controls, is_log)
+        if checked.cause:
+            raise InputError(f"The samples are not on the panel's scale: {checked.cause}. {_remedy()}")
         if self.stored.classifier.kind == "svc":  # Far from its samples, a kernel forgets the direction.
-            is_beyond = check.n_beyond[:, None] > 0
-            values = np.where(is_beyond, values.clip(fitted.profile.low, fitted.profile.high), values)
-        return _Inputs(reasons, values, check, self._batch_notes((scale or fitted).normaliser, batches))
+            clipped = values.clip(scale.profile.low, scale.profile.high)
+            values = np.where(checked.n_beyond[:, None] > 0, clipped, values)
+        notes = self._batch_notes(normaliser, batches)
+        shift = batch_shift(scale, logs) if len(logs) >= FEWEST_REFERENCE_SAMPLES else None
+        if shift:
+            notes.append(
+                f"Warning: this batch is shifted. Features that do not follow the outcome lie {shift:.1f} "
+                f"standard deviations from their training means, which biases the calls. {_remedy()}"
+            )
+        return _Harmonised(found, values, checked, notes)
 
-    def _calibrated(self, X: pd.DataFrame, calibration: Calibration, is_mixed: bool) -> _Inputs:
-        logs, reasons = _preprocessed(calibration.state, X, None)
-        values = calibration.encoding.numbers(logs)
-        controls = np.zeros(len(values)) if self.stored.preprocessing.controls else None
-        check = check_scale(values, calibration.profile, calibration.encoding, controls, known="reference")
-        if check.cause:
+    def _transferred(self, X: pd.DataFrame, transfer: Transfer, check: bool) -> _Harmonised:
+        logs, found = _preprocessed(transfer.normaliser, X, None, check)
+        values = self.stored.preprocessing.encoding.numbers(logs)
+        checked = self._checked_against(transfer, values) if check else None
+        return _Harmonised(found, transfer.apply(values), checked, [])
+
+    def _checked_against(self, transfer: Transfer, values: np.ndarray) -> ScaleCheck:
+        """Samples that are to be transferred must be on the reference cohort's scale."""
+        scale = self.stored.preprocessing
+        reference = transfer.mapping.reference
+        own = Encoding.fit(pd.DataFrame(reference).rename(columns=str))[0]
+        encoding = scale.encoding.model_copy(update={"fill": own.fill, "scale": own.scale})
+        profile = Profile.fit(reference, self.stored.model.strata(transfer.apply(reference)), own.fill)
+        controls = np.zeros(len(values)) if scale.controls else None
+        checked = check_scale(values, profile, encoding, controls, known="reference")
+        if checked.cause:
             raise InputError(
-                f"The samples are not on the reference cohort's scale: {check.cause}. Give a reference "
+                f"The samples are not on the reference cohort's scale: {checked.cause}. Give a reference "
                 "cohort that was measured as these samples were."
             )
-        notes = calibration.account(self.stored, values, is_mixed)
-        return _Inputs(reasons, calibration.alignment.apply(values), check, notes)
+        return checked
 
     def _scored(
-        self, predictor: Predictor, index: pd.Index, inputs: _Inputs, covariates: pd.DataFrame | None
+        self, predictor: Predictor, index: pd.Index, harmonised: _Harmonised, covariates: pd.DataFrame | None
     ) -> Predictions:
-        reasons, values, check, notes = inputs
-        encoding, is_sound = self.stored.preprocessing.encoding, reasons == ""
-        firsts = np.unique(encoding.owners, return_index=True)[1]
-        gaps, k = np.isnan(values[:, firsts]).sum(axis=1), len(firsts)
-        remarks, is_withheld = reasons.copy(), ~is_sound
-        is_withheld[is_sound] = check.is_off | (2 * gaps > k)
-        remarks[is_sound] = [
-            _remark(*each, k) for each in zip(check.is_off, gaps, check.n_beyond, strict=True)
-        ]
-        if known := self.stored.covariates:
-            remarks, is_withheld = known.remarked(covariates, remarks, is_withheld)
-        remarks[is_withheld] = "not scored: " + remarks[is_withheld]
-        scored = Model(encoding, predictor, known).predict(
-            values, None if covariates is None else covariates[is_sound]
+        is_sound = harmonised.faults == ""
+        found = self.stored.model.margins(
+            harmonised.values, None if covariates is None else covariates[is_sound]
         )
-        outputs = np.full((len(index), scored.shape[1]), np.nan)
-        outputs[~is_withheld] = scored[~is_withheld[is_sound]]
+        if harmonised.check is None:
+            return predictor.predictions(found, index, "", harmonised.notes)
+        remarks, is_withheld = self._remarks(harmonised, covariates)
+        margins = np.full((len(index), found.shape[1]), np.nan)
+        margins[~is_withheld] = found[~is_withheld[is_sound]]
+        notes = harmonised.notes
         if is_withheld.any():
             notes.append(f"Not scored: {few(index[is_withheld])}. The remark beside each gives the reason.")
-        return predictor.predictions(outputs, index, remarks.tolist(), notes)
+        return predictor.predictions(margins, index, remarks.tolist(), notes)
 
-    def _named(self, X: Any, who: str) -> pd.DataFrame:
+    def _remarks(
+        self, harmonised: _Harmonised, covariates: pd.DataFrame | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each sample's remark, and whether it goes unscored."""
+        check = harmonised.check
+        assert check is not None
+        k = len(self.features)
+        one_column_each = np.unique(self.stored.preprocessing.encoding.owners, return_index=True)[1]
+        n_missing = np.isnan(harmonised.values[:, one_column_each]).sum(axis=1)
+        is_sound = harmonised.faults == ""
+        remarks = harmonised.faults.copy()
+        remarks[is_sound] = [
+            _remark(*each, k) for each in zip(check.is_off, n_missing, check.n_beyond, strict=True)
+        ]
+        is_withheld = ~is_sound
+        is_withheld[is_sound] = check.is_off | (2 * n_missing > k)
+        if self.stored.covariates:
+            remarks, is_withheld = self.stored.covariates.remarked(covariates, remarks, is_withheld)
+        remarks[is_withheld] = "not scored: " + remarks[is_withheld]
+        return remarks, is_withheld
+
+    def _named(self, X: Any, who: str, check: bool) -> tuple[pd.DataFrame, dict[str, str]]:
+        """The samples under the panel's names, and the kinds that their file states for its features."""
         facts = getattr(X, "feature_facts", None)
-        X = X if facts is None else X.X
-        is_named, width = isinstance(X, pd.Series | pd.DataFrame), self.stored.input.n_features
+        if facts is not None:
+            X = X.X
+        is_named = isinstance(X, pd.Series | pd.DataFrame)
         X = as_frame(X.to_frame().T.infer_objects() if isinstance(X, pd.Series) else X)
+        width = self.stored.input.n_features
         if not is_named and X.shape[1] != width:
             raise InputError(f"{who} have {X.shape[1]:,} unnamed columns; the training table had {width:,}.")
         if not len(X):
             raise InputError(f"{who} are an empty table.")
-        X = named_like(self.feature_facts, X, facts)[0]
-        controls = self.stored.preprocessing.controls.features if self.stored.preprocessing.controls else []
+        if self.training is None or X.columns is not self.training.dataset.X.columns:
+            X, facts, _ = named_like(self.feature_facts, X, facts)
         needed = [*self.features, *self.references]
-        if absent := [name for name in needed if name not in X.columns]:
+        absent = [name for name in needed if name not in X.columns]
+        if absent:
             raise InputError(
                 f"{who} lack {len(absent)} of the panel's {len(needed)} features: {few(absent, 10)}. To "
                 f"choose a panel among the features that two cohorts share, evaluate with "
                 f"{option('external')}, or leave these out with {option('exclude')}."
             )
-        if unread := [name for name in controls if name in X.columns and X[name].dtype.kind not in "iuf"]:
+        scale = self.stored.preprocessing
+        controls = X.dtypes[X.columns.isin(scale.control_features)]
+        unread = [name for name, kind in controls.items() if kind.kind not in "iuf"]
+        if unread:
             X = X.drop(columns=unread)
-        for name, categories in self.stored.preprocessing.encoding.categories.items():
-            if len(unknown := X[name][X[name].notna() & (category_codes(X[name], categories) < 0)]):
+        for name, categories in scale.encoding.categories.items():
+            unknown = X[name][X[name].notna() & (category_codes(X[name], categories) < 0)]
+            if check and len(unknown):
                 raise InputError(
                     f"{who} have {few(unknown, 1)} for {name!r}; the panel knows {few(categories, 10)}."
                 )
-        return X
+        return X, stated_kinds(facts, self.features)
 
     def _batch_notes(self, state: NormaliserState | None, batches: Any) -> list[str]:
         column = self.stored.preprocessing.batch_column
@@ -246,14 +329,13 @@ class Panel:
 
 
 def _preprocessed(
-    state: NormaliserState | None, X: pd.DataFrame, batches: Any
+    state: NormaliserState | None, X: pd.DataFrame, batches: Any, check: bool
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """The samples that can be preprocessed, after it; and why each of the others cannot."""
-    if state is None:
-        return X, np.full(len(X), "", object)
-    found = faults(state, X)
+    found = faults(state, X) if state and check else np.full(len(X), "", object)
     is_sound = found == ""
-    batches = None if batches is None else batch_names(batches, len(X))[is_sound]
+    if batches is not None:
+        batches = batch_names(batches, len(X))[is_sound]
     return normalised(state, X if is_sound.all() else X[is_sound], batches), found
 
 

@@ -2,8 +2,7 @@
 
 import pluggy
 
-from kofn.model.estimator import Estimator
-from kofn.model.objective import Objective
+from kofn.model.objective import Estimator, Objective
 from kofn.model.reader import Reader
 from kofn.model.solver import Solver
 from kofn.model.sparsifier import Sparsifier

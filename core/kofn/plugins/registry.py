@@ -13,8 +13,7 @@ from typing import Any, Literal
 import pluggy
 
 from kofn.errors import InputError, PluginError
-from kofn.model.estimator import Estimator
-from kofn.model.objective import Objective
+from kofn.model.objective import Estimator, Objective
 from kofn.model.reader import Reader
 from kofn.model.solver import Solver
 from kofn.model.sparsifier import Sparsifier

@@ -23,8 +23,10 @@ class WrongKindError(InputError):
     """The values cannot be the kind of measurement that the training samples were."""
 
 
-def normalised(state: NormaliserState, X: pd.DataFrame, batches: Any = None) -> pd.DataFrame:
+def normalised(state: NormaliserState | None, X: pd.DataFrame, batches: Any = None) -> pd.DataFrame:
     """`X` on the training samples' scale, without the dropped features. Absent features stay absent."""
+    if state is None:
+        return X
     kept = X.columns[~X.columns.isin(state.dropped)]
     parts = [_log_cpm(library, X) for library in state.libraries if X.columns.isin(library.genes).any()]
     parts += [_logged(scale, X) for scale in state.scales if X.columns.isin(scale.features).any()]

@@ -40,7 +40,7 @@ class CohortScale(Part):
 
     def carried(self, logs: pd.DataFrame) -> pd.DataFrame:
         """From what `normaliser` gives. Features that are absent stay absent."""
-        logs = normalised(self.referencing, logs) if self.referencing else logs
+        logs = normalised(self.referencing, logs)
         is_there = pd.Index(self.features).isin(logs.columns)
         if not len(names := pd.Index(self.features)[is_there]):
             return logs

@@ -7,7 +7,7 @@ import pandas as pd
 
 from kofn.errors import InputError
 from kofn.runtime.wording import few, option
-from kofn.targets.survival import Survival, holds_follow_ups
+from kofn.targets.survival.target import Survival, holds_follow_ups
 
 FEWEST_IN_BATCH = 3
 _MOST_EXPLAINED = 0.5

@@ -121,21 +121,6 @@ class Normaliser(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         return self.state_.model_copy(deep=True) if features is None else self.state_.restricted(features)
 
 
-def restore_normaliser(state: NormaliserState) -> Normaliser:
-    """The fitted normaliser whose `state()` this is.
-
-    Example:
-        >>> import pandas as pd
-        >>> from kofn.data import Normaliser, restore_normaliser
-        >>> counts = pd.DataFrame({"a": [10, 100], "b": [30, 300]})
-        >>> restore_normaliser(Normaliser().fit(counts).state(["a"])).transform(counts).a.round(2).tolist()
-        [17.93, 17.93]
-    """
-    normaliser = Normaliser({str(number): library.genes for number, library in enumerate(state.libraries)})
-    normaliser.state_ = state
-    return normaliser
-
-
 def _columns(X: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
     is_named = X.columns.isin(names)
     return X if is_named.all() else X.loc[:, is_named]

@@ -10,7 +10,8 @@ import pandas as pd
 from kofn.bench.samplers import UNIFORM
 from kofn.bench.spec import NONE
 from kofn.bench.summary import ALL_FAMILIES, PANEL, SERIES, Summary
-from kofn.report.text import TextTable, listed, table
+from kofn.report.text import TextTable, table
+from kofn.runtime.wording import listed
 
 Record = dict[str, Any]
 

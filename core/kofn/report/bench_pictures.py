@@ -14,7 +14,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter
 from kofn.bench.spec import NONE
 from kofn.bench.summary import Summary
 from kofn.report.bench import in_panel, short_names
-from kofn.report.html import COLOURS
+from kofn.runtime.sections import COLOURS
 
 MOST_TRACES = 6
 _MARKERS = "os^vDP*X<"

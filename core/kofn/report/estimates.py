@@ -9,8 +9,8 @@ from typing import Any
 from kofn.errors import InputError
 from kofn.qaoa.costs import Growth, QuantumCost
 from kofn.qaoa.estimates import MAX_VARIABLES, Estimate
-from kofn.report.text import listed, table
-from kofn.runtime.wording import option
+from kofn.report.text import table
+from kofn.runtime.wording import listed, option
 
 _UNITS = {"years": 31_557_600, "days": 86_400, "h": 3600, "min": 60, "s": 1, "ms": 1e-3, "us": 1e-6}
 

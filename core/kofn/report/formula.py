@@ -3,11 +3,11 @@
 import os
 from itertools import groupby
 
-from kofn.panel.cohorts import share_one_scale
-from kofn.panel.formula import Formula, Step, formula_of
+from kofn.panel.formula import formula_of
+from kofn.panel.known_scales import share_one_scale
 from kofn.panel.panel import Panel
-from kofn.report.text import wrapped
 from kofn.runtime.files import replacing
+from kofn.targets.formula import Formula, Step
 
 CAPTION = (
     "The formula, in a spreadsheet's syntax. [name] is that column's value in the file's own units. It makes "
@@ -35,14 +35,14 @@ def formula_lines(panel: Panel) -> list[tuple[str, str, str]]:
     return lines
 
 
-def formula_text(panel: Panel) -> str:
+def formula_code(panel: Panel) -> list[str]:
     lines = formula_lines(panel)
     width = max(len(name) for name, _, _ in lines)
     shown = []
     for name, expression, meaning in lines:
         parts = [f"= {expression}" if expression else "", f"# {meaning}" if meaning else ""]
-        shown.append(f"  {name:<{width}} {'   '.join(filter(None, parts))}")
-    return "\n".join([wrapped(CAPTION), "", *shown])
+        shown.append(f"{name:<{width}} {'   '.join(filter(None, parts))}")
+    return shown
 
 
 def write_formula(panel: Panel, path: str | os.PathLike[str]) -> None:

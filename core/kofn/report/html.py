@@ -3,6 +3,7 @@
 import base64
 import functools
 import io
+import itertools
 import os
 import re
 import shlex
@@ -18,11 +19,10 @@ import matplotlib.style
 from matplotlib import rcsetup
 from matplotlib.figure import Figure
 
+from kofn.runtime import sections as parts
 from kofn.runtime.credentials import is_credential
 from kofn.runtime.files import replacing
-
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C8C8C")
+from kofn.runtime.sections import COLOURS
 
 _STYLE = {
     "text.parse_math": False,  # A name such as $a_b$ is text.
@@ -66,6 +66,29 @@ def _without_credential(argument: str) -> str:
         if is_credential(key[1]):
             return argument[: key.end()] + "HIDDEN"
     return argument
+
+
+def write_sections(
+    sections: Sequence[parts.Section], title: str, path: str | os.PathLike[str], command: str
+) -> None:
+    """Write the sections as one page, with all their figures."""
+    shown = [(section, list(_laid_out(section.blocks))) for section in sections if section.blocks]
+    write_page(path, "sections.html", title=title, command=command, sections=shown)
+
+
+def _laid_out(blocks: Sequence[parts.Block]) -> Iterator[tuple[str, Any]]:
+    """Each block with the name of its kind. Figures that follow each other are drawn, and share a row."""
+    for kind, alike in itertools.groupby(blocks, type):
+        if kind is parts.Figure:
+            yield "Figures", [(_drawn(figure), figure) for figure in alike]
+        else:
+            yield from ((kind.__name__, block) for block in alike)
+
+
+def _drawn(picture: Any) -> str:
+    with new_figure(*picture.size) as figure:
+        picture.draw(figure)
+        return embedded(figure)
 
 
 def write_page(path: str | os.PathLike[str], template: str, **values: Any) -> None:

@@ -2,30 +2,33 @@
 
 from kofn.evaluation.results import Evaluation
 from kofn.panel.panel import Panel
-from kofn.report.evaluation import describe_folds, method_title
-from kofn.report.model import model_methods
-from kofn.report.text import joined, listed
-from kofn.runtime.wording import counted
+from kofn.report.evaluation import describe_folds
+from kofn.report.evaluation_pictures import method_title
+from kofn.runtime.wording import counted, joined, listed
+from kofn.targets.kinds import KINDS
 
 
 def methods_paragraph(panel: Panel, evaluation: Evaluation | None) -> str:
     stored, read = panel.stored, panel.stored.input
     assert panel.training is not None
     missing = int(panel.training.values.isna().any(axis=1).sum())
+    method = panel.training.selection.chosen_by or (
+        f"minimising the {stored.settings['objective']} objective with the {stored.settings['solver']} solver"
+    )
     sentences = [
         f"We analysed {counted(read.n_samples, 'sample')} and "
         f"{counted(read.n_features, 'candidate feature')}, with {read.target} as the outcome, using kofn "
         f"{stored.kofn_version} (seed {stored.settings['seed']}).",
         *_preprocessing_sentences(panel),
-        f"A panel of {counted(len(panel.features), 'feature')} was chosen by minimising the "
-        f"{stored.settings['objective']} objective with the {stored.settings['solver']} solver.",
+        f"A panel of {counted(len(panel.features), 'feature')} was chosen by {method}.",
         f"The model was {stored.classifier.title} on standardised values, with no tuned hyperparameter.",
         f"{counted(missing, 'sample')} lacked a value for a feature of the panel, which the training median "
         "replaced."
         if missing
         else "No value of the panel's features was missing.",
     ]
-    sentences += model_methods(panel.training.target, evaluation is not None)
+    sentences += KINDS[panel.training.target.kind].methods(panel.training.target)
+    sentences += _tuning_sentences(panel)
     if panel.covariates:
         sentences += _covariate_sentences(panel, evaluation is not None)
     if set_aside := [name for finding in stored.findings for name in finding.set_aside]:
@@ -45,11 +48,6 @@ def methods_paragraph(panel: Panel, evaluation: Evaluation | None) -> str:
         sentences.append(
             f"The panel was then tested on an external cohort of {len(external.truth):,} samples."
         )
-    if evaluation.aim:
-        sentences.append(
-            f"The cut-off was set for a {evaluation.aim.metric} of {evaluation.aim.level:g} on the "
-            "cross-validated predictions."
-        )
     if baselines := [method_title(name) for name in evaluation.validation.baselines]:
         sentences.append(
             f"The comparators, on the same samples and with the same model, were {joined(baselines)}."
@@ -59,6 +57,25 @@ def methods_paragraph(panel: Panel, evaluation: Evaluation | None) -> str:
         "of the training sets."
     )
     return " ".join(sentences)
+
+
+def _tuning_sentences(panel: Panel) -> list[str]:
+    stored, sentences = panel.stored, []
+    if stored.interactions:
+        sentences.append(
+            f"It had a product term for each of {counted(len(stored.interactions), 'interaction')}."
+        )
+    if stored.classifier.slope != 1:
+        sentences.append(
+            f"Its linear predictor was multiplied by {stored.classifier.slope:.2f}, the calibration slope of "
+            "cross-validated predictions."
+        )
+    for metric in ("specificity", "sensitivity"):
+        if level := stored.settings.get(metric):
+            sentences.append(
+                f"The cut-off was set for a {metric} of {level} on the cross-validated predictions."
+            )
+    return sentences
 
 
 def _preprocessing_sentences(panel: Panel) -> list[str]:

@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from kofn.panel.panel import Panel
-from kofn.panel.predictions import Predictions
-from kofn.panel.predictors.classifier import Classifier
-from kofn.report.spreadsheet import write_csv
 from kofn.report.text import table, without_empty_columns
+from kofn.runtime.files import replacing
+from kofn.targets.predictor import Predictions
 
 if TYPE_CHECKING:
-    from kofn.evaluation.results import Validation
+    from kofn.evaluation.validation import Validation
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def predictions_text(predictions: Predictions, panel: Panel) -> str:
     """With the probability of the positive class if there is one, or else of the class that was called."""
-    classifier, positive = panel.stored.classifier, None
-    if isinstance(classifier, Classifier) and classifier.decision.positive is not None:
-        positive = str(classifier.classes[classifier.decision.positive])
+    predictor = panel.predictor
+    positive = None if predictor.positive is None else str(predictor.positive)
     rows = []
     for sample, predicted, probabilities, remark in _rows(predictions):
         called = "" if predicted is None else str(predicted) if panel.classes else f"{predicted:.6g}"
@@ -42,7 +42,7 @@ def predictions_json(predictions: Predictions, panel: Panel) -> dict[str, Any]:
         "n_samples": len(predictions.predicted),
         "features": panel.features,
         "classes": panel.classes,
-        "meaning": panel.stored.classifier.describe(),
+        "meaning": panel.predictor.describe(),
         "notes": predictions.notes,
     }
 
@@ -52,12 +52,25 @@ def write_predictions(predictions: Predictions, path: str | os.PathLike[str]) ->
 
 
 def write_validation(validation: "Validation", path: str | os.PathLike[str]) -> None:
-    """A row for each tested sample in each repeat, with its true label."""
+    """A row for each tested sample in each repeat, with its true label unless it is in no figure."""
     frames = [
         _frame(predictions).assign(**validation.target.as_columns(), repeat=repeat)
         for repeat, predictions in enumerate(validation.predictions, 1)
     ]
+    if validation.left_out is not None and len(validation.left_out.predicted):
+        frames.append(_frame(validation.left_out).assign(repeat=1))
     write_csv(pd.concat(frames), path)
+
+
+def write_csv(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write the columns, without the index. Text that a spreadsheet would run gets an apostrophe first."""
+    safe = table.astype(object).map(_as_text).rename(columns=_as_text)
+    with replacing(path) as scratch:
+        safe.to_csv(scratch, index=False, compression=None, lineterminator="\r\n", errors="backslashreplace")
+
+
+def _as_text(cell: Any) -> Any:
+    return "'" + cell if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS) else cell
 
 
 def _frame(predictions: Predictions) -> pd.DataFrame:

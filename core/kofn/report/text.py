@@ -1,13 +1,13 @@
-"""Plain-text tables for the terminal."""
+"""Sections as text for the terminal, and as one JSON object."""
 
 import textwrap
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any
 
 from rich.cells import cell_len
 
-if TYPE_CHECKING:
-    from kofn.evaluation.scores import Estimate
+from kofn.runtime.sections import Block, Code, Paragraph, Section, Table
+from kofn.runtime.wording import printable
 
 # The header, the rows, and "<" or ">" for each column.
 TextTable = tuple[list[str], list[list[str]], str]
@@ -15,15 +15,39 @@ TextTable = tuple[list[str], list[list[str]], str]
 _TEXT_WIDTH = 100
 
 
-class Captioned(NamedTuple):
-    title: str
-    table: TextTable
-    caption: str
+def as_text(sections: Sequence[Section]) -> str:
+    parts = []
+    for section in sections:
+        blocks = list(filter(None, map(_block_as_text, section.blocks)))
+        if not (blocks and section.on_screen):
+            continue
+        if section.title:
+            underline = ("-" if section.is_minor else "=") * cell_len(section.title)
+            blocks[0] = f"{section.title}\n{underline}\n{blocks[0]}"
+        parts += blocks
+    return "\n\n".join(parts)
 
 
-def printable(text: str) -> str:
-    """`text` with control characters escaped, so that a name from a file cannot drive the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else c.encode("unicode_escape").decode() for c in text)
+def as_data(sections: Sequence[Section]) -> dict[str, Any]:
+    """The sections' data in one object. Where two have an object under one key, those are merged too."""
+    merged: dict[str, Any] = {}
+    for section in sections:
+        for key, value in section.data.items():
+            are_objects = isinstance(value, dict) and isinstance(merged.get(key), dict)
+            merged[key] = merged[key] | value if are_objects else value
+    return merged
+
+
+def _block_as_text(block: Block) -> str:
+    if isinstance(block, Paragraph):
+        return wrapped(block.text)
+    if isinstance(block, Code):
+        return "\n".join(f"  {line}" for line in block.lines)
+    if isinstance(block, Table):
+        return "\n\n".join(
+            filter(None, [table(block.header, block.rows, block.align), wrapped(block.caption)])
+        )
+    return ""
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], align: str) -> str:
@@ -36,26 +60,6 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]], align: str) -> s
         return cell + space if side == "<" else space + cell
 
     return "\n".join("  ".join(map(padded, line, widths, align)).rstrip() for line in lines)
-
-
-def captioned(block: Captioned) -> str:
-    caption = wrapped(f"{block.title}. {block.caption}")
-    return f"{table(*block.table)}\n\n{caption}"
-
-
-def listed(names: Sequence[str], most: int = 5) -> str:
-    """The first few of `names`, and how many more there are."""
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
-
-
-def joined(names: Sequence[str]) -> str:
-    """As in "a, b and c"."""
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-def with_interval(estimate: "Estimate", sign: str = "") -> str:
-    return f"{estimate.value:{sign}z.3f} ({estimate.low:{sign}z.3f} to {estimate.high:{sign}z.3f})"
 
 
 def wrapped(text: str) -> str:

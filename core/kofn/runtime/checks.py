@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from kofn.errors import InputError
+from kofn.runtime.wording import option
 
 
 def whole_number(name: str, value: Any, minimum: int, maximum: int | None = None) -> int:
@@ -18,6 +19,12 @@ def whole_number(name: str, value: Any, minimum: int, maximum: int | None = None
         allowed = f"of at least {minimum}" if maximum is None else f"from {minimum} to {maximum:,}"
         raise InputError(f"{name} must be a whole number {allowed}; got {value!r}.")
     return int(value)
+
+
+def checked_share(name: str, value: Any) -> float:
+    if not isinstance(value, numbers.Real) or not 0 < float(value) < 1:
+        raise InputError(f"{option(name)} must lie between 0 and 1, such as 0.05 for 5%; got {value!r}.")
+    return float(value)
 
 
 def suggestion(wanted: str, known: Iterable[str]) -> str:

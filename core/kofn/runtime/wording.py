@@ -1,6 +1,6 @@
 """Pieces of the sentences in notes and errors."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -10,13 +10,27 @@ Spelling = Callable[[str, Any], str]
 
 def few(names: Iterable[Any], most: int = 3) -> str:
     """The first few names, quoted, and how many more there are."""
-    names = list(names)
-    shown = ", ".join(repr(str(name)[:60]) for name in names[:most])
-    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    return listed([repr(str(name)[:60]) for name in names], most)
 
 
 def counted(count: Any, noun: str) -> str:
     return f"{int(count):,} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """The first few of `names`, and how many more there are."""
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def joined(names: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def printable(text: str) -> str:
+    """`text` with control characters escaped, so that a name from a file cannot drive the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else c.encode("unicode_escape").decode() for c in text)
 
 
 def as_keyword(name: str, value: Any) -> str:

@@ -63,9 +63,9 @@ class DistinctColumns:
         return True
 
     def _is_near_a_member(self, column: int, bins: np.ndarray) -> bool:
-        likeness = (self._bins[: len(self._members)] @ bins).tolist()
+        similarity = (self._bins[: len(self._members)] @ bins).tolist()
         alike = [
-            member for member, r in zip(self._members, likeness, strict=True) if abs(r) >= _BIN_CORRELATION
+            member for member, r in zip(self._members, similarity, strict=True) if abs(r) >= _BIN_CORRELATION
         ]
         if not alike:
             return False

@@ -55,6 +55,7 @@ class Selection:
         notes: How far the scan for interactions reached, and which were given their places.
         interactions: The names of the pairs and triples that beat chance, the strongest first.
         energy_is: What the energy stands for, if it only approximates that.
+        chosen_by: What chose the features, if this search did not.
 
     Example:
         >>> selection = kofn.SelectKofN(1).fit([[0, 1], [1, 2], [0, 8], [1, 9]], list("aabb")).selection_
@@ -75,6 +76,7 @@ class Selection:
     notes: tuple[str, ...] = ()
     interactions: tuple[tuple[str, ...], ...] = ()
     energy_is: str = ""
+    chosen_by: str = ""
 
     def _repr_html_(self) -> str:
         rows = [(feature.importance, feature.relevance) for feature in self.features]
@@ -87,8 +89,16 @@ class Selection:
         return [feature.name for feature in self.features]
 
     @property
+    def interactions_in_panel(self) -> list[tuple[str, ...]]:
+        """The strongest `interactions` whose members were all chosen, at most one for each feature."""
+        names = set(self.names)
+        return [members for members in self.interactions if names.issuperset(members)][: len(names)]
+
+    @property
     def proof(self) -> str:
         """What was proved, in words."""
+        if self.chosen_by:
+            return f"The features were chosen by {self.chosen_by}."
         scope = f"among {len(self.candidates):,} candidates"
         if len(self.candidates) < self.n_features:
             scope += f" screened from {self.n_features:,} features"

@@ -4,7 +4,7 @@ import copy
 import math
 import numbers
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
@@ -27,9 +27,6 @@ from kofn.selection.screening import screen_by_objective
 from kofn.solvers.chain import SolverChain
 from kofn.targets.target import Target
 
-if TYPE_CHECKING:
-    from kofn.selection.selector import SelectKofN
-
 Strategy = Literal["pool", "groups"]
 
 DEFAULT_POOL_SIZE = 90
@@ -47,7 +44,7 @@ class PanelSearch:
 
     def __init__(
         self,
-        selector: "SelectKofN",
+        selector: Any,
         objective: Objective,
         X: Any,
         table: FeatureTable,
@@ -64,7 +61,7 @@ class PanelSearch:
         self._filtered: dict[int, list[int]] = {}  # By the pool's size: the filters do not depend on k.
         self._configure(selector)
 
-    def _configure(self, selector: "SelectKofN") -> None:
+    def _configure(self, selector: Any) -> None:
         self._selector = selector
         chain = SolverChain(
             selector.solver, selector.solver_options, selector.sparsifier, selector.sparsifier_options
@@ -132,6 +129,11 @@ class PanelSearch:
             details=solution.result.details,
         )
 
+    def chosen_elsewhere(self, panel: list[int], chooser: str, list_copies: bool) -> Selection:
+        """The columns that another selector chose, described as `run` describes its own."""
+        selection = self._selection(panel, panel, None, [], set(), list_copies, is_scanned=False)
+        return replace(selection, status="feasible", chosen_by=chooser)
+
     def _solve(self, columns: list[int], given: list[int]) -> Solution:
         return self._optimiser.solve(self.table, columns, self.k, given)
 
@@ -160,6 +162,7 @@ class PanelSearch:
         reserved: list[Interaction],
         placed: set[int],
         list_copies: bool,
+        is_scanned: bool = True,
     ) -> Selection:
         """The panel as the only choice there was. `energies` is None if it was too large to build."""
         table, names = self.table, self.table.columns.names
@@ -185,7 +188,7 @@ class PanelSearch:
             )
             for column, share, relevance in zip(panel, shares, relevances, strict=True)
         ]
-        scanned = self._reservations.scan if self._places else None
+        scanned = self._reservations.scan if self._places and is_scanned else None
         notes = [scanned.describe(names)] if scanned and scanned.pair_reach else []
         notes += [
             f"{' + '.join(names[column] for column in one.columns)} say {one.synergy:.2f} bits more together "

@@ -24,8 +24,7 @@ from kofn.errors import InputError
 from kofn.information.binning import bins_by_column
 from kofn.matrices.adjusted import AdjustedColumns
 from kofn.matrices.columns import Columns
-from kofn.model.estimator import Estimator
-from kofn.model.objective import Objective
+from kofn.model.objective import Estimator, Objective
 from kofn.model.solver import Solver
 from kofn.model.sparsifier import Sparsifier
 from kofn.objectives.candidates import FeatureTable
@@ -152,11 +151,7 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         """
         with use_threads(self.n_jobs):
             search = self.search(X, y)
-            self.selection_ = self._numbered_as_given(
-                _with_importance(search.run(), search), search.table.columns.names
-            )
-        if isinstance(X, Dataset):
-            self.selection_ = _with_symbols(self.selection_, X)
+            self.selection_ = self.described(search.run(), search, X)
         target = search.table.target
         is_guessed = self.target_type == "auto" and not isinstance(X, Dataset)
         if is_guessed and isinstance(target, Continuous):
@@ -164,6 +159,11 @@ class SelectKofN(SelectorMixin, BaseEstimator):
                 f"{target.describe()} Otherwise, target_type={target.kind!r} confirms it.", stacklevel=2
             )
         return self
+
+    def described(self, selection: Selection, search: PanelSearch, X: Any) -> Selection:
+        """What `search` found in `X`, with importances, gene symbols, and the column numbers of `X`."""
+        selection = self._numbered_as_given(_with_importance(selection, search), search.table.columns.names)
+        return _with_symbols(selection, X) if isinstance(X, Dataset) else selection
 
     def audit(self, dataset: Dataset) -> Dataset:
         """Check `dataset` for leaks, as `fit` does, and return it with its `findings` and their remedies.
@@ -314,9 +314,7 @@ def _with_importance(selection: Selection, search: PanelSearch) -> Selection:
     if search.target is None:
         return selection
     columns = {feature.name: feature.index for feature in selection.features}
-    whole = [
-        [columns[name] for name in names] for names in selection.interactions if columns.keys() >= set(names)
-    ]
+    whole = [[columns[name] for name in names] for names in selection.interactions_in_panel]
     losses = importances(
         search.table, search.target, [feature.index for feature in selection.features], whole
     )

@@ -1,1 +1,1 @@
-"""What is predicted. Only this package tells the kinds apart; others look their parts up by class."""
+"""What is predicted. Each kind of target is one bundle, and kinds.py lists them."""

@@ -1,6 +1,5 @@
 """From what a caller gives as y to a target, and the rule that tells classes from measurements and ids."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,14 +7,10 @@ import pandas as pd
 
 from kofn.errors import InputError
 from kofn.runtime.wording import option
-from kofn.targets.classes import Classes
-from kofn.targets.continuous import TARGET_BINS, Continuous
-from kofn.targets.survival import Survival, from_records, holds_follow_ups
+from kofn.targets.continuous import TARGET_BINS
+from kofn.targets.kinds import KINDS
+from kofn.targets.survival.target import Survival, from_records, holds_follow_ups
 from kofn.targets.target import Target
-
-KINDS: dict[str, Callable[[pd.Series], Target]] = {
-    kind.kind: kind.of for kind in (Classes, Continuous, Survival)
-}
 
 _ALWAYS_CLASSES = 10
 
@@ -40,7 +35,7 @@ def as_target(y: Any, n_samples: int, target_type: str = "auto") -> Target:
         )
     if target_type == "auto":
         target_type = _guess_type(distinct, n_samples, is_numeric=labels.dtype.kind in "iuf")
-    return KINDS[target_type](labels)
+    return KINDS[target_type].target.of(labels)
 
 
 def _as_series(y: Any, n_samples: int) -> pd.Series:

@@ -7,6 +7,8 @@ from typing import ClassVar, Self
 import numpy as np
 import pandas as pd
 
+Label = bool | int | float | str
+
 
 class Target(ABC):
     """The outcome of each sample.
@@ -31,6 +33,11 @@ class Target(ABC):
     def __len__(self) -> int:
         return len(self.values)
 
+    @classmethod
+    @abstractmethod
+    def of(cls, y: pd.Series) -> Self:
+        """From the outcomes as `Dataset.y` holds them."""
+
     @abstractmethod
     def take(self, rows: np.ndarray) -> Self:
         """The target of the samples at these positions."""
@@ -54,10 +61,6 @@ class Target(ABC):
     @abstractmethod
     def outcomes(self) -> np.ndarray:
         """Each sample's outcome as scikit-learn's tools take it for `y`."""
-
-    @abstractmethod
-    def in_cohort(self, y: pd.Series) -> tuple[np.ndarray, Self, list[str]]:
-        """A second cohort's `y`, read as this was: the rows that can be scored, their target, and notes."""
 
     @abstractmethod
     def describe(self) -> str:

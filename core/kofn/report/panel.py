@@ -1,0 +1,174 @@
+"""The sections on a panel itself: its features, its model, and the samples behind it."""
+
+from collections import Counter
+from dataclasses import asdict
+from functools import cache, partial
+
+import numpy as np
+
+from kofn.matrices.columns import Columns
+from kofn.panel.known_scales import describe_scale, share_one_scale
+from kofn.panel.panel import Panel
+from kofn.panel.training import Training
+from kofn.report import panel_pictures as pictures
+from kofn.report.formula import CAPTION, formula_code
+from kofn.report.text import without_empty_columns
+from kofn.runtime.sections import Block, Code, Figure, Paragraph, Section, Table
+from kofn.runtime.wording import joined, listed
+from kofn.targets.classes.target import Classes
+from kofn.targets.continuous import Continuous
+
+_IMPORTANCE = (
+    "Importance is the share of the outcome's variance that the panel stops explaining without the feature: "
+    "near 0 for noise, and for a feature that the others can replace."
+)
+# Of a standard deviation. A class that stands out less is not named.
+_LEAST_EXCESS = 0.2
+_SETTINGS_SHOWN = ("objective", "estimator", "solver", "sparsifier", "strategy", "seed")
+
+
+def features_section(training: Training) -> Section:
+    selection = training.selection
+    rows = []
+    described = zip(selection.features, _directions(training), strict=True)
+    for feature, direction in sorted(described, key=lambda pair: -(pair[0].importance or 0)):
+        tags = [f"({tag})" for tag in ("included", "reserved") if getattr(feature, tag)]
+        importance = f"{feature.importance or 0:z.3f}"
+        relevance = "" if feature.relevance is None else f"{feature.relevance:.3f}"
+        name = " ".join([feature.name, *tags])
+        rows.append(
+            [name, feature.symbol or "", direction, importance, relevance, listed(feature.interchangeable, 3)]
+        )
+    header = ["feature", "symbol", "highest in", "importance", "relevance (bits)", "interchangeable with"]
+    energy = "" if selection.energy is None else f"Energy {selection.energy:.6g}. "
+    remarks = [energy + selection.proof, *selection.notes]
+    if selection.n_constant:
+        remarks.append(f"Features that never vary: {selection.n_constant:,}.")
+    blocks: list[Block] = [Table(*without_empty_columns(header, rows, "<<<>><"), _IMPORTANCE)]
+    blocks += [Paragraph(remark, "aside") for remark in remarks]
+    normaliser = training.selector.normaliser_
+    data = {
+        "features": selection.names,
+        "references": normaliser.state(selection.names).references if normaliser else [],
+        "energy": selection.energy,
+        "status": selection.status,
+        "bound": selection.bound,
+        "proof": selection.proof,
+        "sparsified_energy": selection.sparsified_energy,
+        "panel": [asdict(feature) for feature in selection.features],
+        "n_samples": len(training.target),
+        "n_candidates": len(selection.candidates),
+        "n_features": selection.n_features,
+        "n_constant": selection.n_constant,
+        "classes": training.target.counts,
+        "continuous_target": isinstance(training.target, Continuous),
+        "interactions": selection.interactions,
+        "notes": list(selection.notes),
+        "details": selection.details,
+    }
+    return Section("The panel", blocks, data)
+
+
+def model_sections(panel: Panel) -> list[Section]:
+    stored, predictor = panel.stored, panel.predictor
+    words = [f"The panel predicts by {predictor.title}."]
+    if panel.covariates:
+        words.append(f"The model also holds {joined(panel.covariates)}.")
+    if stored.interactions:
+        terms = "; ".join(joined(term.features) for term in stored.interactions)
+        words.append(f"It has a term for each of these interactions: {terms}.")
+    if predictor.slope != 1:
+        words.append(f"Its scores were multiplied by {predictor.slope:.2f}, their slope in held-out samples.")
+    blocks: list[Block] = [
+        Paragraph(" ".join([*words, *predictor.describe()])),
+        Paragraph(CAPTION, "aside"),
+        Code(formula_code(panel)),
+    ]
+    if stored.cohorts:
+        blocks.append(Paragraph(describe_scale(stored)))
+    model = Section("The model", blocks, {"classifier": predictor.kind, "slope": predictor.slope})
+    return [model, *predictor.sections(), _cohort_scales_section(panel)]
+
+
+def samples_sections(training: Training) -> list[Section]:
+    target, names = training.target, training.selection.names
+    n_drawn = min(len(names), pictures.MOST_FEATURES_DRAWN)
+    drawn = f" The first {n_drawn} features are shown." if n_drawn < len(names) else ""
+    ranks = Figure(
+        "The panel's features in each sample",
+        "A column is a sample, sorted by its label, and the colour is its rank in that feature. These "
+        f"samples chose the panel, so new ones will separate less cleanly.{drawn}",
+        partial(pictures.draw_samples, training),
+        (9, 1 + 0.24 * n_drawn),
+    )
+    rows = [[name, f"{count:,}", f"{count / len(target):.0%}"] for name, count in target.counts.items()]
+    outcomes = Table([str(training.dataset.y.name or "y"), "samples", "share"], rows, "<>>")
+    owners = training.dataset.feature_facts["modality"]
+    chosen = Counter(owners[names])
+    rows = [[name, f"{count:,}", str(chosen[name])] for name, count in Counter(owners).items()]
+    modalities = Table(["modality", "features read", "in the panel"], rows, "<>>")
+    sections = [Section("The samples behind it", [ranks, outcomes, modalities], on_screen=False)]
+    if len(names) > 1:
+        sections.append(_pairs_section(training, drawn))
+    return sections
+
+
+def provenance_section(panel: Panel) -> Section:
+    stored = panel.stored
+    settings = {name: stored.settings.get(name) for name in _SETTINGS_SHOWN}
+    lines = [
+        " ".join(f"{name.capitalize()}: {value}." for name, value in settings.items() if value is not None),
+        f"SHA-256 of the table as read: {stored.input.sha256}",
+        *(f"SHA-256 of {name}: {digest}" for name, digest in stored.input.files.items()),
+    ]
+    return Section("Settings", [Paragraph(line, "aside") for line in lines], on_screen=False)
+
+
+def _pairs_section(training: Training, drawn: str) -> Section:
+    information = cache(partial(pictures.pair_tables, training))
+    size = (5.2, 4.4 if len(training.selection.names) > 3 else 3.2)
+    caption = f"Redundancy: the information that two features share, beyond chance.{drawn}"
+    blocks = [Figure("Redundancy", caption, partial(pictures.draw_redundancy, information), size)]
+    if not training.target.is_censored:  # Bins of censored times give no synergy.
+        caption = (
+            "Synergy: above zero (green), two features say more about the label together than the sum of "
+            "what each says. Below zero (brown), they repeat each other."
+        )
+        blocks.append(Figure("Synergy", caption, partial(pictures.draw_synergy, information), size))
+    return Section("Pairs of features", blocks, on_screen=False)
+
+
+def _cohort_scales_section(panel: Panel) -> Section:
+    """What the formula leaves out for the other cohorts."""
+    cohorts = panel.stored.cohorts
+    rows = [
+        [cohort.name, name, cohort.kinds.get(name, "as-is"), f"{offset:.6g}", f"{slope:.6g}"]
+        for cohort in cohorts
+        for name, offset, slope in zip(cohort.features, cohort.offset, cohort.slope, strict=True)
+        if name in panel.features
+    ]
+    if not rows or share_one_scale(cohorts, panel.features):
+        return Section("")
+    caption = (
+        f"After its own cohort's preprocessing, a value becomes offset + slope x value. It is then on the "
+        f"scale of {cohorts[0].name}."
+    )
+    table = Table(["cohort", "feature", "measured as", "offset", "slope"], rows, "<<<>>", caption)
+    return Section("From each cohort's scale to the panel's", [table], is_minor=True, on_screen=False)
+
+
+def _directions(training: Training) -> list[str]:
+    """For each feature, the class in which it is highest, or which way it goes with a continuous target."""
+    target, columns = training.target, Columns(training.values)
+    found = []
+    for place, values in enumerate(columns.read(slice(None))):
+        scores = (values - values.mean()) / (values.std() or 1)
+        if isinstance(target, Classes):
+            names = list(map(str, target.labels))
+            excess = np.bincount(target.values, scores) / np.bincount(target.values)
+        else:
+            names = list(target.ends)
+            excess = np.array([-1, 1]) * np.mean(scores * target.design[:, 0])
+        is_clear = np.ptp(excess) >= _LEAST_EXCESS and place not in columns.categories
+        found.append(names[excess.argmax()] if is_clear else "")
+    return found

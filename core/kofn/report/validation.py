@@ -1,0 +1,233 @@
+"""The sections on a panel's held-out scores: overall, by cohort and site, and beside the baselines."""
+
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
+
+from kofn.evaluation.baselines import KOFN
+from kofn.evaluation.subsets import SubsetScores
+from kofn.evaluation.validation import Validation
+from kofn.evaluation.verdict import AddedValue, Verdict
+from kofn.panel.panel import Panel
+from kofn.report.evaluation_pictures import draw_baselines, draw_forest, method_title
+from kofn.runtime.sections import Block, Figure, Headlines, Paragraph, Section, Table
+from kofn.runtime.wording import counted, joined, listed
+from kofn.targets.kinds import KINDS
+from kofn.targets.scorer import METRICS, Scores
+
+
+def saved_panel_sections(panel: Panel, validation: Validation) -> list[Section]:
+    """The report of `kofn validate`."""
+    words = f"The panel of {listed(panel.features, 10)} scored {counted(len(validation.truth), 'sample')}."
+    return [
+        verdict_section(validation.verdict),
+        headline_section(validation),
+        Section("", data={"features": panel.features, "n_samples": len(validation.truth)}),
+        *validation_sections(validation, "In these samples", words, "validation"),
+    ]
+
+
+def verdict_section(verdict: Verdict | None) -> Section:
+    if verdict is None:
+        return Section("", data={"verdict": None})
+    words = Paragraph(verdict.words, "lead" if verdict.outcome == "predicts" else "warning")
+    return Section("", [words], {"verdict": verdict.record()})
+
+
+def headline_section(validation: Validation) -> Section:
+    """The main figures: large on a page, and at the top level of JSON."""
+    entries = []
+    for place, (name, score) in enumerate(validation.scores.metrics.items()):
+        detail = f"95% interval {score.low:.3f} to {score.high:.3f}"
+        if place == 0:
+            detail += f"; chance {validation.chance[name]:.2f}"
+        if name in validation.added_value:
+            detail += f"; covariates alone {validation.added_value[name].alone.value:.3f}"
+        entries.append((METRICS[name], f"{score.value:.3f}", detail))
+    data: dict[str, Any] = validation.figures | added_value_data(
+        validation.covariates, validation.added_value
+    )
+    if validation.diagnostics:
+        data |= {
+            name: getattr(validation.diagnostics, name) for name in ("positive", "cut_off", "prevalence")
+        }
+    return Section("", [Headlines(entries)], data)
+
+
+def added_value_data(covariates: Any, added: dict[str, AddedValue]) -> dict[str, Any]:
+    by_metric = {metric: asdict(each) for metric, each in added.items()}
+    return {"covariates": list(covariates), "added_value": by_metric or None}
+
+
+def subsets_data(validation: Validation) -> dict[str, Any]:
+    def records(subsets: dict[str, SubsetScores]) -> dict[str, Any]:
+        return {
+            name: {
+                "n_samples": scores.n_samples,
+                **asdict(scores)["metrics"],
+                "added_value": asdict(scores)["added"] or None,
+            }
+            for name, scores in subsets.items()
+        }
+
+    sites = {column: records(each) for column, each in validation.sites.items()}
+    return {"cohorts": records(validation.cohorts) or None, "sites": sites}
+
+
+def validation_sections(validation: Validation, title: str, introduction: str, key: str) -> list[Section]:
+    """All that one test found. In JSON it stands under `key`."""
+    sections = [
+        _scores_section(validation, title, introduction),
+        _added_value_section(validation),
+        *_subset_sections(validation),
+        *KINDS[validation.target.kind].sections(validation),
+        _baselines_section(validation),
+        account_section("How these samples were read", validation.account),
+    ]
+    return [replace(section, data={key: section.data}) for section in sections]
+
+
+def account_section(title: str, lines: tuple[str, ...]) -> Section:
+    """The terminal has shown these lines already, before any result."""
+    return Section(title, [Paragraph(line, "aside") for line in lines], is_minor=True, on_screen=False)
+
+
+def _scores_section(validation: Validation, title: str, introduction: str) -> Section:
+    names = validation.scores.metrics
+    rows = [
+        [validation.predictor.titles[kind], *(score.written() for score in scores.metrics.values())]
+        for kind, scores in validation.classifiers.items()
+    ]
+    blocks: list[Block] = [
+        Paragraph(f"{introduction} Intervals are 95%."),
+        Table(["model", *(METRICS[name] for name in names)], rows, "<" + ">" * len(names)),
+    ]
+    if validation.calibration:
+        rows = [[METRICS[name], estimate.written()] for name, estimate in validation.calibration.items()]
+        caption = ""
+        if "calibration_slope" in validation.calibration:
+            caption = (
+                "A slope of 1 is right. Below 1, the predictions are too extreme; above 1, too cautious."
+            )
+        blocks.append(Table(["calibration", "estimate"], rows, "<>", caption))
+    blocks += [Paragraph(note, "aside") for note in validation.notes]
+    data = {
+        "n_samples": len(validation.truth),
+        "classes": list(map(str, validation.predictor.classes)),
+        **_scores_data(validation.scores),
+        **{name: asdict(estimate) for name, estimate in validation.calibration.items()},
+        **subsets_data(validation),
+        "classifiers": {kind: _scores_data(scores) for kind, scores in validation.classifiers.items()},
+        "notes": validation.notes,
+    }
+    return Section(title, blocks, data)
+
+
+def _scores_data(scores: Scores) -> dict[str, Any]:
+    fields = asdict(scores)
+    return fields.pop("metrics") | {name: value for name, value in fields.items() if value}
+
+
+def _added_value_section(validation: Validation) -> Section:
+    added = validation.added_value
+    data = added_value_data(validation.covariates, added)
+    if not added:
+        return Section("", data=data)
+    rows = [
+        ["covariates alone", *(each.alone.written() for each in added.values())],
+        ["with the panel", *(each.with_panel.written() for each in added.values())],
+        ["added by the panel", *(each.difference.written("+") for each in added.values())],
+    ]
+    caption = (
+        f"Every model here holds {joined(validation.covariates)}, that of each baseline too. What the panel "
+        "adds is a paired difference on the same held-out samples."
+    )
+    table = Table(["model", *(METRICS[name] for name in added)], rows, "<" + ">" * len(added), caption)
+    return Section("What the panel adds to the covariates", [table], data, is_minor=True)
+
+
+def _subset_sections(validation: Validation) -> list[Section]:
+    sections = []
+    if validation.cohorts:
+        caption = (
+            "Each was scored by a panel that was chosen and fitted without it, and was brought to that "
+            "panel's scale without its labels. The mean's interval is for these cohorts; a new one may "
+            "differ from the mean as much as they do. Figures by class or risk group pool them all."
+        )
+        blocks = _subset_blocks("cohort left out", validation.cohorts, "mean", caption, validation)
+        sections.append(Section("Cohort by cohort", blocks, is_minor=True))
+    for column, sites in validation.sites.items():
+        caption = (
+            "The same held-out predictions, where there are enough to score: "
+            f"{sum(site.n_samples for site in sites.values()):,} of {len(validation.truth):,} samples."
+        )
+        blocks = _subset_blocks(column, sites, "overall", caption, validation)
+        sections.append(Section(f"By {column}", blocks, is_minor=True))
+    return sections
+
+
+def _subset_blocks(
+    heading: str, subsets: dict[str, SubsetScores], summary: str, caption: str, validation: Validation
+) -> list[Block]:
+    """A forest plot and a table, each ending in the validation's own score, which is called `summary`."""
+    compared = validation.scores.compared
+    metric = compared[-1]  # It needs no cut-off, and so compares cohorts best.
+    added = {name: each.difference for name, each in validation.added_value.items()}
+    whole = SubsetScores(len(validation.truth), validation.scores.metrics, added)
+    with_summary = [*subsets.items(), (summary, whole)]
+    header = [heading, "samples", *(METRICS[name] for name in compared)]
+    rows = [
+        [name, f"{scores.n_samples:,}", *(scores.metrics[each].written() for each in compared)]
+        for name, scores in with_summary
+    ]
+    if added:
+        header.append(f"{METRICS[metric]} added")
+        for row, (_, scores) in zip(rows, with_summary, strict=True):
+            row.append(scores.added[metric].written("+"))
+    forest = Figure(
+        "Forest plot",
+        "With 95% intervals. A square grows with the samples, and the dashed line is chance.",
+        partial(draw_forest, with_summary, metric, validation.chance[metric]),
+        (7.5, 1.1 + 0.3 * len(with_summary)),
+    )
+    return [forest, Table(header, rows, "<" + ">" * len(header[1:]), caption)]
+
+
+def _baselines_section(validation: Validation) -> Section:
+    data = {"baselines": {name: _scores_data(scores) for name, scores in validation.baselines.items()}}
+    if not validation.baselines:
+        return Section("", data=data)
+    ranked = dict(sorted(validation.baselines.items(), key=lambda pair: -pair[1].headline.value))
+    methods = {KOFN: validation.scores, **ranked}
+    compared = validation.scores.compared
+    header = ["features from"]
+    rows = [[method_title(name)] for name in methods]
+    for metric in compared:
+        header += [METRICS[metric], "kofn's lead"]
+        for row, scores in zip(rows, methods.values(), strict=True):
+            row.append(f"{scores.metrics[metric].value:z.3f}")
+            row.append(scores.lead[metric].written("+") if scores.lead else "")
+    caption = " ".join(_comparison(ranked, metric) for metric in compared)
+    caption += " A lead is a paired difference on the same samples."
+    picture = Figure(
+        "Scores beside the baselines",
+        "With 95% intervals, for the same k, samples and model.",
+        partial(draw_baselines, methods),
+    )
+    table = Table(header, rows, "<" + ">" * len(header[1:]), caption, marked=0)
+    return Section("Against other selectors", [picture, table], data, is_minor=True)
+
+
+def _comparison(baselines: dict[str, Scores], metric: str) -> str:
+    """Which differences are beyond chance. It never claims a lead that the interval does not bear out."""
+    leads = {method_title(name): scores.lead[metric] for name, scores in baselines.items()}
+    behind_kofn = [name for name, lead in leads.items() if lead.low > 0]
+    ahead_of_kofn = [name for name, lead in leads.items() if lead.high < 0]
+    said = []
+    if behind_kofn:
+        said.append(f"is ahead of {joined(behind_kofn)}")
+    if ahead_of_kofn:
+        said.append(f"is behind {joined(ahead_of_kofn)}")
+    if len(behind_kofn) + len(ahead_of_kofn) < len(leads):
+        said.append(f"cannot be told apart from {'the others' if said else 'any of them'}")
+    return f"On {METRICS[metric]}, kofn's panel {'; it '.join(said)}."

@@ -1,0 +1,118 @@
+"""Logistic regression with balanced classes, as scikit-learn defines it.
+
+An evaluation fits thousands of these to a few columns each, where scikit-learn spends ten times as long
+on checks as Newton's method needs for the fit.
+"""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+# Below scikit-learn's 1, as a panel is fitted to the samples that chose it, which flatter it.
+C = 0.3
+# The margin of a class that a training set lacks.
+NEVER = -1e6
+
+_LEAST_LOGIT = -50.0  # One sample whose class was never learnt must not decide a slope.
+_MOST_NEWTON_COLUMNS = 64
+_MOST_STEPS = 200
+_SMALL_STEP = 1e-4
+
+
+def fit_logistic(inputs: Any, members: np.ndarray) -> tuple[np.ndarray, float]:
+    """The weights and the intercept that tell `members` from the other samples."""
+    if not members.any():
+        return np.zeros(inputs.shape[1]), NEVER
+    weights = C / (2 * np.where(members, members.mean(), 1 - members.mean()))
+    if sparse.issparse(inputs) or inputs.shape[1] > _MOST_NEWTON_COLUMNS:
+        return _fit_wide(inputs, members, weights)
+    design = np.vstack([inputs.T, np.ones(len(inputs))])
+    penalty = np.append(np.ones(inputs.shape[1]), 0.0)
+
+    def gradient_at(point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        probabilities = np.exp(-np.logaddexp(0, -point @ design))
+        return design @ (weights * (probabilities - members)) + penalty * point, probabilities
+
+    point = np.zeros(len(design))
+    gradient, probabilities = gradient_at(point)
+    for _ in range(_MOST_STEPS):
+        hessian = (design * (weights * probabilities * (1 - probabilities))) @ design.T + np.diag(penalty)
+        step, steepness = np.linalg.solve(hessian, gradient), gradient @ gradient
+        if abs(step).max() < _SMALL_STEP:
+            point -= step
+            break
+        gradient, probabilities = gradient_at(point - step)
+        while gradient @ gradient > steepness:
+            step /= 2
+            gradient, probabilities = gradient_at(point - step)
+        point -= step
+    return point[:-1], point[-1]
+
+
+def fit_intercept(margins: np.ndarray, members: np.ndarray) -> float:
+    """For weights that are fixed: where the two sides, weighed alike, are missed by as much."""
+    from scipy import optimize, special
+
+    if members.all() or not members.any():
+        return -NEVER if members.any() else NEVER
+
+    def excess(intercept: float) -> float:
+        probabilities = special.expit(margins + intercept)
+        return probabilities[members].mean() + probabilities[~members].mean() - 1
+
+    return optimize.brentq(excess, -margins.max() - 1, -margins.min() + 1)
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def calibration_slope(
+    logits: np.ndarray, truth: np.ndarray, is_smoothed: bool = False
+) -> tuple[float, float]:
+    """Cox's (1958) slope of the outcomes on the stated log odds, beside intercepts, and its standard error.
+
+    Smoothing counts one more sample of each class as wrongly labelled, as Platt (1999) does. That keeps the
+    slope finite where the logits separate the classes.
+    """
+    present, truth, sizes = np.unique(truth, return_inverse=True, return_counts=True)
+    logits = logits[:, present]
+    logits = (logits - logits.max(axis=1, keepdims=True)).clip(min=_LEAST_LOGIT)
+    slips = 1 / (sizes[truth, None] + 2) if is_smoothed else 0.0
+    outcomes = np.where(truth[:, None] == np.arange(len(sizes)), 1 - slips, slips / (len(sizes) - 1))
+
+    def loss_at(point: np.ndarray) -> float:
+        return -np.sum(outcomes * np.log(softmax(point[0] * logits + point[1:]).clip(min=1e-300)))
+
+    point = np.append(0.0, np.log(sizes))  # The slope, and then the intercepts.
+    for _ in range(_MOST_STEPS):
+        stated = softmax(point[0] * logits + point[1:])
+        centred = logits - (stated * logits).sum(axis=1, keepdims=True)
+        gradient = np.append(np.sum((stated - outcomes) * logits), (stated - outcomes).sum(axis=0))
+        hessian = np.diag(np.append(np.sum(stated * centred**2), stated.sum(axis=0)))
+        hessian[1:, 1:] -= stated.T @ stated
+        hessian[0, 1:] = hessian[1:, 0] = (stated * centred).sum(axis=0)
+        covariance = np.linalg.inv(
+            hessian + 1e-8 * np.eye(len(point))
+        )  # Only differences of intercepts count.
+        step = covariance @ gradient
+        loss = loss_at(point)
+        while abs(step).max() >= _SMALL_STEP and loss_at(point - step) > loss:
+            step /= 2
+        point -= step
+        if abs(step).max() < _SMALL_STEP:
+            break
+    return float(point[0]), float(np.sqrt(covariance[0, 0]))
+
+
+def _fit_wide(inputs: Any, members: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        fitted = LogisticRegression(max_iter=500).fit(inputs, members, sample_weight=weights)
+    return fitted.coef_[0], fitted.intercept_[0]

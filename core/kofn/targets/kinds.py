@@ -1,0 +1,63 @@
+"""The kinds of target. Everything that depends on the kind is looked up here."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from kofn.runtime.sections import Section
+from kofn.targets.classes.predictor import Classifier
+from kofn.targets.classes.report import class_sections
+from kofn.targets.classes.scorer import ClassScorer
+from kofn.targets.classes.target import Classes
+from kofn.targets.continuous import Continuous, RegressionScorer, Regressor, regression_sections
+from kofn.targets.predictor import Predictor
+from kofn.targets.scorer import Scorer, Tested
+from kofn.targets.survival.baselines import cox_lasso_path, univariate_cox
+from kofn.targets.survival.predictor import Cox
+from kofn.targets.survival.report import survival_methods, survival_sections
+from kofn.targets.survival.scorer import SurvivalScorer
+from kofn.targets.survival.target import Survival
+from kofn.targets.target import Target
+
+# From standardised inputs and the target to each column's weight, at ever weaker penalties.
+Path = Callable[[Any, Any], Iterator[np.ndarray]]
+
+
+@dataclass(frozen=True)
+class TargetKind:
+    """All that belongs to one kind of target.
+
+    Attributes:
+        sections: What a report shows of its held-out predictions, beside their scores.
+        methods: What a paper's methods should say of such a target.
+        baselines: The selectors that its field uses, where the general ones do not apply.
+    """
+
+    target: type[Target]
+    predictor: type[Predictor]
+    scorer: type[Scorer]
+    sections: Callable[[Tested], list[Section]]
+    methods: Callable[[Any], list[str]] = lambda target: []
+    baselines: Mapping[str, Path] = field(default_factory=dict)
+
+
+KINDS = {
+    Classes.kind: TargetKind(Classes, Classifier, ClassScorer, class_sections),
+    Continuous.kind: TargetKind(Continuous, Regressor, RegressionScorer, regression_sections),
+    Survival.kind: TargetKind(
+        Survival,
+        Cox,
+        SurvivalScorer,
+        survival_sections,
+        survival_methods,
+        {"univariate-cox": univariate_cox, "lasso-cox": cox_lasso_path},
+    ),
+}
+StoredPredictor = Annotated[Classifier | Regressor | Cox, Field(discriminator="target")]
+
+
+def scorer_for(target: Target, groups: np.ndarray | None, folds: int | None, seed: int) -> Scorer:
+    return KINDS[target.kind].scorer(target, groups, folds, seed)

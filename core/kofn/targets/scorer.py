@@ -1,0 +1,234 @@
+"""Scores of held-out predictions, with intervals. docs/evaluating.md gives the method."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import NormalDist
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from kofn.targets.predictor import Predictions, Predictor
+from kofn.targets.target import Label, Target
+
+METRICS = {
+    "balanced_accuracy": "balanced accuracy",
+    "weighted_f1": "weighted F1",
+    "auc": "AUC",
+    "r2": "R²",
+    "c_index": "Harrell's C",
+    "calibration_slope": "calibration slope",
+    "brier": "Brier score",
+}
+Z_95 = NormalDist().inv_cdf(0.975)
+
+# Of a class, or of events, for a part of the samples to get a score of its own.
+FEWEST_ALIKE = 3
+
+_DRAWS = 400
+_MOST_WEIGHTS = 10_000_000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its 95% interval. `standard_error` is the bootstrap's, before any widening.
+
+    Example:
+        >>> kofn.evaluation.Estimate(0.8, low=0.7, high=0.9, standard_error=0.05).low
+        0.7
+    """
+
+    value: float
+    low: float
+    high: float
+    standard_error: float
+
+    @classmethod
+    def normal(cls, value: float, error: float) -> Self:
+        """With Wald's interval."""
+        return cls(value, value - Z_95 * error, value + Z_95 * error, error)
+
+    def written(self, sign: str = "") -> str:
+        """As in "0.800 (0.700 to 0.900)". A `sign` of "+" marks a difference."""
+        return f"{self.value:{sign}z.3f} ({self.low:{sign}z.3f} to {self.high:{sign}z.3f})"
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """The test for the `positive` class, on held-out samples.
+
+    Attributes:
+        cut_off: The least probability at which that class is called. None for one of several classes
+            that has no cut-off of its own.
+        prevalence: The share of that class for which the probabilities, `ppv` and `npv` hold.
+        roc: The false and the true positive rate at every cut-off, as two rows.
+
+    Example:
+        >>> from sklearn.datasets import load_wine
+        >>> X, y = load_wine(return_X_y=True, as_frame=True)
+        >>> result = kofn.evaluate(X, y, k=3, sweep=[], baselines="none", positive=1, specificity=0.9)
+        >>> result.validation.diagnostics.specificity.value >= 0.9
+        True
+    """
+
+    positive: Label
+    cut_off: float | None
+    prevalence: float
+    sensitivity: Estimate
+    specificity: Estimate
+    ppv: Estimate
+    npv: Estimate
+    roc: np.ndarray = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class RiskGroup:
+    """`median` survival is None if it was not reached. `hazard_ratio` is to the lowest group, if known."""
+
+    n_samples: int
+    n_events: int
+    median: float | None
+    hazard_ratio: Estimate | None
+
+
+@dataclass(frozen=True)
+class Scores:
+    """How one way of choosing features did.
+
+    Attributes:
+        metrics: balanced_accuracy, weighted_f1 and auc; r2; or c_index.
+        recall: For each class that the samples have.
+        confusion: True x predicted classes, averaged over the repeats.
+        lead: For a baseline: kofn's metrics less its own, on the same samples.
+        risk_groups: For survival: how the samples fared that were called low, middle and high risk.
+
+    Example:
+        >>> from sklearn.datasets import load_wine
+        >>> X, y = load_wine(return_X_y=True, as_frame=True)
+        >>> result = kofn.evaluate(X, y, k=3, sweep=[], baselines="none")
+        >>> list(result.validation.scores.metrics)
+        ['balanced_accuracy', 'weighted_f1', 'auc']
+    """
+
+    metrics: dict[str, Estimate]
+    recall: dict[str, Estimate] = field(default_factory=dict)
+    confusion: list[list[float]] = field(default_factory=list)
+    lead: dict[str, Estimate] = field(default_factory=dict)
+    risk_groups: dict[str, RiskGroup] = field(default_factory=dict)
+
+    @property
+    def compared(self) -> list[str]:
+        """The metrics on which panels are judged. Weighted F1 rises by favouring the largest class."""
+        return [name for name in self.metrics if name != "weighted_f1"]
+
+    @property
+    def headline(self) -> Estimate:
+        """Balanced accuracy, R² or Harrell's C."""
+        return next(iter(self.metrics.values()))
+
+
+@dataclass(frozen=True)
+class Tested:
+    """A panel's predictions for samples that it had not seen, and their scores.
+
+    Attributes:
+        predictions: For each repeat.
+        truth: The samples' labels.
+        chance: What guessing scores, for each metric.
+        predictor: The panel's, with the mix of classes for which `predictions` hold.
+        diagnostics: The panel as a test for its positive class, if it has one.
+        calibration: `calibration_slope` and `brier`, as far as they apply.
+    """
+
+    scores: Scores
+    predictions: list[Predictions] = field(repr=False)
+    truth: pd.Series = field(repr=False)
+    target: Target = field(repr=False)
+    chance: dict[str, float]
+    predictor: Predictor = field(repr=False)
+    diagnostics: Diagnostics | None
+    calibration: dict[str, Estimate]
+
+
+class Scorer(ABC):
+    """Scores predictions for one set of samples under the same bootstrap weights, so that they are paired.
+
+    A run is `Predictor.outputs` for every sample. The first row of weights is all ones, and gives the value.
+    """
+
+    def __init__(self, target: Target, groups: np.ndarray | None, folds: int | None, seed: int) -> None:
+        from scipy.special import stdtrit  # Predicting need not wait for it.
+
+        self.target = target
+        n = len(target)
+        units = np.arange(n) if groups is None else np.unique(groups, return_inverse=True)[1]
+        draws = np.clip(_MOST_WEIGHTS // n, 100, _DRAWS)
+        # Exponential weights are the Bayesian bootstrap, which never loses a small class.
+        drawn = np.random.default_rng(seed).exponential(size=(draws, units.max() + 1))
+        self._weights = np.vstack([np.ones(n), drawn[:, units]])
+        self._quantile = stdtrit(max(1, units.max()), 0.975)
+        # Folds share most of their training samples, which makes their errors alike (Nadeau and Bengio).
+        self._inflation = 1.0 if folds is None else 1 + folds / (folds - 1)
+
+    @property
+    @abstractmethod
+    def chance(self) -> dict[str, float]:
+        """{metric: what guessing scores}, with the headline metric first."""
+
+    @abstractmethod
+    def _metric(self, name: str, run: np.ndarray) -> np.ndarray:
+        """The metric under each row of weights."""
+
+    @abstractmethod
+    def _estimate(self, name: str, drawn: np.ndarray) -> Estimate: ...
+
+    @classmethod
+    def can_score(cls, target: Any) -> bool:
+        """Whether these samples differ enough in their outcomes for a score to mean anything."""
+        return len(np.unique(target.values)) > FEWEST_ALIKE
+
+    def diagnostics(self, runs: Sequence[np.ndarray], predictor: Any) -> Diagnostics | None:
+        """The predictor as a test for one class, if it is one."""
+        return None
+
+    def calibration(self, runs: Sequence[np.ndarray]) -> dict[str, Estimate]:
+        """How far the stated probabilities or values came true."""
+        return {}
+
+    def headline(self, runs: Sequence[np.ndarray]) -> Estimate:
+        name = next(iter(self.chance))
+        return self._estimate(name, self._mean(name, runs))
+
+    def draws(self, runs: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
+        return {name: self._mean(name, runs) for name in self.chance}
+
+    def scores(self, runs: Sequence[np.ndarray], against: dict[str, np.ndarray] | None = None) -> Scores:
+        """`against` is kofn's `draws`, for the paired differences."""
+        draws = self.draws(runs)
+        return Scores(
+            {name: self._estimate(name, drawn) for name, drawn in draws.items()},
+            lead={name: self._symmetric(drawn - draws[name]) for name, drawn in (against or {}).items()},
+        )
+
+    def _mean(self, name: str, runs: Sequence[np.ndarray]) -> np.ndarray:
+        return np.mean([self._metric(name, run) for run in runs], axis=0)
+
+    def _symmetric(self, drawn: np.ndarray) -> Estimate:
+        value, error = float(drawn[0]), float(drawn[1:].std())
+        reach = float(self._quantile * error * np.sqrt(self._inflation))
+        return Estimate(value, value - reach, value + reach, error)
+
+    def _proportion(self, drawn: np.ndarray, size: float) -> Estimate:
+        """Wilson's interval at the number of samples that the bootstrap's variance is worth, at most `size`.
+
+        The bootstrap alone would claim certainty for a class of eight that were all called rightly.
+        """
+        value, error = float(np.clip(drawn[0], 0, 1)), float(drawn[1:].std())
+        if error > 1e-9:
+            size = min(size, value * (1 - value) / error**2)
+        pull = self._quantile**2 * self._inflation / size
+        centre = (value + pull / 2) / (1 + pull)
+        reach = np.sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
+        low, high = np.clip([centre - reach, centre + reach], [0, value], [value, 1]).tolist()
+        return Estimate(value, low, high, error)
