@@ -70,9 +70,11 @@ def has_twin(scores: np.ndarray, n_first: int) -> np.ndarray:
     by_chance = _chance_similarity(n, 2, _freedom(similarity, len(scores)))
     nearest = np.sort(similarity, axis=1)[:, : -_FEW_DRAWS - 2 : -1].clip(max=1 - 1e-6)
     stands_apart = np.arctanh(nearest[:, :-1]) >= 2 * np.arctanh(nearest[:, 1:])
-    return ((nearest[:, :-1] >= by_chance) & (stands_apart | (nearest[:, :-1] >= _REPEAT_SIMILARITY))).any(
-        axis=1
-    )
+    is_repeat = nearest[:, 0] >= max(by_chance, _REPEAT_SIMILARITY)
+    is_alike = (stands_apart & (nearest[:, :-1] >= by_chance)).any(axis=1)
+    # Two real cohorts have a few look-alikes, such as samples of poor quality.
+    are_common = is_alike.sum() >= max(_COMMON_SHARE * len(is_alike), 2 * _FEW_DRAWS)
+    return is_repeat | (is_alike & are_common)
 
 
 def _freedom(similarity: np.ndarray, n_features: int) -> float:
