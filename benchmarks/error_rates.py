@@ -1,0 +1,139 @@
+"""The table of docs/methods.md: how often each claim is made, in simulated studies with and without a signal.
+
+Run `python benchmarks/error_rates.py [--studies N] [--seed S] [DESIGN...]`; the default is every design in
+`simulated/`. Options are the defaults, less the sweep and the baselines that no verdict reads.
+"""
+
+import argparse
+import time
+import zlib
+
+import numpy as np
+import pandas as pd
+
+import kofn
+from kofn.evaluation.null_check import check_against_null
+from simulated import all_designs
+
+_OF_NEW_SAMPLES = (
+    "target",
+    "event",
+    "adjust",
+    "batch",
+    "measurement",
+    "match",
+    "entry",
+    "competing",
+    "order",
+)
+
+
+def claims(study):
+    """What kofn says of one study. A claim that does not apply is left out."""
+    reading = {"target": "status"} | study.reading
+    try:
+        data = kofn.load_dataset(study.table, **reading)
+        result = kofn.evaluate(data, **{"sweep": [], "baselines": "random"} | study.options)
+    except kofn.InputError:
+        return {"asked": True, "predicts": False, "select": False}
+    said = {
+        "asked": False,
+        "predicts": result.verdict.outcome == "predicts",
+        "select": _passes_select(result),
+        **_interactions(result.selection, study),
+        **_importances(result.selection, study),
+    }
+    if study.new is not None:
+        said |= _on_new_samples(result, study, reading)
+    return said
+
+
+def _passes_select(result):
+    """Whether `kofn select` lets the panel pass. Where it cross-validates, it has the folds of `evaluate`."""
+    training = result.panel.training
+    verdict = check_against_null(kofn.PanelModel(selector=training.selector), training)
+    return verdict is None or verdict.outcome == "predicts"
+
+
+def _interactions(selection, study):
+    """A reported group is true if it holds all the features that interact."""
+    is_true = [
+        bool(study.interacting) and set(study.interacting) <= set(group) for group in selection.interactions
+    ]
+    if study.interacting:
+        return {"true interaction": any(is_true)}
+    return {"false interaction": bool(is_true)}
+
+
+def _importances(selection, study):
+    markers = [each.importance for each in selection.features if each.name in study.markers]
+    noise = [each.importance for each in selection.features if each.name not in study.markers]
+    if not markers:
+        return {}
+    found = {"negative": min(markers) < 0}
+    if noise and np.mean(markers) > 0:
+        found["noise"] = np.mean(noise) / np.mean(markers)
+    return found
+
+
+def _on_new_samples(result, study, reading):
+    panel = result.panel
+    unused = panel.training.dataset.X.columns.difference(panel.columns)
+    new = kofn.load_dataset(
+        study.new.drop(columns=unused, errors="ignore"),
+        **{name: value for name, value in reading.items() if name in _OF_NEW_SAMPLES},
+    )
+    truth = kofn.validate(panel, new, check=False, **study.scoring).figures
+    name = result.validation.scores.compared[-1]
+    stated = result.validation.scores.metrics[name]
+    found = {"covered": stated.low <= truth[name] <= stated.high, "width": stated.high - stated.low}
+    return found | {"true": truth[name], "slope": truth.get("calibration_slope", np.nan)}
+
+
+def simulate(design, has_signal, studies, seed=0):
+    """Studies x claims."""
+    seeds = ([seed, zlib.crc32(design.name.encode()), has_signal, number] for number in range(studies))
+    drawn = (design.draw(np.random.default_rng(each), has_signal) for each in seeds)
+    return pd.DataFrame(map(claims, drawn), dtype=float)
+
+
+def rates(null, signal):
+    """One row of the table, from the claims without a signal and with one."""
+    both = pd.concat([null, signal])
+    shares, medians = signal.mean(), signal.median()
+    return {
+        "null: predicts": null["predicts"].mean(),
+        "null: select": null["select"].mean(),
+        "null: asked": null["asked"].mean(),
+        "predicts": shares["predicts"],
+        "select": shares["select"],
+        "asked": shares["asked"],
+        "covered": shares.get("covered"),
+        "width": medians.get("width"),
+        "true": medians.get("true"),
+        "slope": medians.get("slope"),
+        "false interaction": both.mean().get("false interaction"),
+        "true interaction": shares.get("true interaction"),
+        "noise": medians.get("noise"),
+        "negative": shares.get("negative"),
+    }
+
+
+def main():
+    designs = all_designs()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("designs", nargs="*", help=f"any of {', '.join(designs)}")
+    parser.add_argument("--studies", type=int, default=100, help="with a signal, and as many without")
+    parser.add_argument("--seed", type=int, default=0)
+    asked = parser.parse_args()
+    rows = {}
+    for name in asked.designs or designs:
+        started = time.process_time()
+        null, signal = (simulate(designs[name], each, asked.studies, asked.seed) for each in (False, True))
+        rows[name] = rates(null, signal) | {"CPU s": time.process_time() - started}
+        shown = pd.Series(rows[name], dtype=float).dropna()
+        print(f"{name}:", "; ".join(f"{claim} {value:.2f}" for claim, value in shown.items()), flush=True)
+
+
+if __name__ == "__main__":
+    main()
