@@ -1,0 +1,68 @@
+"""Odds ratios, and what else a report tells of classes."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from kofn.targets.classes.decision import Decision
+from kofn.targets.statistics import Association, Statistics, least_squares
+
+_MOST_STEPS = 100
+_SMALL_STEP = 1e-6
+_LONGEST_STEP = 2.0
+
+
+class ClassStatistics(Statistics):
+    effect: ClassVar[str] = "odds ratio"
+    is_ratio: ClassVar[bool] = True
+    model: ClassVar[str] = "Firth's logistic regression"
+
+    def association(self, inputs: np.ndarray) -> Association:
+        """For one class against the rest: the positive one, or else that in which the column stands out."""
+        labels = self.target.labels
+        place = Decision.of(self.target).for_population(labels, self.positive, None).positive
+        if place is None:
+            place = 1 if len(labels) == 2 else self._standing_out(inputs[:, 0])
+        members = self.target.values == place
+        directions = (f"lower in {labels[place]}", f"higher in {labels[place]}")
+        if members.all() or not members.any():
+            return Association(0.0, np.inf, np.zeros(len(inputs)), directions)
+        sides = np.column_stack([members - members.mean(), inputs[:, 1:]])
+        difference = least_squares(sides, inputs[:, 0], directions).coefficient
+        return Association(*firth(inputs, members), directions, difference)
+
+    def outcome_groups(self) -> dict[str, np.ndarray]:
+        return {str(label): self.target.values == place for place, label in enumerate(self.target.labels)}
+
+    def events(self) -> tuple[int, str]:
+        counts = self.target.counts
+        rarest = min(counts, key=counts.__getitem__)
+        return counts[rarest], f"samples of the smallest class ({rarest})"
+
+    def _standing_out(self, column: np.ndarray) -> int:
+        sizes = np.bincount(self.target.values)
+        spreads = np.sqrt(sizes * (len(column) - sizes)).clip(min=1)
+        return int(np.argmax(abs(np.bincount(self.target.values, column)) / spreads))
+
+
+def firth(inputs: np.ndarray, members: np.ndarray) -> tuple[float, float, np.ndarray]:
+    """The first column's log odds ratio, its standard error, and each sample's influence on it.
+
+    Firth's (1993) penalty keeps it finite where a marker separates the classes, as chosen ones often do.
+    """
+    design = np.column_stack([inputs, np.ones(len(inputs))])
+    point = np.zeros(design.shape[1])
+    for _ in range(_MOST_STEPS):
+        probabilities = np.exp(-np.logaddexp(0, -design @ point))
+        weights = probabilities * (1 - probabilities)
+        covariance = np.linalg.pinv((design.T * weights) @ design, hermitian=True)
+        pulls = design @ covariance
+        leverages = weights * np.einsum("ij,ij->i", pulls, design)
+        residuals = members - probabilities + leverages * (0.5 - probabilities)
+        # The penalty adds its leverage to each sample's weight. Without that, steps can swing for ever.
+        curvature = (design.T * (weights * (1 + leverages))) @ design
+        step = np.linalg.lstsq(curvature, residuals @ design, rcond=None)[0]
+        if abs(step).max() < _SMALL_STEP:
+            break
+        point += step / max(1.0, abs(step).max() / _LONGEST_STEP)
+    return float(point[0]), float(np.sqrt(covariance[0, 0])), pulls[:, 0] * residuals
