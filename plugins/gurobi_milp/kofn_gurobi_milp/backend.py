@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any
@@ -78,27 +78,62 @@ def load(model: Any, program: Program) -> Any:
     return variables[: program.n]
 
 
-def optimize(model: Any, parameters: Mapping[str, float], patience: float | None) -> str:
-    """Run Gurobi, and return why it ended: "proof", "work", "time_limit", "patience" or its own status."""
+def exclude(model: Any, bits: Any, selected: Sequence[int]) -> None:
+    """Allow any selection but this one."""
+    signs = 1.0 - 2.0 * np.isin(np.arange(bits.size), selected)
+    model.addConstr(signs @ bits >= 1 - len(selected))
+
+
+def solutions(model: Any, bits: Any) -> list[tuple[int, ...]]:
+    """Gurobi's pool, best first."""
+    found = []
+    for number in range(model.SolCount):
+        model.setParam("SolutionNumber", number)
+        found.append(_selection(bits.PoolNX))
+    return found
+
+
+def _selection(values: np.ndarray) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(values > 0.5).tolist())
+
+
+def optimize(
+    model: Any,
+    bits: Any,
+    parameters: Mapping[str, float],
+    patience: float | None,
+    is_enough: Callable[[tuple[int, ...]], bool],
+) -> str:
+    """Run Gurobi, and show `is_enough` every selection that it finds.
+
+    Returns:
+        Why it ended: "proof", "infeasible", "target", "work", "time_limit", "patience" or its own status.
+    """
     from gurobipy import GRB
 
     for name, value in parameters.items():
         model.setParam(name, value)
-    best, improved_at = math.inf, math.inf
+    best, improved_at, interruption = math.inf, math.inf, "patience"
 
     def watch(model: Any, where: int) -> None:
-        nonlocal best, improved_at
+        nonlocal best, improved_at, interruption
         if where == GRB.Callback.POLLING:  # Nothing can be read there.
             return
         now = model.cbGet(GRB.Callback.RUNTIME)
-        if where == GRB.Callback.MIPSOL and (found := model.cbGet(GRB.Callback.MIPSOL_OBJ)) < best:
-            best, improved_at = found, now
-        elif now - improved_at >= patience:
+        if where == GRB.Callback.MIPSOL:
+            if is_enough(_selection(model.cbGetSolution(bits))):
+                interruption = "target"
+                model.terminate()
+            if (found := model.cbGet(GRB.Callback.MIPSOL_OBJ)) < best:
+                best, improved_at = found, now
+        if patience is not None and now - improved_at >= patience:
             model.terminate()
 
+    # A call at every node would slow Gurobi down, and only patience needs one.
+    events = [GRB.Callback.MIPSOL] if patience is None else None
     # On the main thread Gurobi swallows Ctrl-C and prints to standard output.
     with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(model.optimize, None if patience is None else watch)
+        running = pool.submit(model.optimize, watch, events)
         try:
             while not wait([running], _POLL_SECONDS).done:
                 pass
@@ -111,6 +146,8 @@ def optimize(model: Any, parameters: Mapping[str, float], patience: float | None
         GRB.OPTIMAL: "proof",
         GRB.WORK_LIMIT: "work",
         GRB.TIME_LIMIT: "time_limit",
-        GRB.INTERRUPTED: "patience",
+        GRB.INTERRUPTED: interruption,
+        GRB.INFEASIBLE: "infeasible",
+        GRB.INF_OR_UNBD: "infeasible",  # Every cost is bounded below.
     }
     return endings.get(model.Status, f"status {model.Status}")

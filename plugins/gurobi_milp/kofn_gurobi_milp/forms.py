@@ -1,4 +1,4 @@
-"""Three ways to write a polynomial of any order as a mixed-integer program."""
+"""Four ways to write a polynomial as a mixed-integer program."""
 
 import math
 from collections import defaultdict
@@ -7,8 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 
 import kofn
-from kofn_gurobi_milp.polynomial import Polynomial
+from kofn_gurobi_milp.polynomial import LARGEST, Polynomial
 from kofn_gurobi_milp.program import Program, Row, Subset
+
+MAX_CONVEX_VARIABLES = 1400  # The form is dense, and so many have a million pairs.
+_CONVEXITY_MARGIN = 1e-6
 
 Split = tuple[np.ndarray, np.ndarray, np.ndarray]  # The heads, tails and weights of some terms.
 
@@ -63,6 +66,34 @@ def compact(polynomial: Polynomial, cuts: bool) -> Program:
         program.floor(subset, column)
     if parts:
         _add_slacks(program, *(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+    return program
+
+
+def convex(polynomial: Polynomial, cuts: bool) -> Program:
+    """A quadratic, plus the least multiple of sum(x² - x) that makes it convex where the bits sum to k.
+
+    This is the simplest convex reformulation of Billionnet, Elloumi and Plateau (2009).
+    """
+    n, k, order = polynomial.n, polynomial.k, max(polynomial.by_order, default=0)
+    if order > 2:
+        raise kofn.InputError(f"form=convex takes terms up to order 2; got order {order}. Use form=auto.")
+    if n > MAX_CONVEX_VARIABLES:
+        raise kofn.LimitError(f"form=convex takes up to {MAX_CONVEX_VARIABLES:,} variables; got {n:,}.")
+    program = _start("convex", polynomial, False)
+    matrix, linear = np.zeros((n, n)), np.zeros(n)
+    if order == 2:
+        (first, second), weights = polynomial.by_order[2].indices.T, polynomial.by_order[2].coefficients
+        matrix[first, second] = matrix[second, first] = weights / 2
+    if k is not None:
+        # With a k, terms a_i x_i x_j over all j are linear. Without them the matrix is flat along the count.
+        effects = matrix.mean(axis=1) - matrix.mean() / 2
+        matrix -= effects + effects[:, None]
+        linear += 2 * k * effects
+    shift = _CONVEXITY_MARGIN * LARGEST - np.linalg.eigvalsh(matrix)[0]
+    matrix[np.diag_indices(n)] += shift
+    program.add_costs(np.arange(n), linear - shift)
+    first, second = np.nonzero(matrix)
+    program.pair_costs.append((first, second, matrix[first, second]))
     return program
 
 
@@ -139,4 +170,4 @@ def _largest_sum(weights: np.ndarray, zeros: int, count: int) -> float:
     return float(descending[:taken].sum())
 
 
-FORMS = {"hull": hull, "quadratic": quadratic, "compact": compact}
+FORMS = {"hull": hull, "quadratic": quadratic, "compact": compact, "convex": convex}

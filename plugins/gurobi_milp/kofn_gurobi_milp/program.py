@@ -8,7 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+import kofn
+
 Subset = tuple[int, ...]
+
+_LARGEST_WEIGHT = 1e4
+_ROOM = 1e-4
 
 
 class Row(NamedTuple):
@@ -48,6 +53,24 @@ class Program:
     def add_costs(self, columns: np.ndarray, weights: np.ndarray) -> None:
         for column, weight in zip(columns.tolist(), weights.tolist(), strict=True):
             self.costs[column] += weight
+
+    def add_constraints(self, problem: kofn.Problem) -> None:
+        """Rows of small whole numbers go in as they are.
+
+        The others are scaled to suit Gurobi's tolerances and widened past them, so that no feasible
+        selection is lost. One that only just breaks them is excluded when it turns up.
+        """
+        rows = problem.rows
+        for number, (start, end) in enumerate(itertools.pairwise(rows.starts)):
+            weights, lower, upper = rows.weights[start:end], rows.lower[number], rows.upper[number]
+            largest = np.abs(weights).max(initial=0)
+            if largest > _LARGEST_WEIGHT or (weights != np.rint(weights)).any():
+                scale = _LARGEST_WEIGHT / largest
+                weights, lower, upper = scale * weights, scale * lower - _ROOM, scale * upper + _ROOM
+            sides = {"=": lower} if lower == upper else {">": lower, "<": upper}
+            for sense, limit in sides.items():
+                if math.isfinite(limit):
+                    self.rows.append(Row(rows.variables[start:end], weights, sense, limit))
 
     def auxiliaries(self) -> Iterable[tuple[Subset, int]]:
         return itertools.islice(self.products.items(), self.n, None)

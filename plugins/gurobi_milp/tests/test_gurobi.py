@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from kofn_gurobi_milp import backend
 import kofn
 from kofn.testing import SolverConformance
 from mixed_scales import MIXED_SCALES, check_claims_at_mixed_scales
-from reference import minimum, random_terms
+from reference import all_bits, energies, minimum, random_terms
 
 
 class TestGurobi(SolverConformance):
@@ -32,6 +33,68 @@ def test_every_form_proves_the_brute_force_optimum(form, helped):
         result = kofn.solve(problem, "gurobi", form=form, centre=helped, cuts=helped)
         assert (result.energy, result.status) == (pytest.approx(minimum(terms, 8, k)), "optimal")
         assert (result.details["form"], result.details["mip_gap"]) == (form, 0)
+
+
+@pytest.mark.parametrize("form", ["hull", "quadratic", "compact", "convex"])
+def test_every_form_proves_a_pool_under_constraints(form):
+    rng = np.random.default_rng(1)
+    for k, order in itertools.product((None, 3, 5), (2, 2 if form == "convex" else 3)):
+        terms, costs = random_terms(rng, 8, order), rng.permutation(np.linspace(1.01, 2.9, 8))
+        rows = [kofn.Linear(dict(enumerate(costs)), upper=10), kofn.Linear({0: 1, 1: 1, 2: 1}, 1, 2)]
+        bits = all_bits(8, k)
+        bits = bits[(bits @ costs <= 10) & np.isin(bits[:, :3].sum(axis=1), (1, 2))]
+        problem = kofn.Problem(kofn.Hamiltonian.from_binary(terms, 8), k, constraints=rows)
+        result = kofn.solve(problem, "gurobi", form=form, pool=9)
+        assert [energy for _, energy in result.pool] == pytest.approx(np.sort(energies(terms, bits))[:9])
+        assert result.details["pool_optimal"]
+
+
+@pytest.mark.parametrize("k", [None, 4])
+def test_the_convex_form_makes_no_false_claim_at_any_spread(k):
+    for seed in range(24):
+        rng = np.random.default_rng(seed)
+        terms = {term: c * 10 ** rng.uniform(0, seed // 2) for term, c in random_terms(rng, 9, 2).items()}
+        result = kofn.solve(kofn.Problem(kofn.Hamiltonian.from_binary(terms, 9), k), "gurobi", form="convex")
+        assert result.bound <= minimum(terms, 9, k) + 1e-13 * abs(result.energy)
+        assert seed > 3 or result.status == "optimal"
+
+
+def test_auto_takes_the_convex_form_for_dense_pairs_and_it_refuses_triples():
+    result = kofn.solve(dense(24, 2, 12, mean=3), "gurobi")
+    assert (result.details["form"], result.status) == ("convex", "optimal")
+    assert result.selected == kofn.solve(dense(24, 2, 12, mean=3), "exact").selected
+    with pytest.raises(kofn.InputError, match="order 2; got order 3"):
+        kofn.solve(dense(6, 3, 3), "gurobi", form="convex")
+
+
+def test_a_selection_that_is_feasible_only_within_gurobi_s_tolerance_is_not_taken():
+    hamiltonian = kofn.Hamiltonian.from_binary({(0,): -2.0, (1,): -2.0, (2,): -1.5})
+    budget = kofn.Linear({0: 0.5, 1: 0.5 + 1e-11, 2: 0.4}, upper=1)
+    result = kofn.solve(kofn.Problem(hamiltonian, constraints=[budget]), "gurobi")
+    assert (result.energy, result.status) == (-3.5, "optimal")
+
+
+def test_infeasibility_is_proved():
+    rows = [kofn.Linear({i: 1, (i + 1) % 5: 1}, 1, 1) for i in range(5)]
+    with pytest.raises(kofn.Infeasible, match="Gurobi proves"):
+        kofn.solve(replace(dense(5, 2, None), constraints=rows), "gurobi")
+
+
+def test_a_target_ends_the_run_and_the_trace_leads_to_it():
+    problem = dense(60, 2, 30)
+    target = 0.8 * kofn.solve(problem, "tabu", walks=1).energy
+    result = kofn.solve(problem, "gurobi", target=target, start=list(range(30)))
+    assert (result.details["ended_by"], result.details["reached_target"]) == ("target", True)
+    assert result.trace[0][1] == pytest.approx(problem.hamiltonian.energy_of(range(30)))
+    assert result.trace[-1][1] <= target < result.trace[-2][1]
+
+
+def test_no_answer_is_worse_than_its_start_and_a_wrong_start_is_refused():
+    problem = dense(40, 2, 20)
+    good = kofn.solve(problem, "exact")
+    assert kofn.solve(problem, "gurobi", start=good.selected, work=1e-6).selected == good.selected
+    with pytest.raises(kofn.InputError, match="k = 20"):
+        kofn.solve(problem, "gurobi", start=[0, 1])
 
 
 def test_a_stopped_run_gives_a_true_bound_its_gap_and_its_work_and_repeats():
