@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from kofn.solvers.tables import ROUNDING, active_terms, coupling_matrix, linear_
 MAX_VARIABLES_BY_ORDER = {2: 2000, 3: 300}
 MAX_CONSTRAINTS = 2000
 _TAILS_BYTES = 64 << 20
+_WORK_A_TASK = 1e7
 _LAST_BOUND_SECONDS = 0.2
 _MIRROR_PRECISION_LOSS = 100
 
@@ -43,8 +44,13 @@ class ShareBranching:
         self._is_mirrored = mirrored is not None
         by_order = leaders.by_order if mirrored is None else mirrored
         self._k = problem.n - problem.k if self._is_mirrored else problem.k
-        self._slack = max(leaders.slack, tolerance(by_order, self._k))
         self._gains, self._variables = _ranked_gains(by_order, problem.n, self._k)
+        self._zero = self._mirror_slack = 0.0  # The energy that goes with no gain, and its rounding.
+        if self._is_mirrored:
+            left_out = np.flatnonzero(~np.isin(self._variables, leaders.ranked[0][1]))
+            gain = _gain(self._gains, left_out)
+            self._zero = leaders.best + gain
+            self._mirror_slack = tolerance(by_order, self._k, gain)
         rows = problem.rows
         self._limits = Limits(rows.dense().take(self._variables, axis=1), rows.lower, rows.upper)
         self._bounds: np.ndarray | None = None  # The most that each subtree can gain; -inf once searched.
@@ -57,7 +63,7 @@ class ShareBranching:
         if self._bounds is None:
             return -math.inf
         highest = float(self._bounds.max())
-        return self._zero() - highest if highest > self._demand().floor else math.inf
+        return self._zero - highest if highest > self._demand().floor else math.inf
 
     def run(self, budget: float, deadline: Deadline) -> None:
         if self._bounds is None and self._fill_tails(deadline):
@@ -106,28 +112,25 @@ class ShareBranching:
         return best[gains > -np.inf], work, None if finished else cursor
 
     def _demand(self) -> Demand:
-        leaders, floor = self._leaders, -math.inf
-        if leaders.is_full:
-            worst = self._gain_of(leaders.ranked[-1][1])
-            floor = worst + self._slack + ROUNDING * abs(worst)
-        return Demand(floor, self._zero() - leaders.enough, leaders.size, self._slack, ROUNDING)
-
-    def _zero(self) -> float:
-        """The energy that goes with no gain."""
-        return self._leaders.best + self._gain_of(self._leaders.ranked[0][1]) if self._is_mirrored else 0.0
-
-    def _gain_of(self, selected: Iterable[int]) -> float:
-        return _gain(self._gains, np.flatnonzero(np.isin(self._variables, self._flipped(np.array(selected)))))
+        leaders = self._leaders
+        floor = self._zero - leaders.cutoff + self._mirror_slack
+        slack = leaders.slack + self._mirror_slack
+        return Demand(floor, self._zero - leaders.enough, leaders.size, slack, ROUNDING)
 
     def _flipped(self, selected: np.ndarray) -> np.ndarray:
         return np.setdiff1d(self._variables, selected) if self._is_mirrored else selected
 
     def _fill_tails(self, deadline: Deadline) -> bool:
-        gains = self._gains
+        gains, n = self._gains, len(self._variables)
+
+        def fill(firsts: np.ndarray) -> None:
+            for first in firsts:
+                fill_tails(gains.triples, gains.tails, gains.stride, first)
+
         if len(gains.triples):
-            fill = functools.partial(fill_tails, gains.triples, gains.tails, gains.stride)
+            tasks = np.array_split(np.arange(n), min(n, math.ceil(self._k * n**3 / _WORK_A_TASK)))
             with Workers(deadline) as workers:
-                for _ in workers.map(fill, range(len(gains.triples)), "Preparing bounds"):
+                for _ in workers.map(fill, tasks, "Preparing bounds"):
                     if deadline.reached:
                         return False
         return True
@@ -145,7 +148,7 @@ class ShareBranching:
 def _mirrored(leaders: Leaders, k: int) -> dict[int, Terms] | None:
     """For k over n / 2, the energy of what is left out, unless large terms would then cancel."""
     problem = leaders.problem
-    if 2 * k <= problem.n or problem.constraints:
+    if 2 * k <= problem.n or problem.constraints or not leaders.ranked:
         return None
     mirrored = active_terms(
         Problem(Hamiltonian(problem.n, expand(leaders.by_order, 1.0, -1.0)), problem.n - k)

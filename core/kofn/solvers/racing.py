@@ -24,12 +24,12 @@ _METHODS: dict[str, Method] = {each.name: each for each in (ShareBranching, Enum
 _FEW_SELECTIONS = 1e9
 _FEW_CONSTRAINED_SELECTIONS = 1e5
 _QUICK_ENUMERATION = 1e7
-_HEAD_START = 5  # Of the shares, in convex bounds of the root.
+_HEAD_START = 8  # Of the shares, in convex bounds of the root.
 _SHARE_OF_ENUMERATION = 0.25  # What the convex bound may spend in the hope of sparing an enumeration.
-# Where the shares leave this many times the convex bound's gap at the root, the two are about as fast.
-_EVEN_GAPS = 4.0
+# The two are about as fast where the ratio of their gaps, times the number of picks to make, is this.
+_EVEN_LEAD = 70
 _SHARPNESS = 6
-_LEAST_SHARE = 0.05
+_LEAST_SHARE = 0.025
 
 
 def methods_for(problem: Problem, pool: int = 1) -> list[Method]:
@@ -97,9 +97,8 @@ def _race_shares(
     convex = ConvexBranching(leaders)
     proofs.append(convex)
     convex.run(1, deadline)
-    roots = shares.bound, convex.bound
     while left() > 0:
-        share = _convex_share(leaders.cutoff, *roots)
+        share = _convex_share(leaders, shares.bound, convex.bound)
         if gives_up and share > 0.5 and convex.least_work > budget:
             break
         turn = min(2 * turn, left())
@@ -108,10 +107,13 @@ def _race_shares(
     return proofs
 
 
-def _convex_share(cutoff: float, by_shares: float, convex: float) -> float:
-    if not (-math.inf < min(by_shares, convex) and max(by_shares, convex) < cutoff < math.inf):
+def _convex_share(leaders: Leaders, by_shares: float, convex: float) -> float:
+    """The convex bound's share of a turn, from the two bounds so far."""
+    n, k, cutoff = leaders.problem.n, leaders.problem.k or 0, leaders.cutoff
+    if not max(by_shares, convex) < cutoff < math.inf:
         return 0.5
-    odds = min((cutoff - by_shares) / (cutoff - convex) / _EVEN_GAPS, 1 / _LEAST_SHARE) ** _SHARPNESS
+    lead = (cutoff - by_shares) / (cutoff - convex) * min(k, n - k) / _EVEN_LEAD
+    odds = min(lead, 1 / _LEAST_SHARE) ** _SHARPNESS
     return min(max(odds / (1 + odds), _LEAST_SHARE), 1 - _LEAST_SHARE)
 
 
