@@ -429,3 +429,30 @@ def test_featurecounts_columns_join_to_their_samples(bam, about):
     path = write("counts.txt", header, *(f"g{n}{'|1|5|9|+|5' if about else ''}|3{n}|4{n}" for n in range(2)))
     dataset = kofn.load_dataset(path, labels=pd.Series({"S02": "ill", "S01": "well"}), target="dx")
     assert (dataset.y.tolist(), dataset.X["g1"].tolist()) == (["well", "ill"], [31, 41])
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Genes|N.Sequences|/x/a.mzML|/x/b.mzML", "ALB|3|500|600"],
+        [
+            "PG.Genes|EG.PrecursorId|[1] a.raw.EG.TotalQuantity (Settings)|[2] b.raw.EG.TotalQuantity",
+            "X|ALB|500|600",
+        ],
+        [
+            "Accession|Abundances (Grouped): a|Abundances (Grouped): b|Abundances (Grouped) CV [%]: a",
+            "ALB|500|600|3",
+        ],
+    ],
+)
+def test_other_levels_of_the_same_programs(lines):
+    assert holds(read(write("t.tsv", *lines)), "intensities", a=[500], b=[600]) == ["ALB"]
+
+
+def test_a_column_of_ones_own_among_the_samples_can_be_ignored():
+    header = "database_identifier|metabolite_identification|score|a|b"
+    path = write("m_maf.tsv", header, "|urea|7|500|600", "|valine|8|700|800", "|serine|low|1|2")
+    options = {"labels": pd.Series({"a": "ill", "b": "well"}), "target": "dx"}
+    with pytest.raises(kofn.InputError, match="'low'.*'score'"):
+        kofn.load_dataset(path, **options)
+    assert kofn.load_dataset(path, ignore=["score"], **options).X.shape == (2, 3)

@@ -76,6 +76,7 @@ READERS: list[type[Reader]] = [
     *(cbioportal.Maf, arrays.Illumina, genotypes.Plink, affinity.Olink, targeted.Qpcr),
     *(spectrometry.MaxQuant, spectrometry.DiaNnReport, spectrometry.DiaNn, spectrometry.FragPipe),
     *(spectrometry.SpectronautReport, spectrometry.Spectronaut, spectrometry.ProteomeDiscoverer),
+    *(spectrometry.SpectronautPeptides, spectrometry.DiaNnGenes),
     *(spectrometry.MetaboLights, microbiome.MetaPhlAnProfile, microbiome.MetaPhlAn),
     *(microbiome.Bracken, microbiome.Kraken, expression.Salmon, expression.Kallisto, expression.Star),
     *(expression.RsemGenes, expression.RsemIsoforms, expression.Gdc, expression.GdcMirna),

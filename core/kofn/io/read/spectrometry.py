@@ -11,6 +11,8 @@ from kofn.io.read.tabular import Quantity, TabularReader, matching
 from kofn.io.table import Table
 
 _DECOY = r"(?:rev|con|cont|contam|crap|decoy)[_-].*"
+_FILE_AND_CHANNEL = r"\W+(F\d+)(?:\W+(1[1-3]\d[NC]?D?|Light|Medium|Heavy))?\b.*"
+_RUN_AND_QUANTITY = r"(?:\[\d+\] |X\.\d+\.\.)?(.+) {}(?: \(Settings\))?"
 _MOST_FALSE_PROTEINS = 0.01
 
 
@@ -50,6 +52,14 @@ class DiaNn(TabularReader):
     list_mark = ";"
 
 
+class DiaNnGenes(TabularReader):
+    """DIA-NN's matrix of genes or gene groups."""
+
+    name = "diann-genes"
+    feature = "Genes"
+    quantities = _intensities("quantity", columns=r"(.+\.(?:raw|d|mzML|wiff|dia))")
+
+
 class DiaNnReport(TabularReader):
     """DIA-NN's main report, as text or Parquet: the protein groups that pass a q-value of 1%."""
 
@@ -84,13 +94,19 @@ class Spectronaut(SpectronautReport):
 
     name = "spectronaut"
     sample = ""
-    quantities = _intensities(
-        "PG.Quantity", "PG.MS2Quantity", "PG.MS1Quantity", columns=r"(?:\[\d+\] |X\.\d+\.\.)?(.+) {}"
-    )
+    quantities = _intensities("PG.Quantity", "PG.MS2Quantity", "PG.MS1Quantity", columns=_RUN_AND_QUANTITY)
 
     def rows(self, source: Source, cells: Table) -> pd.DataFrame:
         """A report of precursors repeats its protein's quantity in each row."""
         return super().rows(source, cells).drop_duplicates("id")
+
+
+class SpectronautPeptides(TabularReader):
+    """Spectronaut's pivot report of precursors or peptides, without the quantities of their proteins."""
+
+    name = "spectronaut-peptides"
+    feature = "EG.PrecursorId|EG.ModifiedSequence|PEP.GroupingKey|PEP.StrippedSequence"
+    quantities = _intensities("EG.TotalQuantity", "PEP.Quantity", columns=_RUN_AND_QUANTITY)
 
 
 class ProteomeDiscoverer(TabularReader):
@@ -98,13 +114,11 @@ class ProteomeDiscoverer(TabularReader):
 
     name = "proteome-discoverer"
     feature = "Accession"
-    quantities = tuple(
-        Quantity(name, "intensities", rf"{heading}\W+(F\d+)(?:\W+(1[1-3]\d[NC]?D?|Light|Medium|Heavy))?\b.*")
-        for name, heading in [
-            ("Normalized", r"Abundances\W+Normalized"),
-            ("Abundance", "(?:Abundance|Area)"),
-            ("Scaled", r"Abundances\W+Scaled"),
-        ]
+    quantities = (
+        Quantity("Normalized", "intensities", rf"Abundances\W+Normalized{_FILE_AND_CHANNEL}"),
+        Quantity("Abundance", "intensities", rf"(?:Abundance|Area){_FILE_AND_CHANNEL}"),
+        Quantity("Scaled", "intensities", rf"Abundances\W+Scaled{_FILE_AND_CHANNEL}"),
+        Quantity("Grouped", "intensities", r"Abundances\W+Grouped\W+(?!CV\b|Count\b|Standard\b)(\w.*)"),
     )
     about: ClassVar = {"symbol": "Gene Symbol", "description": "Description"}
     left_out: ClassVar = {

@@ -26,6 +26,7 @@ LONGEST_LINE = 64 * 10**6
 
 _UNPACKERS: dict[str, Callable[[Any], Any]] = {
     ".gz": gzip.open,
+    ".bgz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
     ".zst": lambda file: pa.CompressedInputStream(file, "zstd"),

@@ -182,12 +182,16 @@ class TabularReader(Reader):
         ids = run_names([samples[header] for header in headers])
         # A sample sheet may have the headers, and a join finds the ids in them only under one fixed affix.
         has_one_affix = len({header.replace(own, "") for header, own in zip(headers, ids, strict=True)}) == 1
+        facts = {} if has_one_affix else {"column": headers}
+        facts |= {
+            cells.names[c]: [""] * len(ids) for c in skipped if cells.folded[c] in ignored
+        }  # It was found.
         aside = [f"Set aside, as they are no samples: {few(cells.names[c] for c in skipped)}."]
         return Table.from_matrix(
             (values if len(rows) == len(values) else values[rows.index]).T,
             ids,
             rows["name"],
-            sample_facts=None if has_one_affix else {"column": headers},
+            sample_facts=facts,
             feature_facts=_feature_facts(rows),
             notes=aside if skipped else (),
             samples_in="columns",
