@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,11 +31,14 @@ class Modality:
     """
 
     def __init__(self, dataset: Dataset, name: str, features: pd.Index) -> None:
-        X = dataset.X
         self.dataset, self.name, self.features = dataset, name, features
-        self.rows = detection.sampled(X if len(features) == X.shape[1] else X[features])
         self._bare = [feature.removeprefix(f"{name}:") for feature in features.tolist()]
         self.is_eligible = np.array([not COVARIATE.search(each) for each in self._bare])
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        X = self.dataset.X
+        return detection.sampled(X if len(self.features) == X.shape[1] else X[self.features])
 
     @property
     def eligible_rows(self) -> np.ndarray:
@@ -152,11 +156,10 @@ def settle_kinds(
     kinds = pd.Series([None] * dataset.X.shape[1], dataset.X.columns, object)
     for modality in modalities:
         declared = _from_file(modality)
-        if kind := stated[modality.name] or declared:
-            if kind == declared:  # No guess overrules the format.
-                is_member = (dataset.feature_facts["measurement"][modality.features] == kind).to_numpy()
-            else:
-                is_member = modality.can_be(kind)
+        if declared and stated[modality.name] in (None, declared):  # No guess overrules the format.
+            kinds[modality.features] = dataset.feature_facts["measurement"][modality.features]
+        elif kind := stated[modality.name]:
+            is_member = modality.can_be(kind)
             if kind in UNLOGGED and (modality.eligible_rows < 0).any(axis=0).mean() > 0.2:
                 raise InputError(
                     f"{modality.name!r} has negative values, so it holds no unlogged {kind}. State each "

@@ -75,7 +75,7 @@ class TenX(Reader):
                 np.array(sample_names(paths), object), [len(run.barcodes) for run in runs]
             )
             ids = facts["sample"] + "_" + ids
-        counts = sparse.vstack([run.counts for run in runs], "csr")
+        counts = sparse.vstack([run.counts for run in runs], "csr") if len(runs) > 1 else runs[0].counts
         files = tuple(file for run in runs for file in run.files)
         tables = {}
         for kind, own in genes.groupby(genes[2] if 2 in genes else np.zeros(len(genes)), sort=False):
@@ -145,7 +145,7 @@ def _hdf5_run(path: str) -> _Run:
         lists = ["features/id", "features/name", "features/feature_type", "genes", "gene_names"]
         genes = pd.DataFrame([group[name].asstr("utf-8")[:] for name in lists if name in group]).T
         barcodes = group["barcodes"].asstr()[:]
-        parts = group["data"].astype(np.float32)[:], group["indices"][:], group["indptr"][:]
+        parts = group["data"][:].astype(np.float32), group["indices"][:], group["indptr"][:]
         return _Run(
             checked_sparse(sparse.csr_array(parts, (len(barcodes), len(genes)))), barcodes, genes, [path]
         )

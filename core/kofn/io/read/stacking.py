@@ -82,12 +82,15 @@ class Stack:
             values, samples.index, features.index, sample_facts=samples, feature_facts=features
         )
         is_several = len(paths) > 1
+        notes = (f"The first is {first.path}.", *first.notes)
+        if not self.reader.reads_one_sample:
+            notes = tuple(f"{each.path}: {' '.join(each.notes)}" for each in self.tables)
         return replace(
             table,
             path=counted(len(paths), f"{self.reader.name} file") if is_several else first.path,
             files=tuple(paths),
             measurement=first.measurement,
-            notes=(f"The first is {first.path}.", *first.notes) if is_several else first.notes,
+            notes=notes if is_several else first.notes,
             format=first.format,
             evidence=first.evidence,
         )

@@ -105,7 +105,8 @@ class TabularReader(Reader):
         quantity, notes = next(iter(offered)), []
         if len(self.quantities) > 1:
             name, note = source.chosen_layer([each.name for each in offered])
-            quantity, notes = next(each for each in offered if each.name == name), [note]
+            quantity = next(each for each in offered if each.name == name)
+            notes = [note] if len(offered) > 1 else []
         samples, facts = offered[quantity], self._fact_columns(source)
         declared = "|".join([self.feature, self.sample, *self.about.values(), *self.left_out])
         text = [*_columns(source, declared), *facts]
