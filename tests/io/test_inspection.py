@@ -24,3 +24,10 @@ def test_labels_show_where_the_samples_are_and_a_target_adds_the_join(counts):
     assert data["reasons"]["samples_in"] == "those ids are in labels.csv"
     assert (sheet["n_samples"], sheet["features"]) == (50, [])
     assert "Using 50 samples and 300 features" in inspection_text(found)
+
+
+def test_the_command(cli, X):
+    X[:1].T.rename_axis("gene").to_csv("one.csv")
+    (found,) = cli("inspect", "one.csv", "--json").json["tables"]
+    assert (found["samples"], found["features"]) == (["s00"], X.columns.tolist())
+    assert "'gene' heads a column of features" in cli("inspect", "one.csv").out

@@ -109,7 +109,7 @@ def _orientation(table: Table, sheets: list[Table], options: ReadOptions) -> tup
 
 
 def _inspect_table(name: str, table: Table, side_reason: str, options: ReadOptions) -> InspectedTable:
-    if lists_only_labels(table, options):
+    if table.is_sample_sheet or (table.samples_in == "rows" and lists_only_labels(table, options)):
         return _inspect_sheet(table, side_reason, options)
     alone = replace(options, target=None, event=None, follow_up=None)
     if options.target and table.field(options.target) is not None:

@@ -14,10 +14,10 @@ from kofn.io.annotation import annotated
 from kofn.io.options import Paths, ReadOptions
 from kofn.io.read.cbioportal import Clinical
 from kofn.io.read.dispatch import read_source, readers
+from kofn.io.read.file_sets import Stack, is_stacked
 from kofn.io.read.frames import frame_table
 from kofn.io.read.single_cell import anndata_table
 from kofn.io.read.source import Source
-from kofn.io.read.stacking import Stack, is_stacked
 from kofn.io.read.streams import explaining, file_ending
 from kofn.io.table import Table
 from kofn.runtime.checks import as_list

@@ -16,8 +16,8 @@ from kofn.dataset.genes import gene_facts
 from kofn.dataset.names import as_text
 from kofn.dataset.sample_ids import sample_names
 from kofn.errors import InputError, LimitError
+from kofn.io.read.file_sets import files_below
 from kofn.io.read.source import Source
-from kofn.io.read.stacking import files_below
 from kofn.io.read.streams import check_size, explaining, file_ending, library_for, unpacked
 from kofn.io.table import Table, checked_sparse
 from kofn.model.reader import Reader
