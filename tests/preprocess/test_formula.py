@@ -121,7 +121,7 @@ def test_select_writes_the_workbook(cli, logs):
     X.join(y).to_csv("t.csv")
     arguments = ["select", "t.csv", "--target", "label", "-k", 2, "--formula"]
     assert "ends in .xlsx" in cli(*arguments, "f.csv").err
-    assert "p_2 " in cli(*arguments, "f.xlsx", "--report", "r.html").out
+    assert "p_2 " in cli(*arguments, "f.xlsx", "--report", "r.html", "--verbose").out
     assert "EXP(score" in Path("r.html").read_text()
     result = cli(*arguments, "f.xlsx", "--references", 1, "--json").json
     features = result["features"] + result["references"]

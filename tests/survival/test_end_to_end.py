@@ -161,7 +161,7 @@ def test_select_pairs_the_status_and_gives_hazard_ratios(study, tmp_path, cli):
     given = "select", write_study(*study, tmp_path / "study.csv"), "--target", "OS_MONTHS", "-k", 1
     (effect,) = cli(*given, "--json").json["hazard_ratios"]
     assert effect["feature"] == "RISK"
-    assert f"{effect['alone']['value']:.2f} ({effect['alone']['low']:.2f} to " in cli(*given).out
+    assert f"{effect['alone']['value']:.2f} ({effect['alone']['low']:.2f} to " in cli(*given, "--verbose").out
 
 
 def test_a_gene_that_echoes_a_covariate_loses_its_hazard_ratio(study):

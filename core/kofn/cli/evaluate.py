@@ -9,7 +9,8 @@ from typer import Option
 from kofn.cli.data_options import DataOptions
 from kofn.cli.fit_options import FitOptions, Mixed, PredictionsFile, Scheduler, check_suffix, write_tested
 from kofn.cli.measurement import stated_kinds
-from kofn.cli.output import AsJson, audited, note, note_target, show_sections
+from kofn.cli.next_steps import next_steps
+from kofn.cli.output import AsJson, Verbose, audited, note, note_target, show_sections
 from kofn.cli.search_options import PanelOptions, RunOptions
 from kofn.errors import InputError
 
@@ -86,6 +87,7 @@ def evaluate(
     fit: FitOptions,
     predictions: PredictionsFile = None,
     scheduler: Scheduler = None,
+    verbose: Verbose = False,
     as_json: AsJson = False,
 ) -> None:
     """Test how well a panel predicts on samples that it never saw, beside other selectors."""
@@ -108,7 +110,7 @@ def evaluate(
         )
     write_tested(evaluation.validation, predictions)
     study = Study.of(evaluation)
-    sections = study.sections()
+    sections = study.sections(for_page=fit.writes_page)
     fit.write(evaluation.panel, sections, study.title)
     note_target(evaluation.selection.target)
-    show_sections(sections, as_json)
+    show_sections([*sections, next_steps(study, fit, verbose)], as_json, verbose)

@@ -95,6 +95,10 @@ class FitOptions:
     def outputs(self) -> list[Path]:
         return [path for path in (self.save, self.report, self.formula) if path]
 
+    @property
+    def writes_page(self) -> bool:
+        return self.report is not None
+
     def check(self, inputs: Iterable[Path | None], *more_outputs: Path | None) -> None:
         check_outputs([*self.outputs, *more_outputs], inputs)
         check_suffix(self.save, "json")

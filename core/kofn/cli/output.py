@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from kofn.targets.target import Target
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+Verbose = Annotated[bool, typer.Option("--verbose", help="Also print the solver's proof and every table.")]
 
 
 def note(text: str) -> None:
@@ -39,8 +40,8 @@ def show(text: str, data: dict[str, Any], as_json: bool) -> None:
     print(_strict_json(data) if as_json else printable(text))
 
 
-def show_sections(sections: list[Section], as_json: bool) -> None:
-    show(as_text(sections), as_data(sections), as_json)
+def show_sections(sections: list[Section], as_json: bool, is_verbose: bool = True) -> None:
+    show(as_text(sections, is_verbose), as_data(sections), as_json)
 
 
 def _strict_json(data: dict[str, Any]) -> str:

@@ -17,7 +17,7 @@ def refit(panel_file: PanelFile, reading: LabelledOptions, fit: FitOptions, as_j
     panel = kofn.load_panel(panel_file)
     refitted = kofn.refit(panel, reading.labelled(panel), **fit.model)
     assert refitted.training is not None
-    study = Study(refitted.training, None, refitted)
-    sections = study.sections()
+    study = Study(refitted.training, None, refitted, positive=refitted.predictor.positive)
+    sections = study.sections(for_page=fit.writes_page)
     fit.write(refitted, sections, study.title)
     show_sections(sections, as_json)

@@ -2,7 +2,8 @@
 
 from kofn.cli.data_options import DataOptions
 from kofn.cli.fit_options import FitOptions, Scheduler
-from kofn.cli.output import AsJson, audited, note_target, show_sections
+from kofn.cli.next_steps import next_steps
+from kofn.cli.output import AsJson, Verbose, audited, note_target, show_sections
 from kofn.cli.search_options import PanelOptions, RunOptions
 
 
@@ -12,6 +13,7 @@ def select(
     run: RunOptions,
     fit: FitOptions,
     scheduler: Scheduler = None,
+    verbose: Verbose = False,
     as_json: AsJson = False,
 ) -> None:
     """Choose a panel of k features from a table."""
@@ -31,13 +33,14 @@ def select(
         else:
             training = model.select(dataset)
             verdict = check_against_null(model, training)
-            study = Study(training, verdict)
-            if fit.outputs or training.target.is_censored:  # Hazard ratios come with the model.
+            study = Study(training, verdict, positive=fit.positive)
+            shows_model = training.target.is_censored and (verbose or as_json)  # It holds the hazard ratios.
+            if fit.outputs or shows_model:
                 if not hasattr(model, "panel_"):
                     model.fit_predictor(training)
-                study = Study(training, verdict, model.panel_)
-    sections = study.sections()
+                study = Study(training, verdict, model.panel_, positive=fit.positive)
+    sections = study.sections(for_page=fit.writes_page)
     if study.panel:
         fit.write(study.panel, sections, study.title)
     note_target(study.training.target)
-    show_sections(sections, as_json)
+    show_sections([*sections, next_steps(study, fit, verbose)], as_json, verbose)

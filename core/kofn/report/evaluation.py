@@ -61,9 +61,7 @@ def _null_section(evaluation: Evaluation) -> Section:
         f"{sum(null.scores) / len(null.scores):.3f} on average and {max(null.scores):.3f} at best: "
         f"p = {null.p_value:.3g}, where {1 / (1 + len(null.scores)):.3g} is the least possible."
     )
-    return Section(
-        "With shuffled labels", [Paragraph(words)], {"permutation_null": asdict(null)}, is_minor=True
-    )
+    return Section("", [Paragraph(words)], {"permutation_null": asdict(null)}, is_brief=True)
 
 
 def _sweep_section(evaluation: Evaluation) -> Section:

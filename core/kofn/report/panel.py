@@ -1,72 +1,17 @@
-"""The sections on a panel itself: its features, its model, and the samples behind it."""
+"""The sections on a panel itself: its model, and the samples behind it."""
 
 from collections import Counter
-from dataclasses import asdict
 from functools import cache, partial
 
-import numpy as np
-
-from kofn.matrices.columns import Columns
 from kofn.panel.known_scales import describe_scale, share_one_scale
 from kofn.panel.panel import Panel
 from kofn.panel.training import Training
 from kofn.report import panel_pictures as pictures
 from kofn.report.formula import CAPTION, formula_code
-from kofn.report.text import without_empty_columns
 from kofn.runtime.sections import Block, Code, Figure, Paragraph, Section, Table
-from kofn.runtime.wording import joined, listed
-from kofn.targets.classes.target import Classes
-from kofn.targets.continuous import Continuous
+from kofn.runtime.wording import joined
 
-_IMPORTANCE = (
-    "Importance is the share of the outcome's variance that the panel stops explaining without the feature: "
-    "near 0 for noise, and for a feature that the others can replace."
-)
-# Of a standard deviation. A class that stands out less is not named.
-_LEAST_EXCESS = 0.2
 _SETTINGS_SHOWN = ("objective", "estimator", "solver", "sparsifier", "strategy", "seed")
-
-
-def features_section(training: Training) -> Section:
-    selection = training.selection
-    rows = []
-    described = zip(selection.features, _directions(training), strict=True)
-    for feature, direction in sorted(described, key=lambda pair: -(pair[0].importance or 0)):
-        tags = [f"({tag})" for tag in ("included", "reserved") if getattr(feature, tag)]
-        importance = f"{feature.importance or 0:z.3f}"
-        relevance = "" if feature.relevance is None else f"{feature.relevance:.3f}"
-        name = " ".join([feature.name, *tags])
-        rows.append(
-            [name, feature.symbol or "", direction, importance, relevance, listed(feature.interchangeable, 3)]
-        )
-    header = ["feature", "symbol", "highest in", "importance", "relevance (bits)", "interchangeable with"]
-    energy = "" if selection.energy is None else f"Energy {selection.energy:.6g}. "
-    remarks = [energy + selection.proof, *selection.notes]
-    if selection.n_constant:
-        remarks.append(f"Features that never vary: {selection.n_constant:,}.")
-    blocks: list[Block] = [Table(*without_empty_columns(header, rows, "<<<>><"), _IMPORTANCE)]
-    blocks += [Paragraph(remark, "aside") for remark in remarks]
-    normaliser = training.selector.normaliser_
-    data = {
-        "features": selection.names,
-        "references": normaliser.state(selection.names).references if normaliser else [],
-        "energy": selection.energy,
-        "status": selection.status,
-        "bound": selection.bound,
-        "proof": selection.proof,
-        "sparsified_energy": selection.sparsified_energy,
-        "panel": [asdict(feature) for feature in selection.features],
-        "n_samples": len(training.target),
-        "n_candidates": len(selection.candidates),
-        "n_features": selection.n_features,
-        "n_constant": selection.n_constant,
-        "classes": training.target.counts,
-        "continuous_target": isinstance(training.target, Continuous),
-        "interactions": selection.interactions,
-        "notes": list(selection.notes),
-        "details": selection.details,
-    }
-    return Section("The panel", blocks, data)
 
 
 def model_sections(panel: Panel) -> list[Section]:
@@ -155,20 +100,3 @@ def _cohort_scales_section(panel: Panel) -> Section:
     )
     table = Table(["cohort", "feature", "measured as", "offset", "slope"], rows, "<<<>>", caption)
     return Section("From each cohort's scale to the panel's", [table], is_minor=True, on_screen=False)
-
-
-def _directions(training: Training) -> list[str]:
-    """For each feature, the class in which it is highest, or which way it goes with a continuous target."""
-    target, columns = training.target, Columns(training.values)
-    found = []
-    for place, values in enumerate(columns.read(slice(None))):
-        scores = (values - values.mean()) / (values.std() or 1)
-        if isinstance(target, Classes):
-            names = list(map(str, target.labels))
-            excess = np.bincount(target.values, scores) / np.bincount(target.values)
-        else:
-            names = list(target.ends)
-            excess = np.array([-1, 1]) * np.mean(scores * target.design[:, 0])
-        is_clear = np.ptp(excess) >= _LEAST_EXCESS and place not in columns.categories
-        found.append(names[excess.argmax()] if is_clear else "")
-    return found

@@ -11,29 +11,40 @@ from kofn.evaluation.verdict import Verdict
 from kofn.panel.model import PanelModel
 from kofn.panel.panel import Panel
 from kofn.panel.training import Training
+from kofn.report.effects import statistics_of
 from kofn.report.evaluation import evaluation_sections
+from kofn.report.markers import choice_section, markers_section
 from kofn.report.methods import methods_paragraph
-from kofn.report.panel import features_section, model_sections, provenance_section, samples_sections
+from kofn.report.panel import model_sections, provenance_section, samples_sections
 from kofn.report.validation import account_section, added_value_data, headline_section, verdict_section
 from kofn.runtime.sections import Paragraph, Section
-from kofn.runtime.wording import counted
+from kofn.runtime.wording import counted, listed
+from kofn.targets.target import Label
 
 _NO_NAMES = ("y", "label", "class", "target")
+# The usual rule of thumb (Peduzzi 1996).
+_EVENTS_PER_TERM = 10
 
 
 @dataclass(frozen=True)
 class Study:
-    """What a run found. A selection that nobody asked to save has no `panel`."""
+    """What a run found. A selection that nobody asked to save has no `panel`.
+
+    Attributes:
+        positive: The class that the markers' effects are for, if one was named.
+    """
 
     training: Training
     verdict: Verdict | None
     panel: Panel | None = None
     evaluation: Evaluation | None = None
+    positive: Label | None = None
 
     @classmethod
     def of(cls, evaluation: Evaluation) -> Self:
-        assert evaluation.panel.training is not None
-        return cls(evaluation.panel.training, evaluation.verdict, evaluation.panel, evaluation)
+        panel = evaluation.panel
+        assert panel.training is not None
+        return cls(panel.training, evaluation.verdict, panel, evaluation, panel.predictor.positive)
 
     @property
     def title(self) -> str:
@@ -41,50 +52,77 @@ class Study:
         target = str(self.training.dataset.y.name or "y")
         return title if target.lower() in _NO_NAMES else f"{title} for {target}"
 
-    def sections(self) -> list[Section]:
-        sections = [verdict_section(self.verdict), self._summary()]
+    def sections(self, for_page: bool = True) -> list[Section]:
+        """Without `for_page`, those that only a page shows are not worked out."""
+        training = self.training
+        sections = [self._verdict(), self._summary(), self._findings()]
         if self.evaluation:
             sections.append(headline_section(self.evaluation.validation))
-        sections.append(features_section(self.training))
+        sections += [markers_section(training, self.positive), self._too_few_events()]
         if self.evaluation:
             sections += evaluation_sections(self.evaluation)
+        sections.append(choice_section(training))
         if self.panel:
+            sections += model_sections(self.panel)
+        if self.panel and for_page:
             methods = Paragraph(methods_paragraph(self.panel, self.evaluation))
             sections += [
-                *model_sections(self.panel),
                 Section("Methods", [methods], on_screen=False),
-                *samples_sections(self.training),
-                account_section("How the data was read", self.training.dataset.notes),
+                *samples_sections(training),
+                account_section("How the data was read", training.dataset.notes),
                 provenance_section(self.panel),
             ]
         return sections
 
+    def _verdict(self) -> Section:
+        if self.verdict:
+            return verdict_section(self.verdict)
+        search = self.training.search
+        words = "This panel has not been tested on other samples."
+        if search.table.target is not None and len(search.included) < len(self.training.selection.names):
+            words = "This panel shows a signal in its own samples, but has not been tested on others."
+        return Section("", [Paragraph(words, "lead")], {"verdict": None}, is_brief=True)
+
+    def _findings(self) -> Section:
+        """The terminal has shown them already, before the long work."""
+        findings = self.training.dataset.findings or ()
+        blocks = [Paragraph(finding.message, "warning") for finding in findings]
+        blocks = blocks or [Paragraph("The audit found no leak to mend.", "aside")]
+        return Section("", blocks, {"findings": [finding.record() for finding in findings]}, on_screen=False)
+
     def _summary(self) -> Section:
-        """The terminal has shown the findings already, before the long work."""
         dataset = self.training.dataset
-        findings = dataset.findings or ()
-        words = [
-            f"The panel was chosen from {counted(dataset.X.shape[1], 'feature')} of "
-            f"{counted(len(dataset.X), 'sample')}."
-        ]
-        if not findings:
-            words.append("The audit found no leak to mend.")
-        if self.evaluation:
-            words.append(f"These are its scores {self.evaluation.validation.where}.")
-        else:
-            words.append("It has not been tested on other samples; kofn evaluate does that.")
-        blocks = [
-            *(Paragraph(finding.message, "warning") for finding in findings),
-            Paragraph(" ".join(words)),
-        ]
+        words = (
+            f"It was chosen from {counted(dataset.X.shape[1], 'feature')} in "
+            f"{counted(len(dataset.X), 'sample')} ({listed(outcome_counts(self.training), 4)})."
+        )
         sizes = {} if dataset.cohorts is None else dataset.cohorts.value_counts(sort=False).to_dict()
         covariates = [] if dataset.covariates is None else dataset.covariates.columns
         data = {
-            "findings": [finding.record() for finding in findings],
             "cohorts": {name: {"n_samples": size} for name, size in sizes.items()} or None,
             **added_value_data(covariates, self.verdict.added_value if self.verdict else {}),
         }
-        return Section("", blocks, data, on_screen=False)
+        return Section("", [Paragraph(words)], data, is_brief=True)
+
+    def _too_few_events(self) -> Section:
+        training = self.training
+        events, what = statistics_of(training).events()
+        covariates = training.dataset.covariate_design()
+        n_terms = len(training.selection.names) + (0 if covariates is None else covariates.shape[1])
+        data = {"events_per_term": events / n_terms}
+        if events >= _EVENTS_PER_TERM * n_terms:
+            return Section("", data=data)
+        words = (
+            f"Too few events: {events:,} {what} for {counted(n_terms, 'term')} in the model, where "
+            f"{_EVENTS_PER_TERM} for each is the usual least. Other samples would give other markers and "
+            "effects."
+        )
+        return Section("", [Paragraph(words, "warning")], data, is_brief=True)
+
+
+def outcome_counts(training: Training) -> list[str]:
+    groups = statistics_of(training).outcome_groups()
+    return [f"{name}: {members.sum():,}" for name, members in groups.items()]
 
 
 def write_report(result: Evaluation | Panel, path: str | os.PathLike[str], *, command: str = "") -> None:
@@ -110,5 +148,6 @@ def write_report(result: Evaluation | Panel, path: str | os.PathLike[str], *, co
         raise InputError("A saved panel does not hold its samples. Write the report where it is fitted.")
     else:
         model = PanelModel(selector=result.training.chooser, classifier=result.stored.classifier.kind)
-        study = Study(result.training, check_against_null(model, result.training), result)
+        verdict = check_against_null(model, result.training)
+        study = Study(result.training, verdict, result, positive=result.predictor.positive)
     write_sections(study.sections(), study.title, path, command)

@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from kofn.runtime.sections import Block, Code, Paragraph, Section, Table
+from kofn.runtime.sections import Block, Code, Headlines, Paragraph, Section, Table
 from kofn.runtime.wording import printable
 
 # The header, the rows, and "<" or ">" for each column.
@@ -15,15 +15,17 @@ TextTable = tuple[list[str], list[list[str]], str]
 _TEXT_WIDTH = 100
 
 
-def as_text(sections: Sequence[Section]) -> str:
+def as_text(sections: Sequence[Section], is_verbose: bool = True) -> str:
     parts = []
     for section in sections:
         blocks = list(filter(None, map(_block_as_text, section.blocks)))
-        if not (blocks and section.on_screen):
+        if not (blocks and section.on_screen and (is_verbose or section.is_brief)):
             continue
-        if section.title:
+        if section.title and is_verbose:
             underline = ("-" if section.is_minor else "=") * cell_len(section.title)
             blocks[0] = f"{section.title}\n{underline}\n{blocks[0]}"
+        elif section.title and not isinstance(section.blocks[0], Table):  # A table's header is title enough.
+            blocks[0] = f"{section.title}:\n{blocks[0]}"
         parts += blocks
     return "\n\n".join(parts)
 
@@ -43,6 +45,8 @@ def _block_as_text(block: Block) -> str:
         return wrapped(block.text)
     if isinstance(block, Code):
         return "\n".join(f"  {line}" for line in block.lines)
+    if isinstance(block, Headlines):
+        return table(block.entries[0], block.entries[1:], "<><")
     if isinstance(block, Table):
         return "\n\n".join(
             filter(None, [table(block.header, block.rows, block.align), wrapped(block.caption)])

@@ -13,7 +13,7 @@ from kofn.report.evaluation_pictures import draw_baselines, draw_forest, method_
 from kofn.runtime.sections import Block, Figure, Headlines, Paragraph, Section, Table
 from kofn.runtime.wording import counted, joined, listed
 from kofn.targets.kinds import KINDS
-from kofn.targets.scorer import METRICS, Scores
+from kofn.targets.scorer import METRICS, Estimate, Scores
 
 
 def saved_panel_sections(panel: Panel, validation: Validation) -> list[Section]:
@@ -27,23 +27,31 @@ def saved_panel_sections(panel: Panel, validation: Validation) -> list[Section]:
     ]
 
 
-def verdict_section(verdict: Verdict | None) -> Section:
-    if verdict is None:
-        return Section("", data={"verdict": None})
+def verdict_section(verdict: Verdict) -> Section:
     words = Paragraph(verdict.words, "lead" if verdict.outcome == "predicts" else "warning")
-    return Section("", [words], {"verdict": verdict.record()})
+    return Section("", [words], {"verdict": verdict.record()}, is_brief=True)
 
 
 def headline_section(validation: Validation) -> Section:
     """The main figures: large on a page, and at the top level of JSON."""
+
+    def entry(name: str, score: Estimate, remark: str = "") -> tuple[str, str, str]:
+        return name, f"{score.value:z.3f}", f"95% CI {score.low:z.3f} to {score.high:z.3f}{remark}"
+
     entries = []
-    for place, (name, score) in enumerate(validation.scores.metrics.items()):
-        detail = f"95% interval {score.low:.3f} to {score.high:.3f}"
-        if place == 0:
-            detail += f"; chance {validation.chance[name]:.2f}"
+    for name in validation.scores.compared:
+        remark = f"; chance {validation.chance[name]:.2f}"
         if name in validation.added_value:
-            detail += f"; covariates alone {validation.added_value[name].alone.value:.3f}"
-        entries.append((METRICS[name], f"{score.value:.3f}", detail))
+            remark += f"; covariates alone {validation.added_value[name].alone.value:z.3f}"
+        entries.append(entry(METRICS[name], validation.scores.metrics[name], remark))
+    if test := validation.diagnostics:
+        at_prevalence = f"; at a prevalence of {test.prevalence:.1%}"
+        entries += [
+            entry("sensitivity", test.sensitivity, f"; for {test.positive}"),
+            entry("specificity", test.specificity),
+            entry("PPV", test.ppv, at_prevalence),
+            entry("NPV", test.npv),
+        ]
     data: dict[str, Any] = validation.figures | added_value_data(
         validation.covariates, validation.added_value
     )
@@ -51,7 +59,7 @@ def headline_section(validation: Validation) -> Section:
         data |= {
             name: getattr(validation.diagnostics, name) for name in ("positive", "cut_off", "prevalence")
         }
-    return Section("", [Headlines(entries)], data)
+    return Section("", [Headlines(entries)], data, is_brief=True)
 
 
 def added_value_data(covariates: Any, added: dict[str, AddedValue]) -> dict[str, Any]:
@@ -78,6 +86,7 @@ def validation_sections(validation: Validation, title: str, introduction: str, k
     """All that one test found. In JSON it stands under `key`."""
     sections = [
         _scores_section(validation, title, introduction),
+        Section("", [Paragraph(note, "aside") for note in validation.notes], is_brief=True),
         _added_value_section(validation),
         *_subset_sections(validation),
         *KINDS[validation.target.kind].sections(validation),
@@ -110,7 +119,6 @@ def _scores_section(validation: Validation, title: str, introduction: str) -> Se
                 "A slope of 1 is right. Below 1, the predictions are too extreme; above 1, too cautious."
             )
         blocks.append(Table(["calibration", "estimate"], rows, "<>", caption))
-    blocks += [Paragraph(note, "aside") for note in validation.notes]
     data = {
         "n_samples": len(validation.truth),
         "classes": list(map(str, validation.predictor.classes)),

@@ -45,7 +45,7 @@ class Figure:
 
 @dataclass(frozen=True)
 class Headlines:
-    """A few large figures on a page, each as (name, value, detail)."""
+    """The main figures, which a page shows large, each as (name, value, detail)."""
 
     entries: list[tuple[str, str, str]]
 
@@ -65,10 +65,11 @@ class Section:
     """One part of a report.
 
     Attributes:
-        blocks: What a reader sees. The terminal leaves out figures and headlines.
+        blocks: What a reader sees. The terminal leaves out figures.
         data: The same as JSON. The data of all the sections is merged into one object.
         is_minor: Whether it belongs to the section before it.
-        on_screen: Whether the terminal shows it too, or only the page.
+        on_screen: Whether the terminal can show it too, or only the page.
+        is_brief: Whether it is on the one screen that `select` and `evaluate` print without `--verbose`.
     """
 
     title: str
@@ -76,6 +77,7 @@ class Section:
     data: dict[str, Any] = field(default_factory=dict)
     is_minor: bool = False
     on_screen: bool = True
+    is_brief: bool = False
 
 
 def label(name: Any) -> str:

@@ -1,5 +1,6 @@
 """The textbook statistics that a report gives of a target. A kind of target overrides what differs for it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -7,6 +8,9 @@ import numpy as np
 
 from kofn.targets.scorer import Estimate
 from kofn.targets.target import Label
+
+# A predictor's ridge penalty counts for nothing on an input that is this many times as large.
+UNPENALISED = 100
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,20 @@ class Association:
         if groups is not None:
             error = max(error, float(np.linalg.norm(np.bincount(groups, self.influence))))
         return Estimate.normal(self.coefficient, error)
+
+
+@dataclass(frozen=True)
+class Risks:
+    """Each sample's stated risk of an `event`, for a decision curve.
+
+    Attributes:
+        shares: From the mask of the samples that are treated to the shares of the population that are
+            treated and have the event, and that are treated and do not.
+    """
+
+    event: str
+    stated: np.ndarray
+    shares: Callable[[np.ndarray], tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -67,6 +85,13 @@ class Statistics:
     def events(self) -> tuple[int, str]:
         """The count that limits how many terms a model can have, and what is counted."""
         return len(self.target), "samples"
+
+    def risks(self, predictor: Any, outputs: np.ndarray, recalibrate: bool = False) -> Risks | None:
+        """What the predictor's `outputs` state for these samples; None if that is no risk to act on.
+
+        To `recalibrate` is to fit their level and their slope to these very samples.
+        """
+        return None
 
 
 def least_squares(inputs: np.ndarray, values: np.ndarray, directions: tuple[str, str]) -> Association:

@@ -5,11 +5,14 @@ from typing import ClassVar
 import numpy as np
 
 from kofn.targets.classes.decision import Decision
-from kofn.targets.statistics import Association, Statistics, least_squares
+from kofn.targets.classes.logistic import fit_logistic
+from kofn.targets.classes.predictor import Classifier
+from kofn.targets.statistics import UNPENALISED, Association, Risks, Statistics, least_squares
 
 _MOST_STEPS = 100
 _SMALL_STEP = 1e-6
 _LONGEST_STEP = 2.0
+_LEAST_RISK = 1e-9
 
 
 class ClassStatistics(Statistics):
@@ -18,11 +21,11 @@ class ClassStatistics(Statistics):
     model: ClassVar[str] = "Firth's logistic regression"
 
     def association(self, inputs: np.ndarray) -> Association:
-        """For one class against the rest: the positive one, or else that in which the column stands out."""
+        """One class against the rest: the positive one, the rarer of two, or where the column stands out."""
         labels = self.target.labels
         place = Decision.of(self.target).for_population(labels, self.positive, None).positive
         if place is None:
-            place = 1 if len(labels) == 2 else self._standing_out(inputs[:, 0])
+            place = self._rarer() if len(labels) == 2 else self._standing_out(inputs[:, 0])
         members = self.target.values == place
         directions = (f"lower in {labels[place]}", f"higher in {labels[place]}")
         if members.all() or not members.any():
@@ -38,6 +41,29 @@ class ClassStatistics(Statistics):
         counts = self.target.counts
         rarest = min(counts, key=counts.__getitem__)
         return counts[rarest], f"samples of the smallest class ({rarest})"
+
+    def risks(self, predictor: Classifier, outputs: np.ndarray, recalibrate: bool = False) -> Risks | None:
+        """Of the positive class, at the prevalence for which the probabilities hold."""
+        from scipy import special  # Predicting need not wait for it.
+
+        place = predictor.decision.positive
+        members = self.target.values == place
+        if place is None or not members.any():
+            return None
+        prevalence = predictor.decision.mix[place]
+        stated = outputs[:, place]
+        if recalibrate:
+            inputs = UNPENALISED * special.logit(stated.clip(_LEAST_RISK, 1 - _LEAST_RISK))[:, None]
+            weights, intercept = fit_logistic(inputs, members)
+            stated = special.expit(inputs @ weights + intercept + special.logit(prevalence))
+
+        def shares(is_treated: np.ndarray) -> tuple[float, float]:
+            return prevalence * is_treated[members].mean(), (1 - prevalence) * is_treated[~members].mean()
+
+        return Risks(str(predictor.positive), stated, shares)
+
+    def _rarer(self) -> int:
+        return int(np.bincount(self.target.values, minlength=2).argmin())
 
     def _standing_out(self, column: np.ndarray) -> int:
         sizes = np.bincount(self.target.values)

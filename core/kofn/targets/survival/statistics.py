@@ -4,8 +4,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from kofn.targets.statistics import Association, Statistics
+from kofn.targets.statistics import UNPENALISED, Association, Risks, Statistics
 from kofn.targets.survival.hazard_ratios import CoxEstimates
+from kofn.targets.survival.kaplan_meier import kaplan_meier
+from kofn.targets.survival.predictor import FIT, RISK, Cox
 
 
 class SurvivalStatistics(Statistics):
@@ -23,3 +25,23 @@ class SurvivalStatistics(Statistics):
 
     def events(self) -> tuple[int, str]:
         return int(self.target.event.sum()), "events"
+
+    def risks(self, predictor: Cox, outputs: np.ndarray, recalibrate: bool = False) -> Risks | None:
+        """Of the event by the middle one of the predictor's times that these samples were followed to."""
+        reached = np.flatnonzero(predictor.times <= self.target.time.max())
+        if not len(reached):
+            return None
+        place = reached[len(reached) // 2]
+        time = predictor.times[place]
+        stated = 1 - outputs[:, FIT + 1 + place]
+        if recalibrate:
+            inputs = UNPENALISED * outputs[:, [RISK]]
+            refitted = predictor.fit("cox", inputs, self.target).at_times([time])
+            stated = 1 - refitted.outputs(refitted.margins(inputs))[:, FIT + 1]
+
+        def shares(is_treated: np.ndarray) -> tuple[float, float]:
+            curve = kaplan_meier(self.target.take(np.flatnonzero(is_treated)))
+            survival = curve.survival[curve.step_at(time)]
+            return is_treated.mean() * (1 - survival), is_treated.mean() * survival
+
+        return Risks(f"the event by time {time:g}", stated, shares)
