@@ -13,11 +13,13 @@ from kofn.dataset.finding import Finding
 from kofn.errors import InputError
 from kofn.runtime.notebook import summary_html
 from kofn.runtime.wording import counted
+from kofn.targets.reading import as_target
+from kofn.targets.target import Label, Target
 
 if TYPE_CHECKING:
     from kofn.preprocess.normaliser import Normaliser
 
-_BY_SAMPLE = ("X", "y", "sample_facts", "groups", "batches", "covariates", "cohorts")
+_BY_SAMPLE = ("X", "y", "sample_facts", "groups", "batches", "covariates", "cohorts", "sets")
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Dataset:
         covariates: Columns that are in the model without being among the k, if any were named.
         cohorts: Each sample's cohort, where there are several. `X` then has each on its own scale.
         cohort_normalisers: By cohort, in place of `normaliser`.
+        sets: Each sample's pair or matched set, if any. No set spans two `groups`.
+        order: The labels from the lowest to the highest, if the outcome is ordinal.
         normaliser: Unfitted, where there are raw counts or batches. Fit it on training samples only.
         notes: The account of the import, as lines.
         files: Those that it was read from.
@@ -60,6 +64,12 @@ class Dataset:
     files: tuple[Path, ...] = ()
     findings: tuple[Finding, ...] | None = None
     cohort_normalisers: "Mapping[str, Normaliser]" = field(default_factory=dict)
+    sets: pd.Series | None = None
+    order: tuple[Label, ...] | None = None
+
+    def target(self, target_type: str = "auto") -> Target:
+        """The labels as their kind of target, with the study's design."""
+        return as_target(self.y, len(self.X), target_type)
 
     @property
     def origins(self) -> pd.Series | pd.DataFrame | None:

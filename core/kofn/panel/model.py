@@ -25,7 +25,6 @@ from kofn.runtime.threads import use_threads
 from kofn.selection.selector import SelectKofN
 from kofn.targets.kinds import KINDS, scorer_for
 from kofn.targets.predictor import ModelKind, OperatingPoint, Predictions
-from kofn.targets.reading import as_target
 from kofn.targets.target import Label, Target
 
 # With this many held-out samples a slope is known to about 5%, so further folds would only cost time.
@@ -140,7 +139,8 @@ class PanelModel(BaseEstimator):
     def score(self, X: Any, y: Any = None, **options: Any) -> float:
         """Balanced accuracy, R² or Harrell's C, over the samples that are scored."""
         margins = self._predictions(X, options).margins
-        rows, target, _ = self.panel_.predictor.read_outcomes(as_dataset(X, y).y)
+        dataset = as_dataset(X, y)
+        rows, target, _ = self.panel_.predictor.read_outcomes(dataset.y, dataset.sets)
         is_scored = ~np.isnan(margins[rows, 0])
         outputs = self.panel_.predictor.outputs(margins[rows][is_scored])
         return scorer_for(target.take(np.flatnonzero(is_scored)), None, None, 0).headline([outputs]).value
@@ -176,7 +176,7 @@ class PanelModel(BaseEstimator):
     def select(self, dataset: Dataset) -> Training:
         """The first half of `fit`: audit, preprocess and choose."""
         selector = self.unfitted_selector()
-        target = as_target(dataset.y, len(dataset.X), selector.target_type)
+        target = dataset.target(selector.target_type)
         self.model_kind(target)
         if self.operating_point:
             KINDS[target.kind].predictor.check_cut_off(self.operating_point, target, self.positive)

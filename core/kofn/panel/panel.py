@@ -152,8 +152,9 @@ class Panel:
             [0]
         """
         stored = self.stored
-        predictor = stored.classifier if times is None else stored.classifier.at_times(times)
-        predictor = predictor.for_population(prevalence=prevalence)
+        predictor = stored.classifier.for_population(prevalence=prevalence).for_cohort(like)
+        if times is not None:
+            predictor = predictor.at_times(times)
         samples, stated = self._named(X, "The samples", check)
         covariates = covariates_to_score(stored.covariates, X, samples, adjust, check)
         known_scale = scale_to_use(stored, like, calibrate is not None or not (check or like))

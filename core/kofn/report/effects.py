@@ -10,9 +10,8 @@ from kofn.matrices.correlation import standardised
 from kofn.matrices.encoding import Encoding
 from kofn.panel.training import Training
 from kofn.preprocess.kinds import UNLOGGED
-from kofn.targets.classes.statistics import ClassStatistics
+from kofn.targets.kinds import KINDS
 from kofn.targets.statistics import Statistics
-from kofn.targets.survival.statistics import SurvivalStatistics
 from kofn.targets.target import Label
 
 
@@ -41,8 +40,7 @@ class MarkerEffect:
 
 
 def statistics_of(training: Training, positive: Label | None = None) -> Statistics:
-    known = {"classes": ClassStatistics, "survival": SurvivalStatistics}
-    return known.get(training.target.kind, Statistics)(training.target, positive)
+    return KINDS[training.target.kind].statistics(training.target, positive)
 
 
 def marker_effects(training: Training, positive: Label | None = None) -> list[MarkerEffect]:

@@ -101,7 +101,7 @@ class Regressor(Predictor):
         cuts = np.quantile(margins, np.arange(1, TARGET_BINS) / TARGET_BINS)
         return np.searchsorted(cuts, margins[:, 0])
 
-    def read_outcomes(self, y: pd.Series) -> tuple[np.ndarray, Continuous, list[str]]:
+    def read_outcomes(self, y: pd.Series, sets: Any = None) -> tuple[np.ndarray, Continuous, list[str]]:
         values = pd.to_numeric(y, errors="coerce").to_numpy(float)
         if not np.isfinite(values).all() or not np.ptp(values):
             raise InputError(f"The panel predicts a number, and these samples' labels are {few(y.unique())}.")

@@ -11,14 +11,17 @@ from kofn.runtime.sections import Section
 from kofn.targets.classes.predictor import Classifier
 from kofn.targets.classes.report import class_sections
 from kofn.targets.classes.scorer import ClassScorer
+from kofn.targets.classes.statistics import ClassStatistics
 from kofn.targets.classes.target import Classes
 from kofn.targets.continuous import Continuous, RegressionScorer, Regressor, regression_sections
 from kofn.targets.predictor import Predictor
 from kofn.targets.scorer import Scorer, Tested
+from kofn.targets.statistics import Statistics
 from kofn.targets.survival.baselines import cox_lasso_path, univariate_cox
 from kofn.targets.survival.predictor import Cox
 from kofn.targets.survival.report import survival_methods, survival_sections
 from kofn.targets.survival.scorer import SurvivalScorer
+from kofn.targets.survival.statistics import SurvivalStatistics
 from kofn.targets.survival.target import Survival
 from kofn.targets.target import Target
 
@@ -32,6 +35,7 @@ class TargetKind:
 
     Attributes:
         sections: What a report shows of its held-out predictions, beside their scores.
+        statistics: Each marker's ratio or slope, and the other textbook figures of a report.
         methods: What a paper's methods should say of such a target.
         baselines: The selectors that its field uses, where the general ones do not apply.
     """
@@ -40,18 +44,20 @@ class TargetKind:
     predictor: type[Predictor]
     scorer: type[Scorer]
     sections: Callable[[Tested], list[Section]]
+    statistics: type[Statistics] = Statistics
     methods: Callable[[Any], list[str]] = lambda target: []
     baselines: Mapping[str, Path] = field(default_factory=dict)
 
 
 KINDS = {
-    Classes.kind: TargetKind(Classes, Classifier, ClassScorer, class_sections),
+    Classes.kind: TargetKind(Classes, Classifier, ClassScorer, class_sections, ClassStatistics),
     Continuous.kind: TargetKind(Continuous, Regressor, RegressionScorer, regression_sections),
     Survival.kind: TargetKind(
         Survival,
         Cox,
         SurvivalScorer,
         survival_sections,
+        SurvivalStatistics,
         survival_methods,
         {"univariate-cox": univariate_cox, "lasso-cox": cox_lasso_path},
     ),

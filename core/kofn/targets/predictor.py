@@ -115,8 +115,8 @@ class Predictor(Part):
         """Each sample's predicted class, or its range of predicted values, as a number."""
 
     @abstractmethod
-    def read_outcomes(self, y: pd.Series) -> tuple[np.ndarray, Target, list[str]]:
-        """From other samples' `y`: the rows that can be scored, their target, and notes."""
+    def read_outcomes(self, y: pd.Series, sets: Any = None) -> tuple[np.ndarray, Target, list[str]]:
+        """From other samples' `y` and matched `sets`: the rows to score, their target, and notes."""
 
     @abstractmethod
     def add_results(self, formula: Formula, margins: list[str]) -> None:
@@ -188,6 +188,10 @@ class Predictor(Part):
         """With this positive class, and probabilities that hold at its `prevalence`."""
         if positive is not None or prevalence is not None:
             raise InputError(f"{option('positive')} and {option('prevalence')} are for a target of classes.")
+        return self
+
+    def for_cohort(self, name: str | None) -> Self:
+        """For samples from this one of its training cohorts, or with None from any."""
         return self
 
     def with_effects(

@@ -17,6 +17,8 @@ _ALWAYS_CLASSES = 10
 
 def as_target(y: Any, n_samples: int, target_type: str = "auto") -> Target:
     """Check `y`, and read it as the kind that `target_type` names or that its values show."""
+    if isinstance(y, Target):
+        return y
     if target_type not in ("auto", *KINDS):
         raise InputError(f"target_type must be one of {('auto', *KINDS)}; got {target_type!r}.")
     labels = _as_series(from_records(y), n_samples)

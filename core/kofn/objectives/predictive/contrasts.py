@@ -174,3 +174,10 @@ class Slope(Contrasts):
 
     def differences(self, effects: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return effects, variances
+
+
+class WithinSets(Slope):
+    """Cases against their own controls. With each set's mean taken out, a signal is a paired effect size."""
+
+    def doubt(self, n_samples: float) -> float:
+        return (240 / n_samples) ** 2

@@ -92,7 +92,7 @@ class Classifier(Predictor):
     def positive(self) -> Label | None:
         return None if self.decision.positive is None else self.classes[self.decision.positive]
 
-    def read_outcomes(self, y: pd.Series) -> tuple[np.ndarray, Classes, list[str]]:
+    def read_outcomes(self, y: pd.Series, sets: Any = None) -> tuple[np.ndarray, Classes, list[str]]:
         if y.isna().any():
             raise InputError(f"{y.isna().sum():,} of the samples to test on have no label. Drop them.")
         places = y.map({label: place_of(label, self.classes) for label in y.unique()}).to_numpy(int)

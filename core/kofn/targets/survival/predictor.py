@@ -156,7 +156,7 @@ class Cox(Predictor):
     def strata(self, margins: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.cuts, margins[:, 0])
 
-    def read_outcomes(self, y: pd.Series) -> tuple[np.ndarray, Survival, list[str]]:
+    def read_outcomes(self, y: pd.Series, sets: Any = None) -> tuple[np.ndarray, Survival, list[str]]:
         try:
             target = Survival.of(y)
         except InputError as error:
