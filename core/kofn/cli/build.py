@@ -23,13 +23,13 @@ def build(
     from kofn.report.problems import problem_json, problem_text
     from kofn.runtime.threads import use_threads
 
-    check_output(output, source.files)
+    check_output(output, [*source.files, *panel.files])
     selector = panel.selector(run)
     with use_threads(run.jobs):
         search = selector.search(audited(source.load(panel.bins), selector))
         note_target(search.target)
         problem = search.problem()
     save_problem(problem, output)
-    if panel.include:
-        note(f"Included, so fixed and not among the variables: {', '.join(panel.include)}.")
+    if selector.include:
+        note(f"Included, so fixed and not among the variables: {', '.join(selector.include)}.")
     show(f"Wrote {output}: {problem_text(problem)}.", problem_json(problem) | {"file": str(output)}, as_json)

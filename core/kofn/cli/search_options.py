@@ -2,6 +2,7 @@
 
 import ast
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -56,14 +57,35 @@ class RunOptions:
 
 @dataclass
 class PanelOptions:
-    k: Annotated[int, Option("-k", help="How many features to choose.")] = 10
+    k: Annotated[
+        str,
+        Option("-k", metavar="N|auto", help="How many features to choose; with a budget, the most."),
+    ] = "10"
     objective: Annotated[str | None, Option(help="See `kofn plugins`.", show_default="predictive")] = None
     include: Annotated[
         list[str] | None, Option(metavar="NAME", help="A feature that must be chosen; repeatable.")
     ] = None
+    include_from: Annotated[
+        Path | None, Option(metavar="FILE", help="A list of features that must be chosen, one a line.")
+    ] = None
     exclude: Annotated[
         list[str] | None, Option(metavar="NAME", help="A feature that must not be; repeatable.")
     ] = None
+    only: Annotated[
+        Path | None, Option(metavar="FILE", help="A list of the features to choose from, one a line.")
+    ] = None
+    costs: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Prices: the columns feature and cost, and optionally assay and setup."),
+    ] = None
+    budget: Annotated[float | None, Option(help="The most that the panel may cost.")] = None
+    quota: Annotated[
+        list[str] | None,
+        Option(metavar="ASSAY=MIN:MAX", help="How many come from an assay; either end may be empty."),
+    ] = None
+    alternatives: Annotated[
+        int, Option(metavar="N", help="List the N next best panels, and a stand-in for each feature.")
+    ] = 0
     references: Annotated[
         int, Option(metavar="N", help="Also pick N stable features, and measure the panel against them.")
     ] = 0
@@ -84,18 +106,39 @@ class PanelOptions:
         Option(help="The budget of the scan for interactions; 0 is none.", show_default="1e9; 0 with binned"),
     ] = None
 
+    @property
+    def files(self) -> list[Path]:
+        return [path for path in (self.include_from, self.only, self.costs) if path]
+
     def selector(self, run: RunOptions) -> "SelectKofN":
+        """The lists are read here, once: a fold may run on a machine that does not have them."""
+        from kofn.io.prices import read_names, read_prices
         from kofn.selection.selector import SelectKofN
 
         options: dict[str, Any] = {f"{part}_options": given for part, given in run.options_by_part().items()}
+        options |= vars(self) | {"k": _size(self.k)}
+        if listed := options.pop("include_from"):
+            options["include"] = [*(self.include or ()), *read_names(listed)]
+        if self.only:
+            options["only"] = read_names(self.only)
+        if self.costs:
+            options["costs"] = read_prices(self.costs)
         return SelectKofN(
-            **vars(self),
             **options,
             solver=run.solver,
             sparsifier=run.sparsifier,
             n_jobs=run.jobs,
             random_state=run.seed,
         )
+
+
+def _size(text: str) -> int | str:
+    if text.strip().lower() == "auto":
+        return "auto"
+    try:
+        return int(text)
+    except ValueError:
+        raise InputError(f"-k takes a whole number, or auto; got {text!r}.") from None
 
 
 def _value(text: str) -> Any:

@@ -80,7 +80,7 @@ class Cohort:
         lost = names[locate(first.feature_facts, selector.include, "include")].difference(self.shared)
         if len(lost):
             raise InputError(f"include names {few(lost)}, which the external cohort does not measure.")
-        if len(self.shared) < selector.k:
+        if selector.k != "auto" and selector.budget is None and len(self.shared) < selector.k:
             raise InputError(f"Cannot choose k = {selector.k} of the {len(self.shared)} shared features.")
         excluded = locate(first.feature_facts, selector.exclude, "exclude")
         lacking = np.flatnonzero(~names.isin(self.shared))

@@ -16,11 +16,12 @@ from kofn.solvers.tables import linear_vector
 
 
 class Solution(NamedTuple):
-    """`problem` is on all the columns; `result` is on those that were not given."""
+    """`problem` is on all the columns. `posed` and `result` are on those that were not given."""
 
     problem: Problem
     result: Result
     panel: list[int]
+    posed: Problem
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,10 @@ class Optimiser:
 
     def solve(self, table: FeatureTable, columns: list[int], k: int, given: Sequence[int]) -> Solution:
         whole = build_on(table, columns, k, self.objective, given)
-        _, result = self.chain.solve(_with_given(whole, columns, given), self.seed)
+        posed = _with_given(whole, columns, given)
+        _, result = self.chain.solve(posed, self.seed)
         free = [column for column in columns if column not in given]
-        return Solution(whole, result, sorted([*given, *(free[i] for i in result.selected)]))
+        return Solution(whole, result, sorted([*given, *(free[i] for i in result.selected)]), posed)
 
 
 def _with_given(problem: Problem, columns: list[int], given: Sequence[int]) -> Problem:

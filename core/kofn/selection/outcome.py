@@ -41,6 +41,31 @@ class ChosenFeature:
 
 
 @dataclass(frozen=True)
+class Alternative:
+    """Another panel. `lost` is the share of the chosen panel's separation that it lacks, in the model."""
+
+    features: tuple[str, ...]
+    lost: float | None
+    cost: float | None = None
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """What to do if `feature` cannot be measured. Losses are as in `Alternative`.
+
+    Attributes:
+        stand_in: The best feature in its place, or None if none that the limits allow would help.
+        cost: Of the panel with the stand-in.
+    """
+
+    feature: str
+    stand_in: str | None
+    lost: float | None
+    lost_without: float | None
+    cost: float | None = None
+
+
+@dataclass(frozen=True)
 class Selection:
     """A panel, with the largest share first.
 
@@ -56,6 +81,10 @@ class Selection:
         interactions: The names of the pairs and triples that beat chance, the strongest first.
         energy_is: What the energy stands for, if it only approximates that.
         chosen_by: What chose the features, if this search did not.
+        cost: Of the features, their references and their assays' set-ups; None without `costs`.
+        alternatives: The next best panels, if any were asked for, the best first.
+        replacements: With those: a stand-in for each feature.
+        false_discovery_rate: The rate at which the features were tested, with `k="auto"`.
 
     Example:
         >>> selection = kofn.SelectKofN(1).fit([[0, 1], [1, 2], [0, 8], [1, 9]], list("aabb")).selection_
@@ -77,6 +106,10 @@ class Selection:
     interactions: tuple[tuple[str, ...], ...] = ()
     energy_is: str = ""
     chosen_by: str = ""
+    cost: float | None = None
+    alternatives: tuple[Alternative, ...] = ()
+    replacements: tuple[Replacement, ...] = ()
+    false_discovery_rate: float | None = None
 
     def _repr_html_(self) -> str:
         rows = [(feature.importance, feature.relevance) for feature in self.features]
@@ -99,6 +132,8 @@ class Selection:
         """What was proved, in words."""
         if self.chosen_by:
             return f"The features were chosen by {self.chosen_by}."
+        if not self.features:
+            return "No feature was chosen."
         scope = f"among {len(self.candidates):,} candidates"
         if len(self.candidates) < self.n_features:
             scope += f" screened from {self.n_features:,} features"
@@ -128,6 +163,8 @@ def describe_proof(status: Status, bound: float | None, details: dict[str, Any],
 
 def shares_of(hamiltonian: Hamiltonian, selected: list[int]) -> np.ndarray:
     """Each selected variable's `ChosenFeature.share`."""
+    if not selected:
+        return np.zeros(0)
     bits = np.isin(np.arange(hamiltonian.n), selected)
     gains = np.zeros(hamiltonian.n)
     for order, terms in hamiltonian.arrays("binary").items():

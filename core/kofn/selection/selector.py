@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -33,23 +33,36 @@ from kofn.preprocess.marking import refuse_raw_counts
 from kofn.runtime.checks import whole_number
 from kofn.runtime.threads import use_threads
 from kofn.selection.importance import importances
+from kofn.selection.limits import checked_budget
 from kofn.selection.outcome import Selection
+from kofn.selection.prices import Prices, listed_columns
 from kofn.selection.search import PanelSearch, Strategy
 from kofn.targets.continuous import Continuous
 from kofn.targets.reading import as_target
+
+# References that would take more of the budget are passed over for cheaper ones.
+_SHARE_FOR_REFERENCES = 0.25
 
 
 class SelectKofN(SelectorMixin, BaseEstimator):
     """Keep the k features that together say most about the label.
 
     Args:
-        k: How many features to keep, included ones among them.
+        k: How many features to keep, included ones among them; under a budget, the most. "auto" keeps as
+            many as the evidence bears at a false-discovery rate of 5%, which may be none.
         objective: What makes a panel good; `kofn plugins` lists the names. None is "predictive", or
             "entropy-cubo" where an `estimator` or `objective_options` are given.
         solver: What searches for the best panel.
         sparsifier: What thins the problem before it is solved, if anything.
         include: Names or indices of features that must be in the panel.
         exclude: Names or indices of features that must not.
+        only: Those that may be chosen besides the included ones: names, indices, or a file with one a line.
+        costs: Each feature's price: a file or a DataFrame with the columns feature and cost, and optionally
+            assay and setup, which is paid once for each assay used; {feature: cost}; or one for each column.
+        budget: The most that the panel may cost, with its set-ups and references.
+        quota: How many features come from an assay, as {"protein": (1, None)} or ["protein=1:"]. A feature
+            that `costs` gives no assay has its modality for one.
+        alternatives: How many of the next best panels to list. Each feature then gets a stand-in too.
         references: How many stable features to pick beside the k, which are then measured against them.
         estimator: For the objectives that read information: "blend" (None), or "binned" as in the papers.
         bins: The number of quantile bins: one, or one for each column.
@@ -80,13 +93,18 @@ class SelectKofN(SelectorMixin, BaseEstimator):
 
     def __init__(
         self,
-        k: int = 10,
+        k: int | Literal["auto"] = 10,
         *,
         objective: str | Objective | None = None,
         solver: str | Solver = "auto",
         sparsifier: str | Sparsifier | None = None,
         include: Any = (),
         exclude: Any = (),
+        only: Any = None,
+        costs: Any = None,
+        budget: float | None = None,
+        quota: Any = None,
+        alternatives: int = 0,
         references: int = 0,
         estimator: str | Estimator | None = None,
         bins: Any = 5,
@@ -106,6 +124,11 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         self.sparsifier = sparsifier
         self.include = include
         self.exclude = exclude
+        self.only = only
+        self.costs = costs
+        self.budget = budget
+        self.quota = quota
+        self.alternatives = alternatives
         self.references = references
         self.estimator = estimator
         self.bins = bins
@@ -178,7 +201,7 @@ class SelectKofN(SelectorMixin, BaseEstimator):
             dataset,
             target,
             locate(dataset.feature_facts, self.include, "include"),
-            locate(dataset.feature_facts, self.exclude, "exclude"),
+            self._ruled_out(dataset.feature_facts),
         )
 
     def excluded(self, dataset: Dataset) -> pd.Index:
@@ -187,7 +210,15 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         set_aside = pd.Index(dataset.set_aside).difference(
             names[locate(dataset.feature_facts, self.include, "include")]
         )
-        return names[locate(dataset.feature_facts, self.exclude, "exclude")].union(set_aside)
+        return names[self._ruled_out(dataset.feature_facts)].union(set_aside)
+
+    def _ruled_out(self, facts: pd.DataFrame) -> list[int]:
+        """The columns that `exclude` names, or that `only` and `include` do not."""
+        excluded = locate(facts, self.exclude, "exclude")
+        if self.only is None:
+            return excluded
+        allowed = [*listed_columns(self.only, facts), *locate(facts, self.include, "include")]
+        return np.union1d(np.setdiff1d(np.arange(len(facts)), allowed), excluded).astype(int).tolist()
 
     def search(self, X: Any, y: Any = None) -> PanelSearch:
         """Fit the preprocessing, and return the search that `fit` runs. Tools use it to try several sizes."""
@@ -196,7 +227,7 @@ class SelectKofN(SelectorMixin, BaseEstimator):
             X, y = as_dataset(X, y), None
         self.findings_: tuple[Finding, ...] = ()
         if not isinstance(X, Dataset):
-            return self._search(self._validated(X), aligned(X, y, "y"), self.include, self.exclude, self.bins)
+            return self._search(self._validated(X), aligned(X, y, "y"), self.include, None, self.bins)
         if y is not None:
             raise InputError("A Dataset brings its own labels; leave out y.")
         dataset, read = self.audit(X), self._validated(X.X).columns
@@ -204,22 +235,32 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         include = read[locate(dataset.feature_facts, self.include, "include")]
         exclude = self.excluded(dataset)
         bins = dataset.bins if dataset.bins is not None and np.ndim(self.bins) == 0 else self.bins
+        covariates = [] if dataset.covariates is None else dataset.covariates.columns
+        prices = Prices(self.costs, dataset.feature_facts, [*dataset.sample_facts.columns, *covariates])
+        prices.require(read.get_indexer(exclude))
+        barred = exclude
+        if self.references and self.costs is not None and (budget := checked_budget(self.budget)) is not None:
+            share = _SHARE_FOR_REFERENCES * budget / self.references
+            barred = exclude.union(prices.too_dear_for_references(share, self.references, exclude))
         values = dataset.X
         normaliser: Any = dataset.normaliser
         if dataset.cohorts is not None:
-            normaliser = cohort_normaliser(dataset, self.references, exclude.tolist())
+            normaliser = cohort_normaliser(dataset, self.references, barred.tolist())
         elif self.references:
-            normaliser = normaliser_with_references(dataset, self.references, exclude.tolist())
+            normaliser = normaliser_with_references(dataset, self.references, barred.tolist())
         if normaliser is not None:
             self.normaliser_ = clone(normaliser).set_params(keep=[*normaliser.keep, *include])
             values = self.normaliser_.fit_transform(dataset.X, dataset.y, dataset.origins)
         kept, cohorts = read.get_indexer(values.columns), group_numbers(dataset.cohorts)
+        prices.normaliser = self.normaliser_
+        prices.kept = kept
         return self._search(
             values,
             dataset.y,
             values.columns.get_indexer(include),
             np.flatnonzero(values.columns.isin(exclude)),
             bins_by_column(Columns(dataset.X), bins)[kept] if np.ndim(bins) else bins,
+            prices,
             modalities=dataset.feature_facts["modality"].iloc[kept].tolist(),
             groups=group_numbers(dataset.groups),
             cohorts=cohorts if cohorts is not None and cohorts.any() else None,
@@ -255,7 +296,17 @@ class SelectKofN(SelectorMixin, BaseEstimator):
             raise InputError(str(error)) from error
         return X if hasattr(X, "columns") or np.ma.isMaskedArray(X) else checked
 
-    def _search(self, X: Any, y: Any, include: Any, exclude: Any, bins: Any, **facts: Any) -> PanelSearch:
+    def _search(
+        self,
+        X: Any,
+        y: Any,
+        include: Any,
+        exclude: Any,
+        bins: Any,
+        prices: Prices | None = None,
+        **facts: Any,
+    ) -> PanelSearch:
+        """An array or a frame comes without `prices` and `exclude`, as its columns have no names yet."""
         parts = self.resolved_parts()
         objective = make_part("objective", parts["objective"], self.objective_options)
         refuse_raw_counts(X)
@@ -266,6 +317,10 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         causes = facts.get("covariates"), facts.get("cohorts")
         if not objective.takes_covariates and any(cause is not None for cause in causes):
             columns = AdjustedColumns(columns, *causes)
+        if prices is None:
+            prices = Prices(self.costs, pd.DataFrame({"modality": "data"}, columns.names))
+            exclude = self._ruled_out(prices.facts)
+            prices.require(exclude)
         included, excluded = (
             locate(columns.names, include, "include"),
             locate(columns.names, exclude, "exclude"),
@@ -281,7 +336,7 @@ class SelectKofN(SelectorMixin, BaseEstimator):
             usable,
             **facts,
         )
-        return PanelSearch(self, objective, X, table, target, included)
+        return PanelSearch(self, objective, X, table, target, included, prices)
 
     def _numbered_as_given(self, selection: Selection, kept: list[str]) -> Selection:
         """With the column numbers from before preprocessing dropped any."""
@@ -311,7 +366,7 @@ class SelectKofN(SelectorMixin, BaseEstimator):
 
 
 def _with_importance(selection: Selection, search: PanelSearch) -> Selection:
-    if search.target is None:
+    if search.target is None or not selection.features:
         return selection
     columns = {feature.name: feature.index for feature in selection.features}
     whole = [[columns[name] for name in names] for names in selection.interactions_in_panel]

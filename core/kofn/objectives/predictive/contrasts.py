@@ -71,6 +71,10 @@ class Contrasts(ABC):
         """The last word on the whole table's moments, before any contrast is taken."""
         return moments
 
+    def chance_distances(self) -> np.ndarray:
+        """What a feature of noise adds to each contrast's distance, times the number of samples."""
+        return np.ones(1)
+
     def loss(self, distances: np.ndarray) -> np.ndarray:
         """The loss of each panel, from [contrast, panel] distances."""
         return -distances[0]
@@ -130,6 +134,9 @@ class ClassPairs(Contrasts):
     def differences(self, effects: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         first, second = self._first, self._second
         return effects[first] - effects[second], (variances[first] + variances[second]) / 2
+
+    def chance_distances(self) -> np.ndarray:
+        return len(self._classes) * (1 / self._sizes[self._first] + 1 / self._sizes[self._second])
 
     def loss(self, distances: np.ndarray) -> np.ndarray:
         if len(distances) == 1:  # The same order of panels, in a form that is nearer to a quadratic.

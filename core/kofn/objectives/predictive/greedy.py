@@ -22,12 +22,12 @@ class GreedyPanel:
         self._signals, self._root, self._loss = signals.astype(np.float32), root, loss
         self._is_member = np.zeros(len(root), bool)
         self._variances = np.ones(len(root), np.float32)
-        self._distances = np.zeros((len(signals), 1), np.float32)
+        self.distances = np.zeros((len(signals), 1), np.float32)
         self._factor = np.empty((room, len(root)), np.float32)
 
     def losses(self) -> np.ndarray:
         """The loss with each feature added; infinite for the members."""
-        losses = self._loss(self._distances + np.square(self._signals) / self._variances)
+        losses = self._loss(self.distances + np.square(self._signals) / self._variances)
         losses[self._is_member] = np.inf
         return losses
 
@@ -39,6 +39,6 @@ class GreedyPanel:
         shared[self._is_member] = 0
         gained = self._signals[:, feature, None] / deviation
         self._factor[len(factor)] = shared
-        self._distances += np.square(gained)
+        self.distances += np.square(gained)
         self._signals -= gained * shared
         self._variances -= np.square(shared)

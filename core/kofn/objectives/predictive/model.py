@@ -30,18 +30,20 @@ class TableModel:
 
     Attributes:
         shrinkage: The part of every correlation that is not believed.
+        evidence: Each column's chi-square, over its degrees of freedom.
     """
 
     def __init__(self, table: FeatureTable) -> None:
         assert table.target is not None
-        self._inputs = Inputs(table)
-        varying = self._inputs.varying
-        self.contrasts = _CONTRASTS[table.target.kind](table.target, self._inputs)
+        self.inputs = Inputs(table)
+        varying = self.inputs.varying
+        self.contrasts = _CONTRASTS[table.target.kind](table.target, self.inputs)
         self._agreement = (
             None if table.cohorts is None else CohortAgreement(table.target.design, table.cohorts)
         )
         moments, self._trust = self._measure(table)
         self._moments = self.contrasts.settled(moments, self._trust)
+        self.evidence = moments.explained * table.independent_samples / self.contrasts.freedom
         typical = np.median(moments.noise[varying]) if len(varying) else 1.0
         self._floor = _TYPICAL_SHARE * max(typical, _LEAST_TYPICAL_NOISE)
         # Each cohort has correlations of its own, so pooling several makes none of them surer.
@@ -58,15 +60,15 @@ class TableModel:
 
     def correlation_root(self, columns: np.ndarray) -> np.ndarray:
         """A row for each column. The product of two rows is the shrunken correlation of their noise."""
-        stride = -(-self._inputs.n_samples * len(columns) // _MOST_CELLS)
-        root = np.empty((len(columns), -(-self._inputs.n_samples // stride)), np.float32)
+        stride = -(-self.inputs.n_samples * len(columns) // _MOST_CELLS)
+        root = np.empty((len(columns), -(-self.inputs.n_samples // stride)), np.float32)
 
         def of_block(rows: np.ndarray) -> None:
-            residuals = self.contrasts.residuals(self._inputs.read(columns[rows]), stride)
+            residuals = self.contrasts.residuals(self.inputs.read(columns[rows]), stride)
             squares = np.einsum("ij,ij->i", residuals, residuals)
             root[rows] = residuals * np.sqrt((1 - self.shrinkage) / (squares + 1e-12))[:, None]
 
-        map_blocks(of_block, np.arange(len(columns)), self._inputs.n_samples, "Correlating features")
+        map_blocks(of_block, np.arange(len(columns)), self.inputs.n_samples, "Correlating features")
         return root
 
     @functools.cached_property
@@ -82,7 +84,7 @@ class TableModel:
 
     def _measure(self, table: FeatureTable) -> tuple[Moments, np.ndarray]:
         """The moments of every column, and the trust in it. A constant or excluded one has zeros."""
-        inputs, n_features = self._inputs, table.columns.n_features
+        inputs, n_features = self.inputs, table.columns.n_features
         empty = self.contrasts.moments(np.zeros((0, table.columns.n_samples)))
         moments = Moments(*(np.zeros((*part.shape[:-1], n_features)) for part in empty))
         spreads, agreement = np.zeros(n_features), np.ones(n_features)

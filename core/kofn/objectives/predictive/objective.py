@@ -45,8 +45,7 @@ class Predictive(Objective):
         merits = model.merits[columns]
         merits[included] = np.inf
         ranked = np.argsort(-merits, kind="stable")
-        length = np.clip(_SHORTLIST_A_SAMPLE * screening.table.columns.n_samples, *_SHORTLIST_RANGE)
-        length = max(length, _SHORTLIST_A_PLACE * room)
+        length = shortlist_length(screening.table.columns.n_samples, room)
         shortlist = np.sort(ranked[:length])
         if len(shortlist):
             listed = columns[shortlist]
@@ -72,6 +71,11 @@ class Predictive(Objective):
             correlations = root @ root.T
             np.fill_diagonal(correlations, 1)
             return expand_about(panel.members, signals, correlations, model.contrasts.loss)
+
+
+def shortlist_length(n_samples: int, room: int) -> int:
+    """How many of the leading features are looked at for a pool of this size."""
+    return max(int(np.clip(_SHORTLIST_A_SAMPLE * n_samples, *_SHORTLIST_RANGE)), _SHORTLIST_A_PLACE * room)
 
 
 def _picks(panel: GreedyPanel, shortlist: np.ndarray, screening: Screening) -> Iterator[int]:
