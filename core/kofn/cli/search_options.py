@@ -93,7 +93,7 @@ class PanelOptions:
         str | None, Option(help="blend, or binned as in the papers. Alone, it means entropy-cubo.")
     ] = None
     bins: Annotated[int, Option(help="Quantile bins for each feature.")] = 5
-    target_type: Annotated[str, Option(help="auto, classes or continuous.")] = "auto"
+    target_type: Annotated[str, Option(help="auto, classes, continuous or ordinal.")] = "auto"
     strategy: Annotated[str, Option(help="For wide data: pool or groups.")] = "pool"
     pool_size: Annotated[
         int | None,

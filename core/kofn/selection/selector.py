@@ -66,7 +66,7 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         references: How many stable features to pick beside the k, which are then measured against them.
         estimator: For the objectives that read information: "blend" (None), or "binned" as in the papers.
         bins: The number of quantile bins: one, or one for each column.
-        target_type: "classes" or "continuous", to overrule the guess.
+        target_type: "classes", "continuous" or "ordinal" (ordered numbers), to overrule the guess.
         strategy: For more features than `pool_size`: "pool" has the objective screen them, and
             "groups" solves random groups and passes the winners on.
         pool_size: The most features in one problem. With "predictive" the default is k + 6 and at least
@@ -196,7 +196,7 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         """
         if dataset.findings is not None:
             return dataset
-        target = as_target(dataset.y, len(dataset.X), self.target_type)
+        target = dataset.target(self.target_type)
         return audited(
             dataset,
             target,
@@ -256,7 +256,7 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         prices.kept = kept
         return self._search(
             values,
-            dataset.y,
+            dataset.target(self.target_type),
             values.columns.get_indexer(include),
             np.flatnonzero(values.columns.isin(exclude)),
             bins_by_column(Columns(dataset.X), bins)[kept] if np.ndim(bins) else bins,

@@ -6,13 +6,19 @@ import numpy as np
 
 from kofn.matrices.blocks import map_blocks
 from kofn.objectives.candidates import FeatureTable
-from kofn.objectives.predictive.contrasts import ClassPairs, Contrasts, Moments, Slope
+from kofn.objectives.predictive.contrasts import ClassPairs, Contrasts, Moments, Slope, WithinSets
 from kofn.objectives.predictive.hazard import Hazard
 from kofn.objectives.predictive.inputs import Inputs
 from kofn.objectives.predictive.shapes import find_shapes
 from kofn.objectives.predictive.trust import CohortAgreement, trust_by_spread
 
-_CONTRASTS: dict[str, type[Contrasts]] = {"classes": ClassPairs, "continuous": Slope, "survival": Hazard}
+_CONTRASTS: dict[str, type[Contrasts]] = {
+    "classes": ClassPairs,
+    "continuous": Slope,
+    "survival": Hazard,
+    "ordinal": Slope,
+    "matched": WithinSets,
+}
 
 # The part of each variance that is taken from the table's median, so that none is small by luck.
 _TYPICAL_SHARE = 0.2
