@@ -1,5 +1,6 @@
 """The entry point."""
 
+import atexit
 import gc
 import io
 import sys
@@ -26,8 +27,8 @@ from kofn.errors import KofnError
 from kofn.runtime.progress import show_progress
 from kofn.runtime.wording import options_spelt_by
 
-# Imports make millions of objects and no garbage, and collecting after every 700 takes a fifth of their time.
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+# Imports make most of a million objects and no garbage. Collecting among them takes a fifth of their time.
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 COMMANDS: list[Callable[..., None]] = [
     select,
@@ -58,6 +59,7 @@ for command in COMMANDS:
 
 def main(arguments: list[str] | None = None) -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # Python's last collections would take longer than a small selection.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A console may lack a letter of some name.
             stream.reconfigure(errors="backslashreplace")

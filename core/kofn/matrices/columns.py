@@ -12,6 +12,7 @@ from scipy import sparse
 from kofn.errors import InputError
 
 _MOST_COPIED_CELLS = 1 << 22
+_SAMPLES_A_STEP = 512
 
 
 class Columns:
@@ -72,7 +73,7 @@ class Columns:
                 block[row] = self._table[position]
         else:
             part = self._table[:, columns if isinstance(columns, slice) else _as_slice(columns)].T
-            block[:] = part if isinstance(part, np.ndarray) else part.toarray()
+            _copy_in_steps(part if isinstance(part, np.ndarray) else part.toarray(), block)
         is_finite = np.isfinite(block)
         incomplete = [] if is_finite.all() else np.flatnonzero(~is_finite.all(axis=1)).tolist()
         for row in incomplete:
@@ -86,6 +87,13 @@ class Columns:
             for row in incomplete:
                 fill_gaps(block[row])
         return block
+
+
+def _copy_in_steps(part: np.ndarray, block: np.ndarray) -> None:
+    """In a table stored by rows each sample is on a page of its own, and few pages stay at hand."""
+    step = block.shape[1] if part.strides[1] == part.itemsize else _SAMPLES_A_STEP
+    for start in range(0, block.shape[1], step):
+        block[:, start : start + step] = part[:, start : start + step]
 
 
 @functools.lru_cache(1)

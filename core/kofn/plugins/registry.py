@@ -93,8 +93,13 @@ class Registry:
 
     def claims(self, kind: Kind, name: str) -> list[tuple[Plugin, Any]]:
         """Who offers this part. The core's own names cannot be taken."""
-        claims = [(each, part) for each in self.plugins for part in each.parts(kind) if part.name == name]
-        return [claim for claim in claims if claim[0].distribution == _CORE] or claims
+
+        def among(plugins: list[Plugin]) -> list[tuple[Plugin, Any]]:
+            return [(plugin, part) for plugin in plugins for part in plugin.parts(kind) if part.name == name]
+
+        # The core is asked first, so that using its parts imports no plugin.
+        core = [plugin for plugin in self.plugins if plugin.distribution == _CORE]
+        return among(core) or among(self.plugins)
 
     def conflict(self, plugin: Plugin, kind: Kind, name: str) -> str | None:
         """Why `plugin`'s part of this name cannot be used, if it cannot."""

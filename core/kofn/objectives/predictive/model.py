@@ -29,6 +29,7 @@ _LEAST_SHRINKAGE = 0.05
 # Correlations are taken on no more cells than this.
 _MOST_CELLS = 1 << 24
 _RANK_FOR_SCALE = 20
+_EFFECTS_A_BLOCK = 10_000  # Their pairs of classes stay in the cache.
 
 
 class TableModel:
@@ -80,7 +81,8 @@ class TableModel:
     @functools.cached_property
     def merits(self) -> np.ndarray:
         """How each column alone does in its best contrast, against the leading columns there."""
-        blocks = np.array_split(np.arange(len(self._trust)), 1 + self._moments.effects.size // 100_000)
+        n_blocks = 1 + self._moments.effects.size // _EFFECTS_A_BLOCK
+        blocks = np.array_split(np.arange(len(self._trust)), n_blocks)
         strengths = np.concatenate(
             [np.abs(self.signals(block), dtype=np.float32) for block in blocks], axis=1
         )
