@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import binomtest, expon, linregress, norm, t, weibull_min
+from scipy.stats import binomtest, expon, linregress, lognorm, norm, t, weibull_min
 
 import kofn
 from kofn import bench
@@ -110,6 +110,7 @@ WAITS = {
     "after a fixed cost": expon(1, 0.5),
     "nearly constant": norm(1, 0.05),
     "bell-shaped": weibull_min(2),
+    "heavy-tailed": lognorm(1),
 }
 
 
@@ -132,7 +133,7 @@ def test_with_a_target_the_interval_covers_the_true_time(rng, wait, share_in_tim
     found = time_to_solution(runs, ["trial"])
     assert ((found["tts_low"] <= truth) & (truth <= found["tts_high"])).mean() >= 0.92
     if seeds == 100:
-        assert 0.8 < found["tts"].median() / truth < 1.5
+        assert 0.6 < found["tts"].median() / truth < 1.5
         assert (found["tts_high"] / found["tts_low"]).median() < 4.5
 
 

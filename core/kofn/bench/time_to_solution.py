@@ -16,19 +16,18 @@ def time_to_solution(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     aimed = np.array([each.get("reached_target") is not None for each in runs["details"]])
     records = []
     for group, rows in runs.groupby([*by, "time_limit"], sort=False).indices.items():
-        estimate = _from_censored_times if aimed[rows].any() else _from_trials
-        records.append((*group, *estimate(times[rows], hits[rows])))
+        if aimed[rows].any():
+            records.append((*group, *_from_censored_times(times[rows], hits[rows], limit=group[-1])))
+        else:
+            records.append((*group, *_from_trials(times[rows], hits[rows])))
     table = pd.DataFrame(records, columns=[*by, "tts_limit", "tts", "tts_low", "tts_high"])
     return table.sort_values(["tts", "tts_limit"], ascending=[True, False]).drop_duplicates(by)
 
 
 def _from_trials(times: np.ndarray, hits: np.ndarray) -> tuple[float, float, float]:
-    """Runs whose length does not depend on what they find. Student's interval covers that length."""
+    """Runs whose length does not depend on what they find."""
     seconds = times.mean()
-    factor = np.nan
-    if len(times) > 1:
-        error = np.log(times).std(ddof=1) / np.sqrt(len(times))
-        factor = np.exp(special.stdtrit(len(times) - 1, 1 - _TAIL) * error)
+    factor = _error_factor(times)
     least, most = _chance_interval(hits)
     return (
         seconds * _repeats(hits.mean()),
@@ -37,17 +36,18 @@ def _from_trials(times: np.ndarray, hits: np.ndarray) -> tuple[float, float, flo
     )
 
 
-def _from_censored_times(times: np.ndarray, hits: np.ndarray) -> tuple[float, float, float]:
+def _from_censored_times(times: np.ndarray, hits: np.ndarray, limit: float) -> tuple[float, float, float]:
     """Runs that stop at a target. A hit's time is observed, and a miss's is censored where it ended.
 
-    The interval assumes no distribution of the times. Its upper end restarts a run after `length`.
+    The interval needs no model of the times: it counts those within `length`, after which a run restarts.
     """
     count = len(times)
     if hits.all():
-        # No run shows the last 1%, so take a fixed cost and then an exponential wait.
-        length = times.max()
-        wait = (times.mean() - times.min()) * count / max(count - 1, 1)
-        seconds = times.min() - wait / count - np.log1p(-CERTAINTY) * wait
+        # No run shows the last 1%, so extend the slower half by an exponential tail.
+        middle, *slower = np.sort(times)[(count - 1) // 2 :]
+        wait = np.mean(slower) - middle if slower else 0.0
+        seconds = middle + wait * np.log(0.5 / (1 - CERTAINTY))
+        length = max(times.max(), np.fmin(times.max() * _error_factor(times), limit))
     else:
         length = max(times[~hits].mean(), times.mean())
         seconds = length * _repeats(hits.mean())
@@ -59,6 +59,14 @@ def _from_censored_times(times: np.ndarray, hits: np.ndarray) -> tuple[float, fl
         low = np.sort(times)[-1 - beyond]
     high = length * _repeats(least)
     return min(max(seconds, low), high), low, high
+
+
+def _error_factor(times: np.ndarray) -> float:
+    """Student's interval for the mean logarithm, as a factor. One time gives none."""
+    if len(times) < 2:
+        return np.nan
+    error = np.log(times).std(ddof=1) / np.sqrt(len(times))
+    return np.exp(special.stdtrit(len(times) - 1, 1 - _TAIL) * error)
 
 
 def _chance_interval(hits: np.ndarray) -> tuple[float, float]:
