@@ -1,16 +1,10 @@
-"""Q4Bio Fig. 5-6: accuracy against k for each objective, with every site kept in one of three folds.
+"""Q4Bio Fig. 5-6: accuracy against k for each objective, with every site kept in one of three folds."""
 
-Usage: python benchmarks/papers/q4bio_fig06_objectives.py
-"""
-
-import sys
 from collections.abc import Iterator
-from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import numpy as np
 import pandas as pd
+from paper import Run
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
@@ -21,12 +15,8 @@ from sklearn.preprocessing import StandardScaler
 
 import instances
 import kofn
-from kofn.report.html import new_figure
-from panels import sweep
 
-PICTURE = Path(__file__).parents[2] / "docs" / "images" / "q4bio-fig06.png"
 TABLES = ("tcga_3tissue_rna_mut", "tcga_brca_multiomics")
-SIZES = (4, 6, 10, 14)
 AS_IN_THE_PAPER = {
     "estimator": "binned",
     "strategy": "groups",
@@ -41,23 +31,26 @@ SELECTORS = {
 }
 
 
-def panels(X: np.ndarray, y: np.ndarray) -> Iterator[tuple[str, int, list[int]]]:
+def panels(X: np.ndarray, y: np.ndarray, sizes: list[int]) -> Iterator[tuple[str, int, list[int]]]:
     for name, settings in SELECTORS.items():
-        yield from ((name, k, panel) for k, panel in sweep(X, y, SIZES, **settings).items())
+        for k in sizes:
+            yield name, k, kofn.SelectKofN(k, **settings).fit(X, y).get_support(indices=True).tolist()
     importances = {
         "extra trees": ExtraTreesClassifier(random_state=0).fit(X, y).feature_importances_,
         "univariate information": [kofn.mutual_information(column, y) for column in kofn.discretize(X).T],
     }
     for name, importance in importances.items():
-        yield from ((name, k, np.argsort(importance)[-k:].tolist()) for k in SIZES)
+        yield from ((name, k, np.argsort(importance)[-k:].tolist()) for k in sizes)
     yield "all features", 0, list(range(X.shape[1]))
 
 
-def scores(name: str) -> pd.DataFrame:
+def scores(name: str, sizes: list[int], every: int) -> pd.DataFrame:
     data = kofn.load_dataset(instances.DATA / "tables" / f"{name}.csv.gz", target="label", group="site")
-    X, y, rows = data.X.to_numpy(float), np.asarray(data.y), []
+    X = data.X.to_numpy(float)[:, ::every]
+    y = np.asarray(data.y)
+    rows = []
     for train, test in StratifiedGroupKFold(3).split(X, y, data.groups):
-        for method, k, panel in panels(X[train], y[train]):
+        for method, k, panel in panels(X[train], y[train], sizes):
             model = make_pipeline(StandardScaler(), OneVsRestClassifier(LogisticRegression(max_iter=500)))
             model.fit(X[train][:, panel], y[train])
             rows.append((method, k, balanced_accuracy_score(y[test], model.predict(X[test][:, panel]))))
@@ -66,18 +59,15 @@ def scores(name: str) -> pd.DataFrame:
     )
 
 
-def main() -> None:
-    with new_figure(9, 3.4) as figure:
-        for axes, name in zip(figure.subplots(1, 2), TABLES, strict=True):
-            table = scores(name)
+def main(run: Run) -> None:
+    sizes = run.size([4, 6, 10, 14], [3])
+    tables = run.size(TABLES, TABLES[:1])
+    with run.picture("q4bio-fig06", 9, 3.4) as figure:
+        for axes, name in zip(figure.subplots(1, len(tables), squeeze=False)[0], tables, strict=True):
+            table = scores(name, sizes, run.size(1, 200))
             print(name, table.round(3).to_string(), sep="\n", flush=True)
-            for method, row in table.drop("all features")[list(SIZES)].iterrows():
-                axes.plot(SIZES, row, "o-" if method in SELECTORS else "--", label=method, markersize=4)
+            for method, row in table.drop("all features")[sizes].iterrows():
+                axes.plot(sizes, row, "o-" if method in SELECTORS else "--", label=method, markersize=4)
             axes.axhline(table.loc["all features", 0], color="black", linestyle=":", label="all features")
-            axes.set(title=name, xlabel="k", ylabel="balanced accuracy", xticks=SIZES)
+            axes.set(title=name, xlabel="k", ylabel="balanced accuracy", xticks=sizes)
         figure.legend(*axes.get_legend_handles_labels(), loc="outside right center")
-        figure.savefig(PICTURE, dpi=100)
-
-
-if __name__ == "__main__":
-    main()

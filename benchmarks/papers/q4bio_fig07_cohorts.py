@@ -1,16 +1,10 @@
-"""Q4Bio Fig. 7: sparsified entropy-cubo against extra trees, trained on one cohort and tested on another.
+"""Q4Bio Fig. 7: sparsified entropy-cubo against extra trees, trained on one cohort and tested on another."""
 
-Usage: python benchmarks/papers/q4bio_fig07_cohorts.py
-"""
-
-import sys
 from collections.abc import Iterator
-from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import numpy as np
 import pandas as pd
+from paper import COLOURS, Run
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
@@ -19,10 +13,7 @@ from sklearn.svm import SVC
 
 import instances
 import kofn
-from kofn.report.html import new_figure
-from kofn.runtime.sections import COLOURS
 
-PICTURE = Path(__file__).parents[2] / "docs" / "images" / "q4bio-fig07.png"
 PAIRS = (
     ("pair_msi_tcga", "pair_msi_cptac"),
     ("pair_er_vdx", "pair_er_nki"),
@@ -33,7 +24,6 @@ MODELS = {
     "logistic regression": LogisticRegression(class_weight="balanced"),
     "SVC": SVC(class_weight="balanced"),
 }
-SUBSETS = 15
 
 
 def cohort(name: str) -> tuple[pd.DataFrame, pd.Series]:
@@ -43,16 +33,16 @@ def cohort(name: str) -> tuple[pd.DataFrame, pd.Series]:
     return X.fillna(X.median()), y
 
 
-def differences(first: str, second: str) -> Iterator[tuple[str, str, float]]:
+def differences(first: str, second: str, subsets: int, n: int) -> Iterator[tuple[str, str, float]]:
     """entropy-cubo's balanced accuracy less that of extra trees, in both directions."""
     cohorts, rng = [cohort(first), cohort(second)], np.random.default_rng(0)
     shared = cohorts[0][0].columns.intersection(cohorts[1][0].columns)
-    for _ in range(SUBSETS):
-        genes = rng.choice(shared, 40, replace=False)
+    for _ in range(subsets):
+        genes = rng.choice(shared, n, replace=False)
         scaled = [(scale(X[genes]), y) for X, y in cohorts]  # Each cohort on its own mean and spread.
         for (X, y), (other, truth) in (scaled, scaled[::-1]):
-            problem = kofn.build_problem(X, y, 10, "entropy-cubo", estimator="binned")
-            trees = ExtraTreesClassifier(random_state=0).fit(X, y).feature_importances_.argsort()[-10:]
+            problem = kofn.build_problem(X, y, n // 4, "entropy-cubo", estimator="binned")
+            trees = ExtraTreesClassifier(random_state=0).fit(X, y).feature_importances_.argsort()[-n // 4 :]
             panels = [
                 list(kofn.solve(kofn.sparsify(problem, "truncate", keep=keep), "exact").selected)
                 for keep in KEPT.values()
@@ -65,13 +55,18 @@ def differences(first: str, second: str) -> Iterator[tuple[str, str, float]]:
                 yield from ((name, kept, score - rival) for kept, score in zip(KEPT, ours, strict=True))
 
 
-def main() -> None:
+def main(run: Run) -> None:
     rows = pd.DataFrame(
-        [row for pair in PAIRS for row in differences(*pair)], columns=["model", "kept", "gain"]
+        [
+            row
+            for pair in run.size(PAIRS, PAIRS[1:2])
+            for row in differences(*pair, *run.size((15, 40), (1, 12)))
+        ],
+        columns=["model", "kept", "gain"],
     )
     print(rows.groupby(["model", "kept"], sort=False)["gain"].agg(["mean", "sem", "size"]).round(3))
     jitter = np.random.default_rng(0)
-    with new_figure(8, 3) as figure:
+    with run.picture("q4bio-fig07", 8, 3) as figure:
         for axes, name in zip(figure.subplots(1, 2, sharey=True), MODELS, strict=True):
             for place, kept in enumerate(KEPT):
                 gains = rows["gain"][(rows["model"] == name) & (rows["kept"] == kept)]
@@ -82,8 +77,3 @@ def main() -> None:
             axes.axhline(0, color="black", linewidth=0.8)
             axes.set(title=name, xticks=range(len(KEPT)), xticklabels=list(KEPT))
         figure.axes[0].set_ylabel("balanced accuracy,\nless that of extra trees")
-        figure.savefig(PICTURE, dpi=100)
-
-
-if __name__ == "__main__":
-    main()

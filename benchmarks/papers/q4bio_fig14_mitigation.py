@@ -1,21 +1,12 @@
-"""Q4Bio Fig. 14: the raw sampler against the estimator with TREX and ZNE, under Fez's simulated noise.
-
-Usage: python benchmarks/papers/q4bio_fig14_mitigation.py
-"""
-
-import sys
-from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
+"""Q4Bio Fig. 14: the raw sampler against the estimator with TREX and ZNE, under Fez's simulated noise."""
 
 import numpy as np
+from paper import Run
 
 import kofn
 from circuits import backend_of, first_circuit, terms_of
 from hrqaoa import Instance, from_both_tables
-from kofn.report.html import new_figure
 
-PICTURE = Path(__file__).parents[2] / "docs" / "images" / "q4bio-fig14.png"
 # Qubits, max_swaps, and instances from each table.
 CASES = {"4": (4, 0, 4), "6": (6, 0, 4), "8": (8, 0, 4), "8, dense": (8, None, 2)}
 METHODS = {
@@ -44,24 +35,20 @@ def errors(one: Instance, swaps: int | None, seed: int) -> list[tuple[float, flo
     return found
 
 
-def main() -> None:
+def main(run: Run) -> None:
+    cases = run.size(CASES, {"4": (4, 0, 1)})
     means = []
-    for title, (n, swaps, each) in CASES.items():
+    for title, (n, swaps, each) in cases.items():
         runs = [errors(one, swaps, seed) for seed, one in enumerate(from_both_tables(n, n // 2, each))]
         means.append(np.mean(runs, axis=0))
         for method, (dictionary, gap) in zip(METHODS, means[-1], strict=True):
             print(f"qubits: {title}; {method}: dictionary error {dictionary:.4f}; gap error {gap:.4f}")
         print(f"  mitigated / raw: {means[-1][1, 0] / means[-1][0, 0]:.2f} (target 0.5 at 8)", flush=True)
-    with new_figure(6, 3) as figure:
+    with run.picture("q4bio-fig14", 6, 3) as figure:
         axes = figure.add_subplot(xlabel="qubits", ylabel="mean error of a correlation")
         for number, method in enumerate(METHODS):
             axes.bar(
-                np.arange(len(CASES)) + (number - 1) / 4, np.array(means)[:, number, 0], 0.25, label=method
+                np.arange(len(cases)) + (number - 1) / 4, np.array(means)[:, number, 0], 0.25, label=method
             )
-        axes.set_xticks(range(len(CASES)), CASES)
+        axes.set_xticks(range(len(cases)), cases)
         axes.legend()
-        figure.savefig(PICTURE, dpi=100)
-
-
-if __name__ == "__main__":
-    main()
