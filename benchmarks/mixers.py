@@ -1,6 +1,6 @@
 """The XY mixers: their simulator against QOKit's, and what they gain. See docs/qaoa.md.
 
-Usage: python benchmarks/mixers.py [qokit wide sampling fixing gates]
+Usage: python benchmarks/mixers.py [qokit wide sampling schedules fixing gates]
 
 `qokit` needs QOKIT_PYTHON, the Python of an environment with `pip install qokit`. The wheel ships its C
 simulator where the package does not look: copy simulator.*.so to qokit/fur/c/csim/libcsim.so.
@@ -113,6 +113,22 @@ def sampling() -> None:
                 )
 
 
+def schedules() -> None:
+    drawn = from_both_tables(12, 6, 10)
+    methods = {
+        "ramp, p = 10": {"schedule": "linear-ramp", "p": 10},
+        "ramp, p = 100": {"schedule": "linear-ramp", "p": 100},
+        "warm, p = 1": {"warm_start": True},
+    }
+    for mixer in MIXERS:
+        for name, options in methods.items():
+            runs = [kofn.solve(one.problem, "qaoa", mixer=mixer, **options).details for one in drawn]
+            print(f"{mixer}, {name}: optimum {mean_and_error([run['optimum_share'] for run in runs])}")
+    walks = [kofn.solve(one.problem, "tabu", walks=1, moves=12) for one in drawn]
+    found = sum(one.gap(walk) < 1e-9 for one, walk in zip(drawn, walks, strict=True))
+    print(f"The warm start's own walk is the optimum of {found} of the {len(drawn)}")
+
+
 def spin_glass(n: int, k: int, seed: int) -> Instance:
     """Couplings alone, so that no variable is good by itself."""
     pairs = kofn.all_subsets(n, 2)
@@ -151,7 +167,7 @@ def gates() -> None:
         print("12-choose-6, {}, p = 1: {:,} two-qubit gates, and {:,} on Fez".format(mixer, *counts))
 
 
-CASES = {case.__name__: case for case in (qokit, wide, sampling, fixing, gates)}
+CASES = {case.__name__: case for case in (qokit, wide, sampling, schedules, fixing, gates)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or CASES:

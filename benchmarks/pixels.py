@@ -1,6 +1,6 @@
 """Pixel masks: their error on real images, and the QUBO's cost at scale. See docs/pixels.md.
 
-Usage: python benchmarks/pixels.py [scale] [masks]
+Usage: python benchmarks/pixels.py [scale] [masks] [splits]
 """
 
 import resource
@@ -8,11 +8,13 @@ import sys
 import time
 
 import numpy as np
+from scipy.stats import sem
 
 from instances import DATA
 from kofn import images
 
 SETS = ("breastmnist", "pneumoniamnist_balanced_subset", "mnist5k")
+SPLITS = dict(zip((*SETS, "retinamnist"), (38, 9, 6, 6), strict=True))
 TISSUE_IMAGES = 165_000
 
 
@@ -22,7 +24,7 @@ def load(name: str) -> images.ImageSet:
 
 def masks() -> None:
     for name in (*SETS, "retinamnist"):
-        found = images.compare_methods(load(name), 25, ["repick", "greedy", "grid", "random"])
+        found = images.compare_methods(load(name), 25, ["repick", "diagnostic", "greedy", "grid", "random"])
         print(name)
         for method in found.runs:
             print_row(found, method)
@@ -32,6 +34,30 @@ def masks() -> None:
         print(
             f"  repick's worst run: {1 - worst / grid:.1%} below grid{targets[0]}, "
             f"{1 - worst / found.runs['greedy'][0].mse:.1%} below greedy{targets[1]}",
+            flush=True,
+        )
+
+
+def splits() -> None:
+    """One small test set cannot tell two masks apart, so draw many from all the images."""
+    for name, count in SPLITS.items():
+        arrays = np.load(DATA / "images" / f"{name}.npz")
+        values, labels = (
+            np.concatenate([arrays[f"{split}_{kind}"] for split in ("train", "val", "test")])
+            for kind in ("images", "labels")
+        )
+        gains = []
+        for seed in range(count):
+            test, train = np.split(
+                np.random.default_rng([1, seed]).permutation(len(values)), [len(values) // 4]
+            )
+            data = images.ImageSet(*(images.Images(values[rows], labels[rows]) for rows in (train, test)))
+            (ours,), (grid,) = images.compare_methods(data, 25, ["diagnostic", "grid"], runs=1).runs.values()
+            gains.append((ours.accuracy - grid.accuracy, 1 - ours.mse / grid.mse))
+        accuracy, error = np.transpose(gains)
+        print(
+            f"{name}, {len(gains)} splits: diagnostic is {accuracy.mean():+.3f} ± {sem(accuracy):.3f} "
+            f"more accurate than grid (target 0), with {error.mean():.0%} less error",
             flush=True,
         )
 
@@ -69,5 +95,5 @@ def scale() -> None:
 
 
 if __name__ == "__main__":
-    for chosen in sys.argv[1:] or ["scale", "masks"]:
-        {"scale": scale, "masks": masks}[chosen]()
+    for chosen in sys.argv[1:] or ["scale", "masks", "splits"]:
+        {"scale": scale, "masks": masks, "splits": splits}[chosen]()
