@@ -61,7 +61,7 @@ from .plugins.registry import (
     temporary_plugin as temporary_plugin,
 )
 from .report.formula import write_formula as write_formula
-from .report.study import write_report as write_report
+from .report.study import export_report as export_report, write_report as write_report
 from .runtime.cluster import use_scheduler as use_scheduler
 from .runtime.documents import (
     Document as Document,

@@ -46,8 +46,14 @@ def test_the_page_is_whole_keeps_names_as_text_and_repeats_the_run(cli, cohort, 
     assert not found.tags & {"script", "i", "link", "iframe"}
     assert all(link.startswith("data:") for link in found.links)
     assert set(found.pictures) == {
-        *("Score against k", "Scores beside the baselines", "Confusion matrix", "Calibration", "Redundancy"),
-        *("How often each feature is chosen", "The panel's features in each sample", "Synergy"),
+        *(
+            "Score against k",
+            "Scores beside the baselines",
+            "Confusion matrix",
+            "Calibration",
+            "Correlations",
+        ),
+        *("How often each feature is chosen", "The panel's features in each sample"),
     }
     assert set(HOSTILE) <= set(found.texts) & set(found.pictures["How often each feature is chosen"])
     assert f"{result['balanced_accuracy']:.3f}" in found.texts

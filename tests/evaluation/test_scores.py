@@ -7,7 +7,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from kofn.evaluation.pairs import pair_information
 from kofn.matrices.encoding import Encoding
 from kofn.panel.regression import Regression
 from kofn.targets.classes.logistic import C, fit_logistic
@@ -123,10 +122,3 @@ def test_true_probabilities_lie_on_the_diagonal_whatever_the_mix(rng):
     chance = 1 / (1 + np.exp(-2 * rng.normal(2 * truth - 1)))
     stated, found, _ = reliability(np.column_stack([1 - chance, chance]), truth, np.array([0.5, 0.5]), [1])
     assert found == pytest.approx(stated, abs=0.03)
-
-
-def test_pairs_show_a_copy_and_an_xor_but_not_noise(rng):
-    a, b = rng.integers(0, 2, (2, 300))
-    shared, synergy = pair_information(np.column_stack([a, b, a, rng.integers(0, 5, 300)]), a ^ b)
-    assert (shared[0, 2], synergy[0, 1]) == pytest.approx((1, 1), abs=0.03)
-    assert abs(np.array([shared[3, :3], synergy[3, :3]])).max() < 0.03

@@ -95,22 +95,27 @@ class DataOptions(FileOptions):
 
     def load(self, bins: int = 5) -> "Dataset":
         """Read the data, and say what was read. `bins` is for the modalities that have none of their own."""
-        dataset = self._read(self.data, bins=bins)
+        from kofn.io.loading import load_dataset
+
+        dataset = load_dataset(self.data, **self.keywords(), bins=bins)
+        _announce(dataset)
         self._features = dataset.feature_facts
         return dataset
 
     def load_external(
-        self, path: Path | Sequence[Path], labels: Any = None, measurement: Any = None
-    ) -> "Dataset":
-        """Read a second labelled cohort with the same target. Its layout and scale may be its own."""
+        self, paths: Sequence[Path], labels: Any = None, measurement: Any = None
+    ) -> dict[str, "Dataset"]:
+        """Read further labelled cohorts with the same target. Each one's layout and scale may be its own."""
+        from kofn.io.loading import load_cohorts
+
+        keywords = self.keywords()
+        keywords.update(dict.fromkeys(_OF_FIRST_COHORT))
+        keywords.update(labels=labels, measurement=measurement, features=self._features)
         with options_renamed(labels="external_labels", measurement="external_measurement"):
-            return self._read(
-                path,
-                labels=labels,
-                measurement=measurement,
-                features=self._features,
-                **dict.fromkeys(_OF_FIRST_COHORT),
-            )
+            cohorts = load_cohorts(paths, **keywords)
+        for cohort in cohorts.values():
+            _announce(cohort)
+        return cohorts
 
     def keywords(self) -> dict[str, Any]:
         """The options as `kofn.load_dataset` takes them."""
@@ -118,16 +123,13 @@ class DataOptions(FileOptions):
         parsed = {"measurement": stated_kinds(self.measurement), "modality_bins": self._bins_by_modality()}
         return given | parsed
 
-    def _read(self, paths: Path | Sequence[Path], **changes: Any) -> "Dataset":
-        from kofn.io.loading import load_dataset
-
-        dataset = load_dataset(paths, **self.keywords() | changes)
-        for line in dataset.notes:
-            note(line)
-        return dataset
-
     def _bins_by_modality(self) -> dict[str, int]:
         pairs = [flag.rpartition("=") for flag in self.modality_bins or ()]
         if not all(name and count.isdecimal() for name, _, count in pairs):
             raise InputError(f"--modality-bins takes NAME=N, such as rna=3; got {self.modality_bins}.")
         return {name: int(count) for name, _, count in pairs}
+
+
+def _announce(dataset: "Dataset") -> None:
+    for line in dataset.notes:
+        note(line)

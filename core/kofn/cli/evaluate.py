@@ -48,13 +48,14 @@ class ValidationOptions:
 @dataclass
 class ExternalOptions:
     external: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="A second cohort to test on; repeat for modalities.")
+        list[Path] | None,
+        Option(metavar="FILE", help="A cohort to test on; repeat for cohorts or modalities."),
     ] = None
     external_labels: Annotated[
         list[Path] | None, Option(metavar="FILE", help="Its sample sheet, if apart; repeatable.")
     ] = None
     external_measurement: Annotated[
-        list[str] | None, Option(metavar="KIND", help="As --measurement, for that cohort.")
+        list[str] | None, Option(metavar="KIND", help="As --measurement, for those files.")
     ] = None
     align: Annotated[bool, Option(help="Carry it onto the first cohort's scale, without its labels.")] = True
     mixed: Mixed = False
@@ -69,13 +70,13 @@ class ExternalOptions:
             return []
         return [*map(Path, named_files(self.external).values()), *(self.external_labels or ())]
 
-    def load(self, source: DataOptions) -> "Dataset | None":
+    def load(self, source: DataOptions) -> "Dataset | dict[str, Dataset] | None":
         if not self.external:
             return None
-        note("\nThe external cohort:")
-        return source.load_external(
-            self.external, self.external_labels, stated_kinds(self.external_measurement)
-        )
+        note("\nTo test on:")
+        measurement = stated_kinds(self.external_measurement)
+        cohorts = source.load_external(self.external, self.external_labels, measurement)
+        return cohorts if len(cohorts) > 1 else next(iter(cohorts.values()))
 
 
 def evaluate(

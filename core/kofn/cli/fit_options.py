@@ -31,8 +31,12 @@ PredictionsFile = Annotated[
     Path | None, Option(metavar="FILE", help="Write each tested sample's prediction as CSV.")
 ]
 ReportFile = Annotated[Path | None, Option(metavar="FILE", help="Write one self-contained HTML page.")]
+ExportFolder = Annotated[
+    Path | None, Option(metavar="FOLDER", help="Write each figure as SVG and PDF, and each table as CSV.")
+]
 
 _OTHER_FORMATS = {".xlsx", ".xls", ".parquet", ".pdf", ".docx", ".png", ".gz", ".zip"}
+_EXPORTED = ("figure-", "table-", "captions.txt", "methods.txt")
 
 
 def check_suffix(output: Path | None, written: str) -> None:
@@ -51,6 +55,19 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
         named.add(output.resolve())
 
 
+def check_export(folder: Path | None, others: Iterable[Path | None]) -> None:
+    """Refuse, before any work, a folder in which an export might write over one of these other files."""
+    if folder is None:
+        return
+    if not folder.parent.is_dir() or (folder.exists() and not folder.is_dir()):
+        raise InputError(f"Cannot make the folder {folder}: it is a file, or {folder.parent} does not exist.")
+    for other in filter(None, others):
+        path = other.resolve()
+        is_named_alike = path.name.lower().startswith(_EXPORTED)
+        if path == folder.resolve() or (is_named_alike and path.parent == folder.resolve()):
+            raise InputError(f"--export {folder} might write over {other}. Choose another folder.")
+
+
 def write_tested(validation: "Validation", path: Path | None) -> None:
     if path:
         from kofn.report.predictions import write_validation
@@ -59,12 +76,17 @@ def write_tested(validation: "Validation", path: Path | None) -> None:
         note(f"Wrote {path}.")
 
 
-def write_page(sections: list[Section], title: str, path: Path | None) -> None:
+def write_page(sections: list[Section], title: str, path: Path | None, folder: Path | None) -> None:
     if path:
         from kofn.report.html import repeat_command, write_sections
 
         write_sections(sections, title, path, repeat_command())
         note(f"Wrote {path}.")
+    if folder:
+        from kofn.report.export import export_sections
+
+        export_sections(sections, folder)
+        note(f"Wrote the figures and tables into {folder}.")
 
 
 @dataclass
@@ -81,6 +103,7 @@ class FitOptions:
     prevalence: Prevalence = None
     save: Annotated[Path | None, Option(metavar="FILE", help="Write the panel for `kofn predict`.")] = None
     report: ReportFile = None
+    export: ExportFolder = None
     formula: Annotated[
         Path | None, Option(metavar="FILE", help="Write an xlsx workbook that scores one sample.")
     ] = None
@@ -97,10 +120,12 @@ class FitOptions:
 
     @property
     def writes_page(self) -> bool:
-        return self.report is not None
+        return bool(self.report or self.export)
 
     def check(self, inputs: Iterable[Path | None], *more_outputs: Path | None) -> None:
+        inputs = list(inputs)
         check_outputs([*self.outputs, *more_outputs], inputs)
+        check_export(self.export, [*inputs, *self.outputs, *more_outputs])
         check_suffix(self.save, "json")
         check_suffix(self.report, "html")
         if self.formula and self.formula.suffix.lower() != ".xlsx":
@@ -115,4 +140,4 @@ class FitOptions:
 
             write_formula(panel, self.formula)
             note(f"Wrote {self.formula}.")
-        write_page(sections, title, self.report)
+        write_page(sections, title, self.report, self.export)

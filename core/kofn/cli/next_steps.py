@@ -26,8 +26,10 @@ def next_steps(study: "Study", fit: FitOptions, is_verbose: bool) -> Section:
         steps["kofn predict"] = f"scores new samples with {fit.save}"
     elif is_sound:
         steps["--save FILE"] = "keeps the panel, for kofn predict"
-    if not fit.report:
+    if not fit.writes_page:
         steps["--report FILE"] = "writes a page with the tables, figures and methods for a paper"
+    elif not fit.export:
+        steps["--export FOLDER"] = "writes each figure as SVG and PDF, and each table as CSV"
     if not is_verbose:
         steps["--verbose"] = "shows near copies of the markers, the solver's proof and the longer tables"
     width = max(map(len, steps), default=0)

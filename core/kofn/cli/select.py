@@ -35,7 +35,7 @@ def select(
             verdict = check_against_null(model, training)
             study = Study(training, verdict, positive=fit.positive)
             shows_model = training.target.is_censored and (verbose or as_json)  # It holds the hazard ratios.
-            if fit.outputs or shows_model:
+            if fit.outputs or fit.export or shows_model:
                 if not hasattr(model, "panel_"):
                     model.fit_predictor(training)
                 study = Study(training, verdict, model.panel_, positive=fit.positive)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from kofn.dataset.assays import Measurement
-from kofn.dataset.dataset import Dataset, group_numbers
+from kofn.dataset.dataset import group_numbers
 from kofn.dataset.folds import DEFAULT_FOLDS, Folds, deal
 from kofn.evaluation.baselines import KOFN, checked_baselines
-from kofn.evaluation.external import Cohort, validate_on
+from kofn.evaluation.external import ExternalCohorts, validate_on
 from kofn.evaluation.permutations import permutation_null
 from kofn.evaluation.results import Evaluation
 from kofn.evaluation.stability import measure_stability
@@ -40,7 +40,7 @@ def evaluate(
     groups: Any = None,
     adjust: Any = None,
     cohorts: Any = None,
-    external: Dataset | tuple[Any, Any] | None = None,
+    external: Any = None,
     external_measurement: Measurement = None,
     folds: int = 5,
     repeats: int = 1,
@@ -62,8 +62,9 @@ def evaluate(
             of columns of `X`. The external cohort needs those columns too.
         cohorts: Each sample's cohort, where there are several, each on its own scale. One is then left out
             at a time, in place of `folds` and `repeats`, and the scores are means over the cohorts.
-        external: A second cohort, as a Dataset or (X, y). Panels are chosen among the shared features.
-        external_measurement: Its kind of measurement, as for `load_dataset`.
+        external: A second cohort, as a Dataset or (X, y); or a list or a mapping of such cohorts, whose
+            scores are then pooled. Panels are chosen among the features that all of them measure.
+        external_measurement: Its kind of measurement, as for `load_dataset`; or {cohort: kind}.
         folds: How many folds the samples are dealt into.
         repeats: How often they are dealt.
         baselines: "all", "none", their names, {title: any scikit-learn selector}, or a list of those.
@@ -95,7 +96,7 @@ def evaluate(
     dataset = audited_for_panel(as_study(X, y, groups, adjust, cohorts), model.unfitted_selector())
     cohort = None
     if external is not None:
-        cohort = Cohort.matched(dataset, external, external_measurement, align, mixed)
+        cohort = ExternalCohorts.matched(dataset, external, external_measurement, align, mixed)
         model = cohort.restricted(model, dataset)
     training = model.select(dataset)
     if cohort:
@@ -123,7 +124,7 @@ def cross_validate(
     plan: Plan,
     n_folds: int = DEFAULT_FOLDS,
     repeats: int = 1,
-    cohort: Cohort | None = None,
+    cohort: ExternalCohorts | None = None,
     fold_model: PanelModel | None = None,
 ) -> Evaluation:
     """Try `fold_model`, by default `model`'s own, in each fold. Then finish fitting `model` to `training`."""

@@ -1,5 +1,7 @@
-"""A second cohort: the features that it shares with the first, and its scores."""
+"""External cohorts: the features that they share with the first, and their scores."""
 
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -14,6 +16,7 @@ from kofn.dataset.measurements import named_as, with_measurements
 from kofn.dataset.memory import as_dataset
 from kofn.errors import InputError
 from kofn.evaluation.baselines import ALL_FEATURES
+from kofn.evaluation.pooling import ONLY_COHORT, pooled_validation
 from kofn.evaluation.trials import Plan, rival_margins
 from kofn.evaluation.validation import Validation, validate_predictions
 from kofn.harmonise.transfer import FEWEST_REFERENCE_SAMPLES
@@ -33,11 +36,11 @@ _TELLING_VALUES = 5
 
 @dataclass(frozen=True)
 class Cohort:
-    """A second cohort, under the first one's names.
+    """An external cohort, under the first one's names.
 
     Attributes:
         shared: The features that both measure.
-        is_new: Which of its samples the first cohort does not have.
+        is_new: Which of its samples no earlier cohort has.
         align, mixed: As for `evaluate`.
     """
 
@@ -50,17 +53,21 @@ class Cohort:
 
     @classmethod
     def matched(
-        cls, first: Dataset, external: Any, measurement: Measurement, align: bool, mixed: bool
+        cls, first: Dataset, second: Dataset, earlier: Mapping[str, "Cohort"], align: bool, mixed: bool
     ) -> Self:
-        second, notes = named_as(first.feature_facts, _as_cohort(external, measurement))
-        is_seen = _seen_in_first(first, second)
-        if is_seen.any():
-            fault = f"the first cohort has too, by their values: {few(second.X.index[is_seen])}"
-            if is_seen.all():
+        second, notes = named_as(first.feature_facts, second)
+        is_new = np.ones(len(second.X), bool)
+        others = {"the first cohort": first} | {repr(name): each.dataset for name, each in earlier.items()}
+        for name, other in others.items():
+            is_seen = is_new & _seen_in_first(other, second)
+            is_new &= ~is_seen
+            fault = f"{name} has too, by their values: {few(second.X.index[is_seen])}"
+            if not is_new.any():
                 raise InputError(
                     f"The external cohort has only samples that {fault}. Give an independent cohort."
                 )
-            notes.append(f"Left out {counted(is_seen.sum(), 'external sample')} that {fault}.")
+            if is_seen.any():
+                notes.append(f"Left out {counted(is_seen.sum(), 'external sample')} that {fault}.")
         if align and len(second.X) < FEWEST_REFERENCE_SAMPLES:
             raise InputError(
                 f"Aligning the external cohort takes {FEWEST_REFERENCE_SAMPLES} samples, and it has "
@@ -70,16 +77,39 @@ class Cohort:
         measured = f"The external cohort measures {len(shared):,} of the {first.X.shape[1]:,} features"
         if len(shared) < first.X.shape[1]:
             measured += ", and every panel is chosen among those"
-        return cls(second, shared, ~is_seen, align, mixed, (*notes, f"{measured}."))
+        return cls(second, shared, is_new, align, mixed, (*notes, f"{measured}."))
+
+
+@dataclass(frozen=True)
+class ExternalCohorts:
+    """All that a panel is to be tested on, and the features that every one of them measures."""
+
+    cohorts: dict[str, Cohort]
+    shared: list[str]
+
+    @classmethod
+    def matched(
+        cls, first: Dataset, external: Any, measurement: Measurement, align: bool, mixed: bool
+    ) -> Self:
+        given = _by_name(external)
+        cohorts: dict[str, Cohort] = {}
+        shared = first.X.columns
+        for name, each in given.items():
+            with _naming(name, len(given)):
+                second = _as_cohort(each, _own_measurement(measurement, name, given))
+                cohorts[name] = Cohort.matched(first, second, cohorts, align, mixed)
+            shared = shared[shared.isin(cohorts[name].shared)]
+        return cls(cohorts, shared.tolist())
 
     def restricted(self, model: PanelModel, first: Dataset) -> PanelModel:
-        """`model` with the features that this cohort lacks excluded."""
+        """`model` with the features that some cohort lacks excluded."""
         selector, names = model.unfitted_selector(), first.X.columns
         if len(self.shared) == len(names):
             return model
-        lost = names[locate(first.feature_facts, selector.include, "include")].difference(self.shared)
-        if len(lost):
-            raise InputError(f"include names {few(lost)}, which the external cohort does not measure.")
+        included = names[locate(first.feature_facts, selector.include, "include")]
+        for name, cohort in self.cohorts.items():
+            if len(lost := included.difference(cohort.shared)):
+                raise InputError(f"include names {few(lost)}, which {name} does not measure.")
         if selector.k != "auto" and selector.budget is None and len(self.shared) < selector.k:
             raise InputError(f"Cannot choose k = {selector.k} of the {len(self.shared)} shared features.")
         excluded = locate(first.feature_facts, selector.exclude, "exclude")
@@ -90,13 +120,27 @@ class Cohort:
         """With a word in its selection on the features that it was restricted to."""
         if len(self.shared) == training.dataset.X.shape[1]:
             return training
-        scope = f"Chosen among the {len(self.shared):,} features that both cohorts measure."
+        every = "both" if len(self.cohorts) == 1 else "all the"
+        scope = f"Chosen among the {len(self.shared):,} features that {every} cohorts measure."
         return replace(
             training, selection=replace(training.selection, notes=(*training.selection.notes, scope))
         )
 
 
-def validate_on(cohort: Cohort, panel: Panel, predictors: dict[Any, Predictor], plan: Plan) -> Validation:
+def validate_on(
+    external: ExternalCohorts, panel: Panel, predictors: dict[Any, Predictor], plan: Plan
+) -> Validation:
+    """The test in the one cohort, or the tests in several, pooled."""
+    tests = {}
+    for name, cohort in external.cohorts.items():
+        with _naming(name, len(external.cohorts)):
+            tests[name] = _validate_on_one(cohort, panel, predictors, plan)
+    return pooled_validation(tests) if len(tests) > 1 else next(iter(tests.values()))
+
+
+def _validate_on_one(
+    cohort: Cohort, panel: Panel, predictors: dict[Any, Predictor], plan: Plan
+) -> Validation:
     """Score the cohort with the panel, as `predict` would, and with its rivals under their `predictors`."""
     second, notes = cohort.dataset, list(cohort.notes)
     options: dict[str, Any] = {"calibrate": second, "mixed": cohort.mixed} if cohort.align else {}
@@ -130,13 +174,51 @@ def _unaligned(panel: Panel, second: Dataset) -> Predictions:
     return replace(predictions, notes=(note, *predictions.notes))
 
 
+def _by_name(external: Any) -> dict[str, Any]:
+    """Each cohort that `external` holds. A pair (X, y) is one cohort."""
+
+    def is_cohort(thing: Any) -> bool:
+        return isinstance(thing, Dataset) or (isinstance(thing, tuple | list) and len(thing) == 2)
+
+    if isinstance(external, Mapping):
+        named = {str(name): cohort for name, cohort in external.items()}
+    elif isinstance(external, tuple | list) and all(map(is_cohort, external)):
+        named = {f"cohort {number}": cohort for number, cohort in enumerate(external, 1)}
+    else:
+        named = {ONLY_COHORT: external}
+    if not named or not all(map(is_cohort, named.values())):
+        raise InputError(
+            "external must be a Dataset or a pair (X, y), or a list or a mapping of those; got a "
+            f"{type(external).__name__}."
+        )
+    return named
+
+
+def _own_measurement(measurement: Measurement, name: str, names: Collection[str]) -> Measurement:
+    """A mapping may give each cohort's kind under its name."""
+    if not isinstance(measurement, Mapping):
+        return measurement
+    return (
+        measurement.get(name) or {key: kind for key, kind in measurement.items() if key not in names} or None
+    )
+
+
+@contextmanager
+def _naming(name: str, n_cohorts: int) -> Iterator[None]:
+    """Among several cohorts, an error says which it is about."""
+    try:
+        yield
+    except InputError as error:
+        if n_cohorts == 1:
+            raise
+        raise InputError(f"In {name!r}: {error}") from error
+
+
 def _as_cohort(external: Any, measurement: Measurement) -> Dataset:
     if not isinstance(external, Dataset):
-        if not isinstance(external, tuple | list) or len(external) != 2:
-            raise InputError(f"external must be a Dataset or a pair (X, y); got a {type(external).__name__}.")
         external = as_dataset(*external)
     if external.cohorts is not None:
-        raise InputError("external holds several cohorts, each on its own scale. Give one at a time.")
+        raise InputError("external holds several cohorts in one Dataset. Load each alone, and give a list.")
     if measurement is None:
         return external
     return with_measurements(external, measurement=measurement, is_second_cohort=True)

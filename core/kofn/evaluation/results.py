@@ -7,6 +7,7 @@ import pandas as pd
 
 from kofn.dataset.finding import Finding
 from kofn.evaluation.permutations import PermutationNull
+from kofn.evaluation.pooling import ONLY_COHORT, PooledValidation
 from kofn.evaluation.stability import Stability
 from kofn.evaluation.subsets import SubsetScores
 from kofn.evaluation.sweep import Sweep
@@ -26,6 +27,9 @@ class Evaluation:
     Attributes:
         panel: Chosen and fitted on all the samples. Cross-validation scores the way it was made.
         selection: How that panel was chosen.
+        external: The test in the external cohort. Where there are several, its scores are pooled, and its
+            `heterogeneity` says how far they differ.
+        externals: The test in each external cohort, by name.
         folds: Repeats x samples: the fold in which each sample was held out, or -1 if it never was.
         n_groups: The number of sites or patients that were kept whole, if any.
 
@@ -73,6 +77,12 @@ class Evaluation:
     def validation(self) -> Validation:
         """The external cohort's if there is one, or else cross-validation's."""
         return self.external or self.cross_validation
+
+    @property
+    def externals(self) -> dict[str, Validation]:
+        if isinstance(self.external, PooledValidation):
+            return self.external.each
+        return {ONLY_COHORT: self.external} if self.external else {}
 
     @property
     def added_value(self) -> dict[str, AddedValue]:

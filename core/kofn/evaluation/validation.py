@@ -17,8 +17,10 @@ from kofn.evaluation.verdict import AddedValue, Verdict, added_value, verdict_of
 from kofn.panel.fitting import table_digest
 from kofn.panel.panel import Panel
 from kofn.runtime.wording import counted, option
+from kofn.targets.kinds import KINDS
 from kofn.targets.predictor import Predictions
 from kofn.targets.scorer import Scorer, Scores, Tested
+from kofn.targets.statistics import Statistics
 from kofn.targets.target import Label
 
 
@@ -38,7 +40,10 @@ class Validation(Tested):
         added_value: By metric: the covariates alone, with the panel, and the difference.
         cohorts: Where each was left out in turn, its own scores. The metrics above are then their means.
         sites: {a column of groups, batches or sites: the scores of each that is large enough}.
+        samples: What is known of the tested samples, without their features.
+        covariates_alone: The outputs of the covariates' own model, in the first repeat.
         account: How the samples were read.
+        losses: Outside cross-validation, {a reason: the samples that were read but are in no figure}.
         left_out: The predictions for samples that are in no figure.
 
     Example:
@@ -56,13 +61,21 @@ class Validation(Tested):
     added_value: dict[str, AddedValue]
     cohorts: dict[str, SubsetScores]
     sites: dict[str, dict[str, SubsetScores]]
+    samples: Dataset = field(repr=False)
+    covariates_alone: np.ndarray | None = field(repr=False)
     account: tuple[str, ...] = field(default=(), repr=False)
+    losses: dict[str, int] | None = None
     left_out: Predictions | None = field(default=None, repr=False)
 
     @property
     def verdict(self) -> Verdict:
         """Whether the panel beat its covariates, chance, and random panels if those were baselines."""
         return verdict_of(self, self.where, self.covariates, self.added_value, self.baselines.get("random"))
+
+    @property
+    def statistics(self) -> Statistics:
+        """What a report can tell of the tested samples' outcomes."""
+        return KINDS[self.target.kind].statistics(self.target)
 
     @property
     def figures(self) -> dict[str, float]:
@@ -121,7 +134,9 @@ def validate(
         True
     """
     dataset = as_dataset(X, y, groups)
-    panel = panel.with_predictor(panel.predictor.for_population(positive, prevalence))
+    panel = panel.with_predictor(
+        panel.predictor.for_population(positive, prevalence).for_cohort(options.get("like"))
+    )
     predictions = panel.predict(X, **options)
     seed = panel.stored.settings.get("seed")
     plan = Plan(len(panel.features), seed if isinstance(seed, int) else 0)
@@ -148,7 +163,8 @@ def validate_predictions(
     if not is_scored.any():
         raise InputError(f"No sample could be scored. The first was {predictions.remarks.iloc[0]}.")
     usable = np.flatnonzero(is_scored if is_new is None else is_scored & is_new)
-    known, target, unknown = predictor.read_outcomes(dataset.y.iloc[usable])
+    sets = None if dataset.sets is None else dataset.sets.iloc[usable]
+    known, target, unknown = predictor.read_outcomes(dataset.y.iloc[usable], sets)
     rows = usable[known]
     notes = [*predictions.notes, *unknown, *notes]
     if not is_scored.all():
@@ -164,7 +180,13 @@ def validate_predictions(
     scorer = scorer_of(tested, target, None, plan.seed)
     validation = validation_of(panel, tested, [of_rows(rows)], runs, scorer, plan, None, where, notes)
     left_out = of_rows(np.setdiff1d(np.arange(len(is_scored)), rows))
-    return replace(validation, account=dataset.notes, left_out=left_out)
+    losses = {
+        "that got no score": int(np.sum(~is_scored)),
+        "that another cohort has too": int(is_scored.sum()) - len(usable),
+        "whose outcome the panel cannot be tested on": len(usable) - len(rows),
+    }
+    losses = {reason: count for reason, count in losses.items() if count}
+    return replace(validation, account=dataset.notes, losses=losses, left_out=left_out)
 
 
 def _as_a_test(panel: Panel) -> tuple[Panel, list[str]]:
@@ -225,4 +247,6 @@ def validation_of(
         added_value=added_value(scores, scorer.scores(alone, draws)) if alone else {},
         cohorts=by_name(scorer.cohorts) if isinstance(scorer, MeanOverCohorts) else {},
         sites={column: each for column, each in sites.items() if each},
+        samples=tested,
+        covariates_alone=alone[0] if alone else None,
     )

@@ -74,6 +74,25 @@ def load_dataset(paths: Paths, options: ReadOptions) -> Dataset:
     if len(cohorts) > 1 or options.cohort:
         return _of_cohorts(cohorts, options)
     (joined,) = cohorts.values()
+    return _of_one_cohort(joined, options)
+
+
+@taking_keywords(ReadOptions)
+def load_cohorts(paths: Paths, options: ReadOptions) -> dict[str, Dataset]:
+    """As `load_dataset`, but each cohort stays a Dataset of its own, under the name of its first file."""
+    cohorts, options = join_study(paths, options)
+    files = {name: {block.name for block in joined.blocks} for name, joined in cohorts.items()}
+    datasets = {}
+    for name, joined in cohorts.items():
+        measurement = options.measurement
+        if isinstance(measurement, Mapping):
+            others = set().union(*files.values()) - files[name]
+            measurement = {key: kind for key, kind in measurement.items() if key not in others} or None
+        datasets[name] = _of_one_cohort(joined, replace(options, measurement=measurement))
+    return datasets
+
+
+def _of_one_cohort(joined: Joined, options: ReadOptions) -> Dataset:
     dataset = with_measurements(
         with_covariates(with_events(_as_dataset(joined, options), joined.fields, options), options.adjust),
         measurement=options.measurement,

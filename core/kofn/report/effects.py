@@ -43,12 +43,19 @@ def statistics_of(training: Training, positive: Label | None = None) -> Statisti
     return KINDS[training.target.kind].statistics(training.target, positive)
 
 
-def marker_effects(training: Training, positive: Label | None = None) -> list[MarkerEffect]:
-    """In the order of the selection's names. `positive` is the class that a test is for, if one was named."""
+def marker_effects(
+    training: Training, positive: Label | None = None, together: bool = False
+) -> list[MarkerEffect]:
+    """In the order of the selection's names.
+
+    Args:
+        positive: The class that a test is for, if one was named.
+        together: Whether to adjust each for the other markers too, with medians in their gaps.
+    """
     statistics = statistics_of(training, positive)
     encoding, values = Encoding.fit(training.values)
     owners = np.array(encoding.owners, object)
-    others = _adjusted_for(training)
+    adjusted_for = _adjusted_for(training)
     groups = group_numbers(training.dataset.groups)
     logged = _on_log2_scale(training)
     effects = []
@@ -62,6 +69,9 @@ def marker_effects(training: Training, positive: Label | None = None) -> list[Ma
         if len(rows) < len(own):
             measured = replace(statistics, target=statistics.target.take(rows))
         place = _standing_out(own[rows], measured.target.design) if own.shape[1] > 1 else 0
+        others = adjusted_for
+        if together:
+            others = np.hstack([others, encoding.filled(values)[:, owners != feature]])
         related = None if groups is None else groups[rows]
         effect = _effect(feature, own[rows, place], others[rows], measured, related)
         if feature in encoding.categories:

@@ -4,10 +4,11 @@ from dataclasses import asdict
 from functools import partial
 
 from kofn.evaluation.baselines import KOFN
+from kofn.evaluation.pooling import PooledValidation
 from kofn.evaluation.results import Evaluation
 from kofn.report.evaluation_pictures import draw_stability, draw_sweep
 from kofn.report.panel_pictures import MOST_FEATURES_DRAWN
-from kofn.report.validation import subsets_data, validation_sections
+from kofn.report.validation import pooled_sections, subsets_data, under, validation_sections
 from kofn.runtime.sections import Figure, Paragraph, Section, Table
 from kofn.runtime.wording import counted, listed
 from kofn.targets.scorer import METRICS
@@ -25,16 +26,20 @@ def evaluation_sections(evaluation: Evaluation) -> list[Section]:
         **subsets_data(evaluation.cross_validation),
     }
     sections = [Section("", data=data)]
-    if evaluation.external:
+    if isinstance(evaluation.external, PooledValidation):
+        sections += pooled_sections(evaluation.external)
+    elif evaluation.external:
         size = counted(len(evaluation.external.truth), "sample")
         words = f"The saved panel, fitted on the first cohort alone, scored {size}."
-        sections += validation_sections(evaluation.external, "In the external cohort", words, "external")
+        sections += under(
+            "external", validation_sections(evaluation.external, "In the external cohort", words)
+        )
     words = (
         f"The scores are from {describe_folds(evaluation)}. Each fold chose and fitted its own panel, so "
         "they estimate how the panel above does on new samples of this kind."
     )
-    sections += validation_sections(
-        evaluation.cross_validation, "In cross-validation", words, "cross_validation"
+    sections += under(
+        "cross_validation", validation_sections(evaluation.cross_validation, "In cross-validation", words)
     )
     return [*sections, _null_section(evaluation), _sweep_section(evaluation), _stability_section(evaluation)]
 

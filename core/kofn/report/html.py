@@ -27,6 +27,7 @@ from kofn.runtime.sections import COLOURS
 _STYLE = {
     "text.parse_math": False,  # A name such as $a_b$ is text.
     "svg.fonttype": "none",  # The browser draws the letters, so every script has a font.
+    "pdf.fonttype": 42,  # Journals refuse Matplotlib's default, Type 3.
     "svg.hashsalt": "kofn",
     "font.size": 10,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],

@@ -15,6 +15,7 @@ _IMPORTANCE = (
     "Importance is the share of the outcome's variance that the panel stops explaining without the feature: "
     "near 0 for noise, and for a feature that the others can replace."
 )
+_MOST_TOGETHER = 30
 
 
 def markers_section(training: Training, positive: Label | None) -> Section:
@@ -24,8 +25,8 @@ def markers_section(training: Training, positive: Label | None) -> Section:
     rows = []
     for feature, effect in sorted(zip(selection.features, effects, strict=True), key=_by_importance):
         tags = [f"({tag})" for tag in ("included", "reserved") if getattr(feature, tag)]
-        fold_change = "" if effect.fold_change is None else _rounded(effect.fold_change)
-        difference = "" if effect.difference is None else _rounded(effect.difference)
+        fold_change = "" if effect.fold_change is None else rounded(effect.fold_change)
+        difference = "" if effect.difference is None else rounded(effect.difference)
         name = " ".join([feature.name, *tags])
         direction = effect.direction or "unclear alone"
         rows.append(
@@ -46,10 +47,27 @@ def markers_section(training: Training, positive: Label | None) -> Section:
     return Section("The panel", blocks, {"effects": [asdict(effect) for effect in effects]}, is_brief=True)
 
 
+def together_section(training: Training, positive: Label | None) -> Section:
+    """The multivariable model, without the panel's shrinkage, where the samples can bear it."""
+    statistics, n_markers = statistics_of(training), len(training.selection.names)
+    if not 1 < n_markers <= min(_MOST_TOGETHER, statistics.events()[0] / 2):
+        return Section("")
+    rows = [
+        [effect.feature, effect.direction or "unclear", written(effect), effect.step]
+        for effect in marker_effects(training, positive, together=True)
+    ]
+    caption = (
+        f"By {statistics.model} of all the markers and any covariates, in the samples that chose them. "
+        "The panel's own model shrinks these effects."
+    )
+    table = Table(["marker", "direction", f"{statistics.effect} (95% CI)", "for"], rows, "<<><", caption)
+    return Section("Each marker beside the others", [table], is_minor=True, on_screen=False)
+
+
 def written(effect: MarkerEffect) -> str:
     if effect.value is None or effect.low is None or effect.high is None:
         return "no estimate"
-    return f"{_rounded(effect.value)} ({_rounded(effect.low)} to {_rounded(effect.high)})"
+    return f"{rounded(effect.value)} ({rounded(effect.low)} to {rounded(effect.high)})"
 
 
 def choice_section(training: Training) -> Section:
@@ -115,7 +133,7 @@ def _caption(training: Training, effects: list[MarkerEffect]) -> str:
     return words
 
 
-def _rounded(number: float) -> str:
+def rounded(number: float) -> str:
     """To three digits, with no exponent in the usual range."""
     if 100 <= abs(number) < 1e6:
         return f"{number:,.0f}"

@@ -1,62 +1,130 @@
 """The methods paragraph of a report, filled in from the run."""
 
+import platform
+from importlib.metadata import version
+
 from kofn.evaluation.results import Evaluation
 from kofn.panel.panel import Panel
+from kofn.panel.training import Training
+from kofn.report.decisions import stated_risks
+from kofn.report.effects import statistics_of
 from kofn.report.evaluation import describe_folds
 from kofn.report.evaluation_pictures import method_title
+from kofn.report.participants import losses_in
+from kofn.report.references import with_citations
+from kofn.runtime.sections import Paragraph, Section
 from kofn.runtime.wording import counted, joined, listed
 from kofn.targets.kinds import KINDS
+from kofn.targets.scorer import METRICS
+
+_LIBRARIES = ("NumPy", "SciPy", "pandas", "scikit-learn", "Numba")
 
 
-def methods_paragraph(panel: Panel, evaluation: Evaluation | None) -> str:
-    stored, read = panel.stored, panel.stored.input
+def methods_sections(panel: Panel, evaluation: Evaluation | None) -> list[Section]:
     assert panel.training is not None
-    missing = int(panel.training.values.isna().any(axis=1).sum())
-    method = panel.training.selection.chosen_by or (
-        f"minimising the {stored.settings['objective']} objective with the {stored.settings['solver']} solver"
+    sentences = [*_sample_sentences(panel), *_model_sentences(panel, panel.training)]
+    sentences += _evaluation_sentences(evaluation) if evaluation else ["Performance was not estimated."]
+    libraries = joined([f"{name} {version(name)}" for name in _LIBRARIES])
+    sentences.append(
+        f"We used kofn {panel.stored.kofn_version} with the seed {panel.stored.settings['seed']}, on Python "
+        f"{platform.python_version()} with {libraries}."
     )
+    paragraph, references = with_citations(" ".join(sentences))
+    works = [Paragraph(reference, "aside") for reference in references]
+    return [
+        Section("Methods", [Paragraph(paragraph)], on_screen=False),
+        Section("References", works, is_minor=True, on_screen=False),
+    ]
+
+
+def _sample_sentences(panel: Panel) -> list[str]:
+    assert panel.training is not None
+    read = panel.stored.input
     sentences = [
         f"We analysed {counted(read.n_samples, 'sample')} and "
-        f"{counted(read.n_features, 'candidate feature')}, with {read.target} as the outcome, using kofn "
-        f"{stored.kofn_version} (seed {stored.settings['seed']}).",
-        *_preprocessing_sentences(panel),
-        f"A panel of {counted(len(panel.features), 'feature')} was chosen by {method}.",
-        f"The model was {stored.classifier.title} on standardised values, with no tuned hyperparameter.",
-        f"{counted(missing, 'sample')} lacked a value for a feature of the panel, which the training median "
-        "replaced."
-        if missing
-        else "No value of the panel's features was missing.",
+        f"{counted(read.n_features, 'candidate feature')}, with {read.target} as the outcome."
     ]
-    sentences += KINDS[panel.training.target.kind].methods(panel.training.target)
-    sentences += _tuning_sentences(panel)
-    if panel.covariates:
-        sentences += _covariate_sentences(panel, evaluation is not None)
-    if set_aside := [name for finding in stored.findings for name in finding.set_aside]:
+    if losses := losses_in(panel.training.dataset.notes):
+        lost = [f"{counted(count, 'sample')} {reason}" for reason, count in losses.items()]
+        sentences.append(f"We left out {'; '.join(lost)}.")
+    sentences += _preprocessing_sentences(panel)
+    if set_aside := [name for finding in panel.stored.findings for name in finding.set_aside]:
         sentences.append(f"An audit of the table ruled out {listed(set_aside)}.")
-    if evaluation is None:
-        return " ".join([*sentences, "Performance was not estimated."])
+    return sentences
+
+
+def _model_sentences(panel: Panel, training: Training) -> list[str]:
+    selection, settings = training.selection, panel.stored.settings
+    choice = f"A panel of {counted(len(panel.features), 'feature')} was chosen by "
+    if selection.chosen_by:
+        choice += f"{selection.chosen_by}."
+    else:
+        meaning = f", {selection.energy_is}," if selection.energy_is else ""
+        choice += (
+            f"minimising kofn's {settings['objective']} objective{meaning} among "
+            f"{len(selection.candidates):,} candidates, with its {settings['solver']} solver."
+        )
+    if included := [feature.name for feature in selection.features if feature.included]:
+        choice += f" It had to hold {listed(included, 10)}."
+    if len(included) == len(panel.features):
+        choice = f"The panel's features were given: {listed(included, 20)}."
+    sentences = [
+        choice,
+        f"The model was {panel.predictor.title} on standardised values, with a fixed penalty and no tuned "
+        "hyperparameter.",
+        *KINDS[training.target.kind].methods(training.target),
+        *_tuning_sentences(panel),
+    ]
+    if missing := int(training.values.isna().any(axis=1).sum()):
+        sentences.append(
+            f"{counted(missing, 'sample')} lacked a value for a feature of the panel, which the training "
+            "median replaced."
+        )
+    if panel.covariates:
+        sentences += _covariate_sentences(panel)
+    statistics = statistics_of(training)
     sentences.append(
-        f"Performance was estimated by {describe_folds(evaluation)}; preprocessing, feature selection and "
-        "model fitting were repeated inside each training set."
+        f"Each marker's {statistics.effect} is from {statistics.model}, with a Wald interval that does not "
+        "allow for its selection."
     )
+    return sentences
+
+
+def _evaluation_sentences(evaluation: Evaluation) -> list[str]:
+    validation = evaluation.validation
+    metrics = joined([METRICS[name] for name in validation.scores.compared])
+    sentences = [
+        f"We estimated {metrics} by {describe_folds(evaluation)}; preprocessing, feature selection and "
+        "model fitting were repeated inside each training set.",
+        "95% intervals come from a Bayesian bootstrap (Rubin 1981) of the held-out predictions, widened for "
+        "the overlap of the training sets (Nadeau and Bengio 2003).",
+    ]
     if evaluation.cohorts:
         sentences.append(
             "Where the cohort left out was on another scale, its ranks were mapped to the training values "
             "without its labels. Scores are unweighted means over the cohorts."
         )
-    if external := evaluation.external:
+    if externals := evaluation.externals:
+        cohorts = joined([f"{name} (n = {len(each.truth):,})" for name, each in externals.items()])
         sentences.append(
-            f"The panel was then tested on an external cohort of {len(external.truth):,} samples."
+            f"Without refitting, the panel was then tested on {cohorts}, whose labels had no part in "
+            "choosing it or in aligning the scales."
         )
-    if baselines := [method_title(name) for name in evaluation.validation.baselines]:
+    if len(externals) > 1:
+        scale = " on the logit scale" if min(validation.chance.values()) > 0 else ""
+        sentences.append(
+            f"The cohorts' scores were pooled{scale} with random effects (DerSimonian and Laird 1986), and "
+            "their heterogeneity is given as I² (Higgins and Thompson 2002)."
+        )
+    if validation.added_value:
+        sentences.append("Added value is the paired difference from a model of the covariates alone.")
+    if stated_risks(evaluation.cross_validation):
+        sentences.append("Clinical benefit was assessed by decision curve analysis (Vickers and Elkin 2006).")
+    if baselines := [method_title(name) for name in validation.baselines]:
         sentences.append(
             f"The comparators, on the same samples and with the same model, were {joined(baselines)}."
         )
-    sentences.append(
-        "95% intervals come from a Bayesian bootstrap of the held-out predictions, widened for the overlap "
-        "of the training sets."
-    )
-    return " ".join(sentences)
+    return sentences
 
 
 def _tuning_sentences(panel: Panel) -> list[str]:
@@ -94,7 +162,7 @@ def _preprocessing_sentences(panel: Panel) -> list[str]:
     ]
 
 
-def _covariate_sentences(panel: Panel, is_evaluated: bool) -> list[str]:
+def _covariate_sentences(panel: Panel) -> list[str]:
     assert panel.training is not None
     sentences = [
         f"The model was adjusted for {joined(panel.covariates)}, with little shrinkage, and features were "
@@ -105,6 +173,4 @@ def _covariate_sentences(panel: Panel, is_evaluated: bool) -> list[str]:
             f"{counted(missing, 'sample')} lacked a covariate, which the training median or mix of "
             "categories replaced."
         )
-    if is_evaluated:
-        sentences.append("Added value is the paired difference from a model of the covariates alone.")
     return sentences

@@ -1,7 +1,9 @@
 """The sections on a panel itself: its model, and the samples behind it."""
 
 from collections import Counter
-from functools import cache, partial
+from functools import partial
+
+import numpy as np
 
 from kofn.panel.known_scales import describe_scale, share_one_scale
 from kofn.panel.panel import Panel
@@ -32,11 +34,11 @@ def model_sections(panel: Panel) -> list[Section]:
     if stored.cohorts:
         blocks.append(Paragraph(describe_scale(stored)))
     model = Section("The model", blocks, {"classifier": predictor.kind, "slope": predictor.slope})
-    return [model, *predictor.sections(), _cohort_scales_section(panel)]
+    return [model, _coefficients_section(panel), *predictor.sections(), _cohort_scales_section(panel)]
 
 
-def samples_sections(training: Training) -> list[Section]:
-    target, names = training.target, training.selection.names
+def values_section(training: Training) -> Section:
+    names = training.selection.names
     n_drawn = min(len(names), pictures.MOST_FEATURES_DRAWN)
     drawn = f" The first {n_drawn} features are shown." if n_drawn < len(names) else ""
     ranks = Figure(
@@ -46,16 +48,22 @@ def samples_sections(training: Training) -> list[Section]:
         partial(pictures.draw_samples, training),
         (9, 1 + 0.24 * n_drawn),
     )
-    rows = [[name, f"{count:,}", f"{count / len(target):.0%}"] for name, count in target.counts.items()]
-    outcomes = Table([str(training.dataset.y.name or "y"), "samples", "share"], rows, "<>>")
+    blocks: list[Block] = [ranks]
+    numbers = training.values.iloc[:, :n_drawn].select_dtypes(["number", "bool"]).astype(float)
+    if training.dataset.covariates is not None:
+        covariates = training.dataset.covariates.select_dtypes("number")
+        numbers = numbers.assign(**{name: column.to_numpy() for name, column in covariates.items()})
+    if numbers.shape[1] > 1:
+        caption = f"Spearman's correlations among the markers and any covariates that are numbers.{drawn}"
+        side = min(7, 2.2 + 0.3 * numbers.shape[1])
+        draw = partial(pictures.draw_correlations, numbers)
+        blocks.append(Figure("Correlations", caption, draw, (side + 1.2, side)))
     owners = training.dataset.feature_facts["modality"]
-    chosen = Counter(owners[names])
-    rows = [[name, f"{count:,}", str(chosen[name])] for name, count in Counter(owners).items()]
-    modalities = Table(["modality", "features read", "in the panel"], rows, "<>>")
-    sections = [Section("The samples behind it", [ranks, outcomes, modalities], on_screen=False)]
-    if len(names) > 1:
-        sections.append(_pairs_section(training, drawn))
-    return sections
+    if owners.nunique() > 1:
+        chosen = Counter(owners[names])
+        rows = [[name, f"{count:,}", str(chosen[name])] for name, count in Counter(owners).items()]
+        blocks.append(Table(["modality", "features read", "in the panel"], rows, "<>>"))
+    return Section("The markers in these samples", blocks, is_minor=True, on_screen=False)
 
 
 def provenance_section(panel: Panel) -> Section:
@@ -69,18 +77,30 @@ def provenance_section(panel: Panel) -> Section:
     return Section("Settings", [Paragraph(line, "aside") for line in lines], on_screen=False)
 
 
-def _pairs_section(training: Training, drawn: str) -> Section:
-    information = cache(partial(pictures.pair_tables, training))
-    size = (5.2, 4.4 if len(training.selection.names) > 3 else 3.2)
-    caption = f"Redundancy: the information that two features share, beyond chance.{drawn}"
-    blocks = [Figure("Redundancy", caption, partial(pictures.draw_redundancy, information), size)]
-    if not training.target.is_censored:  # Bins of censored times give no synergy.
-        caption = (
-            "Synergy: above zero (green), two features say more about the label together than the sum of "
-            "what each says. Below zero (brown), they repeat each other."
-        )
-        blocks.append(Figure("Synergy", caption, partial(pictures.draw_synergy, information), size))
-    return Section("Pairs of features", blocks, on_screen=False)
+def _coefficients_section(panel: Panel) -> Section:
+    """A linear model, term by term."""
+    predictor, design = panel.predictor, panel.stored.model.design
+    if predictor.support is not None:
+        return Section("")
+    terms = []
+    for encoding in filter(None, [design.encoding, design.covariates]):
+        terms += [name for name in encoding.features if name not in encoding.categories]
+        terms += [f"{name}: {level}" for name, levels in encoding.categories.items() for level in levels]
+    terms += [f"interaction of {joined(term.features)}" for term in design.interactions]
+    centres, scales = design.centres_and_scales()
+    weights = predictor.weights / scales
+    coefficients = np.vstack([predictor.intercepts - weights @ centres, weights.T])
+    rows = [
+        [term, *(f"{value:z.6g}" for value in values)]
+        for term, values in zip(["intercept", *terms], coefficients, strict=True)
+    ]
+    titles = ["coefficient"] if len(weights) == 1 else [f"for {name}" for name in predictor.classes]
+    caption = (
+        "For one unit of each value after preprocessing, with shrinkage. Their sum is the score that the "
+        "formula turns into a prediction."
+    )
+    table = Table(["term", *titles], rows, "<" + ">" * len(titles), caption)
+    return Section("Coefficients", [table], is_minor=True, on_screen=False)
 
 
 def _cohort_scales_section(panel: Panel) -> Section:

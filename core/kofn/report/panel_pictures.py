@@ -1,15 +1,11 @@
 """Pictures of a panel's features and of the samples behind it."""
 
-import itertools
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from kofn.evaluation.pairs import pair_information
-from kofn.information.binning import discretize
 from kofn.matrices.columns import Columns
 from kofn.panel.training import Training
 from kofn.runtime.sections import label, name_cells
@@ -19,9 +15,6 @@ from kofn.targets.target import Target
 MOST_FEATURES_DRAWN = 30
 _MOST_SAMPLES_DRAWN = 1000
 _MOST_CELLS_WRITTEN = 10
-
-# The features' names, their redundancy and their synergy.
-PairTables = tuple[pd.Index, np.ndarray, np.ndarray]
 
 
 def draw_samples(training: Training, figure: Any) -> None:
@@ -60,30 +53,16 @@ def _drawn_order(target: Target) -> np.ndarray:
     return np.concatenate([rows[(places * len(rows)).astype(int)] for rows in members])
 
 
-def pair_tables(training: Training) -> PairTables:
-    shown = training.values.iloc[:, :MOST_FEATURES_DRAWN]
-    return shown.columns, *pair_information(discretize(shown), training.target.strata)
-
-
-def draw_redundancy(tables: Callable[[], PairTables], figure: Any) -> None:
-    names, shared, _ = tables()
-    _draw_triangle(shared, names, "Oranges", 0, max(0.1, np.nanmax(shared)), figure)
-
-
-def draw_synergy(tables: Callable[[], PairTables], figure: Any) -> None:
-    names, _, synergy = tables()
-    reach = max(0.1, np.nanmax(abs(synergy)))
-    _draw_triangle(synergy, names, "BrBG", -reach, reach, figure)
-
-
-def _draw_triangle(bits: np.ndarray, names: Any, colours: str, low: float, high: float, figure: Any) -> None:
-    shown = np.where(np.tri(len(bits), k=-1), bits, np.nan)[1:, :-1]
+def draw_correlations(values: pd.DataFrame, figure: Any) -> None:
+    names = values.columns
+    correlations = values.corr("spearman").to_numpy()
+    shown = np.where(np.tri(len(names), k=-1), correlations, np.nan)[1:, :-1]
     axes = figure.subplots()
-    image = axes.imshow(shown, colours, vmin=low, vmax=high, interpolation="none")
-    name_cells(axes, names[:-1], names[1:])
+    image = axes.imshow(shown, "RdBu_r", vmin=-1, vmax=1, interpolation="none")
+    name_cells(axes, list(names[:-1]), list(names[1:]))
     if len(shown) <= _MOST_CELLS_WRITTEN:
-        for column, row in itertools.combinations_with_replacement(range(len(shown)), 2):
-            ink = "white" if abs(shown[row, column]) > 0.6 * high else "black"
-            size = 9 if len(shown) < 6 else 6.5
+        for row, column in np.argwhere(~np.isnan(shown)):
+            ink = "white" if abs(shown[row, column]) > 0.6 else "black"
+            size = 9 if len(shown) < 6 else 7
             axes.text(column, row, f"{shown[row, column]:z.2f}", c=ink, size=size, ha="center", va="center")
-    figure.colorbar(image, label="bits", shrink=0.6).outline.set_visible(False)
+    figure.colorbar(image, label="rank correlation", shrink=0.6).outline.set_visible(False)

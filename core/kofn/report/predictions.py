@@ -53,13 +53,20 @@ def write_predictions(predictions: Predictions, path: str | os.PathLike[str]) ->
 
 def write_validation(validation: "Validation", path: str | os.PathLike[str]) -> None:
     """A row for each tested sample in each repeat, with its true label unless it is in no figure."""
+    if each := getattr(validation, "each", None):
+        write_csv(pd.concat([_tested(test).assign(cohort=name) for name, test in each.items()]), path)
+    else:
+        write_csv(_tested(validation), path)
+
+
+def _tested(validation: "Validation") -> pd.DataFrame:
     frames = [
         _frame(predictions).assign(**validation.target.as_columns(), repeat=repeat)
         for repeat, predictions in enumerate(validation.predictions, 1)
     ]
     if validation.left_out is not None and len(validation.left_out.predicted):
         frames.append(_frame(validation.left_out).assign(repeat=1))
-    write_csv(pd.concat(frames), path)
+    return pd.concat(frames)
 
 
 def write_csv(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:

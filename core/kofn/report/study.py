@@ -1,25 +1,40 @@
 """The report of `kofn select` and `kofn evaluate`, as one list of sections."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 from kofn.errors import InputError
 from kofn.evaluation.null_check import check_against_null
+from kofn.evaluation.pooling import PooledValidation
 from kofn.evaluation.results import Evaluation
+from kofn.evaluation.validation import Validation
 from kofn.evaluation.verdict import Verdict
 from kofn.panel.model import PanelModel
 from kofn.panel.panel import Panel
 from kofn.panel.training import Training
 from kofn.report.effects import statistics_of
 from kofn.report.evaluation import evaluation_sections
-from kofn.report.markers import choice_section, markers_section
-from kofn.report.methods import methods_paragraph
-from kofn.report.panel import model_sections, provenance_section, samples_sections
-from kofn.report.validation import account_section, added_value_data, headline_section, verdict_section
+from kofn.report.markers import choice_section, markers_section, together_section
+from kofn.report.methods import methods_sections
+from kofn.report.panel import model_sections, provenance_section, values_section
+from kofn.report.participants import participants_sections
+from kofn.report.validation import (
+    account_section,
+    added_value_data,
+    headline_section,
+    pooled_sections,
+    saved_panel_sections,
+    verdict_section,
+)
+from kofn.runtime.checks import as_list
 from kofn.runtime.sections import Paragraph, Section
 from kofn.runtime.wording import counted, listed
 from kofn.targets.target import Label
+
+Result = Evaluation | Panel | Validation
 
 _NO_NAMES = ("y", "label", "class", "target")
 # The usual rule of thumb (Peduzzi 1996).
@@ -59,19 +74,21 @@ class Study:
         if self.evaluation:
             sections.append(headline_section(self.evaluation.validation))
         sections += [markers_section(training, self.positive), self._too_few_events()]
+        if for_page and self.panel and not self.panel.predictor.sections():  # Else it has its own such table.
+            sections.append(together_section(training, self.positive))
+        sections += participants_sections(training, for_page)
+        if for_page:
+            sections += [
+                values_section(training),
+                account_section("How they were read", training.dataset.notes),
+            ]
         if self.evaluation:
             sections += evaluation_sections(self.evaluation)
         sections.append(choice_section(training))
         if self.panel:
             sections += model_sections(self.panel)
         if self.panel and for_page:
-            methods = Paragraph(methods_paragraph(self.panel, self.evaluation))
-            sections += [
-                Section("Methods", [methods], on_screen=False),
-                *samples_sections(training),
-                account_section("How the data was read", training.dataset.notes),
-                provenance_section(self.panel),
-            ]
+            sections += [*methods_sections(self.panel, self.evaluation), provenance_section(self.panel)]
         return sections
 
     def _verdict(self) -> Section:
@@ -125,11 +142,11 @@ def outcome_counts(training: Training) -> list[str]:
     return [f"{name}: {members.sum():,}" for name, members in groups.items()]
 
 
-def write_report(result: Evaluation | Panel, path: str | os.PathLike[str], *, command: str = "") -> None:
-    """Write what `evaluate` or `fit_panel` returned as one HTML file that needs no network.
+def write_report(result: Result, path: str | os.PathLike[str], *, command: str = "") -> None:
+    """Write what `evaluate`, `fit_panel` or `validate` returned as one HTML file that needs no network.
 
     Args:
-        result: An evaluation, or a panel that was fitted in this process.
+        result: An evaluation, a panel that was fitted in this process, or a validation.
         path: The file to write.
         command: What repeats the run, to be shown on the page.
 
@@ -142,6 +159,38 @@ def write_report(result: Evaluation | Panel, path: str | os.PathLike[str], *, co
     """
     from kofn.report.html import write_sections  # Matplotlib takes a second to import.
 
+    write_sections(*_sections_and_title(result), path, command)
+
+
+def export_report(
+    result: Result, folder: str | os.PathLike[str], *, formats: str | Sequence[str] = ("svg", "pdf")
+) -> None:
+    """Write each figure and table of the report as a file, with their captions and the methods as text.
+
+    Args:
+        result: As for `write_report`.
+        folder: It is made if need be. Files of the same names are replaced, and others stay.
+        formats: Those of the figures. Tables are CSV.
+
+    Raises:
+        InputError: As for `write_report`, or a format is unknown.
+
+    Example:
+        >>> from sklearn.datasets import load_wine
+        >>> kofn.export_report(kofn.fit_panel(*load_wine(return_X_y=True), k=2), "paper", formats="svg")
+        >>> len(pd.read_csv("paper/table-the-panel.csv"))
+        2
+    """
+    from kofn.report.export import export_sections
+
+    export_sections(_sections_and_title(result)[0], Path(folder), as_list(formats))
+
+
+def _sections_and_title(result: Result) -> tuple[list[Section], str]:
+    if isinstance(result, PooledValidation):
+        return [verdict_section(result.verdict), *pooled_sections(result)], "A test of a panel"
+    if isinstance(result, Validation):
+        return saved_panel_sections(result), "A test of a panel"
     if isinstance(result, Evaluation):
         study = Study.of(result)
     elif result.training is None:
@@ -150,4 +199,4 @@ def write_report(result: Evaluation | Panel, path: str | os.PathLike[str], *, co
         model = PanelModel(selector=result.training.chooser, classifier=result.stored.classifier.kind)
         verdict = check_against_null(model, result.training)
         study = Study(result.training, verdict, result, positive=result.predictor.positive)
-    write_sections(study.sections(), study.title, path, command)
+    return study.sections(), study.title

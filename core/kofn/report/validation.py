@@ -1,29 +1,34 @@
 """The sections on a panel's held-out scores: overall, by cohort and site, and beside the baselines."""
 
+from collections import Counter
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
 from kofn.evaluation.baselines import KOFN
+from kofn.evaluation.pooling import PooledValidation
 from kofn.evaluation.subsets import SubsetScores
 from kofn.evaluation.validation import Validation
 from kofn.evaluation.verdict import AddedValue, Verdict
-from kofn.panel.panel import Panel
+from kofn.report.decisions import decision_section
 from kofn.report.evaluation_pictures import draw_baselines, draw_forest, method_title
+from kofn.report.participants import cohort_section, flow_section, losses_in
+from kofn.report.text import as_data
 from kofn.runtime.sections import Block, Figure, Headlines, Paragraph, Section, Table
 from kofn.runtime.wording import counted, joined, listed
 from kofn.targets.kinds import KINDS
 from kofn.targets.scorer import METRICS, Estimate, Scores
 
 
-def saved_panel_sections(panel: Panel, validation: Validation) -> list[Section]:
+def saved_panel_sections(validation: Validation, features: list[str] | None = None) -> list[Section]:
     """The report of `kofn validate`."""
-    words = f"The panel of {listed(panel.features, 10)} scored {counted(len(validation.truth), 'sample')}."
+    panel = f"The panel of {listed(features, 10)}" if features else "The panel"
+    words = f"{panel} scored {counted(len(validation.truth), 'sample')}."
     return [
         verdict_section(validation.verdict),
-        headline_section(validation),
-        Section("", data={"features": panel.features, "n_samples": len(validation.truth)}),
-        *validation_sections(validation, "In these samples", words, "validation"),
+        replace(headline_section(validation), on_screen=False),
+        Section("", data={"features": features, "n_samples": len(validation.truth)}),
+        *under("validation", validation_sections(validation, "In these samples", words)),
     ]
 
 
@@ -82,17 +87,56 @@ def subsets_data(validation: Validation) -> dict[str, Any]:
     return {"cohorts": records(validation.cohorts) or None, "sites": sites}
 
 
-def validation_sections(validation: Validation, title: str, introduction: str, key: str) -> list[Section]:
-    """All that one test found. In JSON it stands under `key`."""
+def validation_sections(validation: Validation, title: str, introduction: str) -> list[Section]:
+    """All that one test found."""
     sections = [
         _scores_section(validation, title, introduction),
         Section("", [Paragraph(note, "aside") for note in validation.notes], is_brief=True),
+    ]
+    if validation.losses is not None:
+        losses = losses_in(validation.account) + Counter(validation.losses)
+        statistics = validation.statistics
+        sections += [flow_section(losses, statistics), cohort_section(validation.samples, statistics)]
+    return [
+        *sections,
         _added_value_section(validation),
         *_subset_sections(validation),
         *KINDS[validation.target.kind].sections(validation),
+        decision_section(validation),
         _baselines_section(validation),
         account_section("How these samples were read", validation.account),
     ]
+
+
+def pooled_sections(pooled: PooledValidation) -> list[Section]:
+    """The external cohorts side by side, and then each in full."""
+    metric = _by_rank(pooled)
+    spread = pooled.heterogeneity[metric]
+    caption = (
+        f"Pooled with random effects. Heterogeneity of {METRICS[metric]}: I² = {spread.i_squared:.0%}, "
+        f"τ² = {spread.tau_squared:.3g}, Q = {spread.q:.3g} (p = {spread.p_value:.2g})."
+    )
+    if spread.new_cohort:
+        low, high = spread.new_cohort
+        caption += f" A further cohort should score from {low:z.2f} to {high:z.2f} (95% prediction interval)."
+    else:
+        caption += " Two cohorts say little about it."
+    blocks = _subset_blocks("external cohort", pooled.cohorts, "pooled", caption, pooled)
+    heterogeneity = {name: asdict(each) for name, each in pooled.heterogeneity.items()}
+    data = _validation_data(pooled) | {"heterogeneity": heterogeneity}
+    overview = Section("In the external cohorts", blocks, data, is_brief=True)
+    sections = under("external", [overview, _added_value_section(pooled), _baselines_section(pooled)])
+    records = {}
+    for name, test in pooled.each.items():
+        words = f"The saved panel scored {counted(len(test.truth), 'sample')}."
+        own = validation_sections(test, f"In {name}", words)
+        records[name] = as_data(own)
+        sections += [replace(section, data={}, is_brief=False) for section in own]
+    return [*sections, Section("", data={"externals": records})]
+
+
+def under(key: str, sections: list[Section]) -> list[Section]:
+    """With their JSON under `key`."""
     return [replace(section, data={key: section.data}) for section in sections]
 
 
@@ -119,7 +163,11 @@ def _scores_section(validation: Validation, title: str, introduction: str) -> Se
                 "A slope of 1 is right. Below 1, the predictions are too extreme; above 1, too cautious."
             )
         blocks.append(Table(["calibration", "estimate"], rows, "<>", caption))
-    data = {
+    return Section(title, blocks, _validation_data(validation))
+
+
+def _validation_data(validation: Validation) -> dict[str, Any]:
+    return {
         "n_samples": len(validation.truth),
         "classes": list(map(str, validation.predictor.classes)),
         **_scores_data(validation.scores),
@@ -128,7 +176,6 @@ def _scores_section(validation: Validation, title: str, introduction: str) -> Se
         "classifiers": {kind: _scores_data(scores) for kind, scores in validation.classifiers.items()},
         "notes": validation.notes,
     }
-    return Section(title, blocks, data)
 
 
 def _scores_data(scores: Scores) -> dict[str, Any]:
@@ -174,12 +221,17 @@ def _subset_sections(validation: Validation) -> list[Section]:
     return sections
 
 
+def _by_rank(validation: Validation) -> str:
+    """The metric that needs no cut-off, and so compares cohorts best."""
+    return next(name for name in validation.scores.compared if name != "balanced_accuracy")
+
+
 def _subset_blocks(
     heading: str, subsets: dict[str, SubsetScores], summary: str, caption: str, validation: Validation
 ) -> list[Block]:
     """A forest plot and a table, each ending in the validation's own score, which is called `summary`."""
     compared = validation.scores.compared
-    metric = compared[-1]  # It needs no cut-off, and so compares cohorts best.
+    metric = _by_rank(validation)
     added = {name: each.difference for name, each in validation.added_value.items()}
     whole = SubsetScores(len(validation.truth), validation.scores.metrics, added)
     with_summary = [*subsets.items(), (summary, whole)]

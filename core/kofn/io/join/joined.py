@@ -281,9 +281,12 @@ def _shared_rows(
                 raise InputError(f"{anchor.path} gives {few(names[rows[torn]])} more than one {name!r}.")
 
     notes = []
+    gone: set[str] = set()
 
     def dropped(lost: np.ndarray, reason: str) -> None:
-        if distinct := list(dict.fromkeys(lost)):
+        """A sample is counted once, for its first reason, so that the report's flow of samples adds up."""
+        if distinct := [name for name in dict.fromkeys(lost) if name not in gone]:
+            gone.update(distinct)
             notes.append(f"Dropped {counted(len(distinct), 'sample')} {reason}: {few(distinct)}.")
 
     remaining = np.ones(len(positions), bool)
