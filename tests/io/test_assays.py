@@ -118,6 +118,60 @@ def test_qpcr_plates_make_one_table():
         holds(read(paths), "ct", a=[25, NAN, 19.5], b=[30.25, 21, NAN], c=[28.5, NAN, NAN])
 
 
+def plate(path, cts):
+    """`cts` is {sample: its Ct of A, B and C}. None is no well, and "omit" an omitted one."""
+    wells = [
+        f"1|{ct == 'omit'}|{sample}|{target}|UNKNOWN|{25 if ct == 'omit' else ct}|"
+        for sample, own in cts.items()
+        for target, ct in zip("ABC", own, strict=True)
+        if ct is not None
+    ]
+    return write(path, WELLS[0], *wells)
+
+
+@pytest.fixture
+def qpcr_study(rng):
+    """The ill have more of each target, which is a lower Ct."""
+    cts = {f"s{n}": rng.normal(30 - 4 * (n % 2), 1, 3).round(2).tolist() for n in range(40)}
+    return cts, pd.Series(["well", "ill"] * 20, list(cts), name="dx")
+
+
+def test_a_target_without_a_well_is_scored_as_missing_and_not_as_undetected(qpcr_study):
+    cts, labels = qpcr_study
+    panel = kofn.fit_panel(kofn.load_dataset(plate("old.txt", cts), labels=labels, target="dx"), k=3)
+    new = {"absent": [None, 26, 26], "omitted": ["omit", 26, 26], "undetected": ["Undetermined", 26, 26]}
+    plates = [
+        plate("1.txt", new | {"split": ["Undetermined", None, None], "mostly absent": [26, None, None]}),
+        plate("2.txt", {"split": [None, 26, 26], "other plate": [None, 26, 26]}),
+    ]
+    samples = kofn.data.load_samples(plates, features=panel.feature_facts)
+    assert "A in absent, A in omitted" in " ".join(samples.notes)
+    scored = panel.predict(samples)
+    assert set(scored.remarks[["absent", "omitted", "other plate"]]) == {"1 of 3 features missing"}
+    assert scored.remarks["mostly absent"] == "not scored: 2 of 3 features missing"
+    assert "missing" not in scored.remarks["undetected"]
+    margins = pd.Series(scored.margins[:, 0], scored.remarks.index)
+    assert margins["split"] == margins["undetected"] != margins["absent"]
+
+
+def test_a_target_without_a_well_is_missing_in_training_too(qpcr_study):
+    cts, labels = qpcr_study
+    cts["s0"][0], cts["s1"][0] = "Undetermined", None
+    ages = pd.DataFrame({"age": range(40)}, labels.index)
+    dataset = kofn.load_dataset({"pcr": plate("t.txt", cts), "clinic": ages}, labels=labels, target="dx")
+    part = dataset.take(np.arange(30))
+    logs = dataset.normaliser.fit_transform(part.X, part.y)["pcr:A"]
+    assert np.isnan(logs["s1"])
+    assert logs["s0"] == pytest.approx(-part.X["pcr:A"].max() - 1)
+
+
+def test_a_protein_without_a_row_in_a_long_report_is_undetected():
+    labels = pd.Series({"a": "ill", "b": "well", "c": "ill"})
+    report = write("t.tsv", *PROTEINS["diann-report"], "c|P1;P9|ALB|AK2|2000|0")
+    dataset = kofn.load_dataset(report, labels=labels, target="dx")
+    assert dataset.normaliser.fit_transform(dataset.X).loc["b", "P1"] == pytest.approx(np.log2(1500.5 / 2))
+
+
 def test_a_table_with_a_feature_called_ct_is_no_qpcr_export():
     table = read(write("t.txt", "sample|target|CT|MRI", "a|ill|1.5|2.5", "b|well|3.5|4.5"))
     assert (table.format, table.X.columns.tolist()) == ("table", ["CT", "MRI"])

@@ -11,6 +11,7 @@ import pandas as pd
 from kofn.dataset.dataset import Dataset
 from kofn.dataset.names import COVARIATE
 from kofn.errors import InputError
+from kofn.matrices.frames import is_not_measured
 from kofn.preprocess import detection, gaps
 from kofn.preprocess.design import class_numbers, label_columns
 from kofn.preprocess.kinds import UNLOGGED, WITH_DETECTION_LIMIT, Assay, Kind, checked_kind
@@ -85,7 +86,8 @@ class Modality:
         rows, features = self.rows[:, is_member], self.features[is_member]
         unmeasured: list[str] = []
         if kind in WITH_DETECTION_LIMIT:
-            unmeasured = features[self._fill_batches(np.isnan(rows) | (rows == 0))].tolist()
+            is_gap = (np.isnan(rows) | (rows == 0)) & ~is_not_measured(rows)
+            unmeasured = features[self._fill_batches(is_gap)].tolist()
         is_levelled = (
             kind == "intensities" and len(features) >= detection.WIDE and detection.rise_together(rows)
         )

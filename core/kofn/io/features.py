@@ -22,7 +22,7 @@ from kofn.dataset.names import (
 from kofn.errors import InputError
 from kofn.io.options import ReadOptions
 from kofn.io.table import Table, has_fractions
-from kofn.matrices.frames import cut, stored, total
+from kofn.matrices.frames import cut, is_not_measured, stored, total
 from kofn.preprocess.detection import dip_below_zero
 from kofn.runtime.wording import counted, few, option
 
@@ -113,6 +113,8 @@ def take_features(
     notes += _notes_on_repeats(names, facts)
     facts["measurement"] = table.measurement
     values = cut(table.values, rows, columns)
+    if table.measurement and isinstance(values, np.ndarray):
+        notes += _notes_on_unmeasured(values, ids, names)
     is_from_htseq = table.samples_in == "columns" and len(aside.get(_TALLIES, ())) > 1
     if is_from_htseq and not table.measurement and not has_fractions(stored(values)):
         facts["measurement"] = "counts"
@@ -128,6 +130,18 @@ def take_features(
         if is_probe.any():  # `locate` chooses among a gene's probes by their means.
             facts["mean"] = np.where(is_probe, total(values, axis=0) / len(rows), np.nan)
     return Block(name, table.path, names, values, categories, facts, described, table.bins, notes=notes)
+
+
+def _notes_on_unmeasured(values: np.ndarray, ids: Any, names: list[str]) -> list[str]:
+    rows, columns = np.nonzero(is_not_measured(values))
+    if not len(rows):
+        return []
+    examples = ", ".join(
+        f"{names[column]} in {ids[row]}" for row, column in zip(rows[:3], columns, strict=False)
+    )
+    return [
+        f"Not measured, and so missing and not undetected: {counted(len(rows), 'value')}, such as {examples}."
+    ]
 
 
 def _notes_on_repeats(names: list[str], facts: pd.DataFrame) -> list[str]:

@@ -6,6 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+# A cell that was never measured, in an assay whose other gaps mean "undetected". It is a NaN to NumPy and
+# pandas. As with R's NA, only its bits tell it from any other.
+NOT_MEASURED = float(np.uint64(0x7FFC_0000_0000_0000).view(float))
+
+
+def is_not_measured(values: np.ndarray) -> np.ndarray:
+    return values.astype(float, copy=False).view(np.uint64) == np.float64(NOT_MEASURED).view(np.uint64)
+
 
 def to_frame(values: Any, index: Any = None, columns: Any = None) -> pd.DataFrame:
     if not sparse.issparse(values):
@@ -21,7 +29,10 @@ def to_matrix(X: Any) -> Any:
     """Floats: a CSR array if `X` is sparse, or else a NumPy array."""
     if not isinstance(X, pd.DataFrame):
         return sparse.csr_array(X, dtype=float) if sparse.issparse(X) else np.asarray(X, float)
-    if X.shape[1] and all(isinstance(kind, pd.SparseDtype) and kind.fill_value == 0 for kind in X.dtypes):
+    kinds = X.dtypes.tolist()
+    if all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in kinds):
+        return X.to_numpy(float)  # Filling the gaps would overwrite NOT_MEASURED.
+    if all(isinstance(kind, pd.SparseDtype) and kind.fill_value == 0 for kind in kinds):
         return sparse.csr_array(X.sparse.to_coo(), dtype=float)
     return X.to_numpy(float, na_value=np.nan)
 

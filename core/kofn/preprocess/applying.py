@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from kofn.errors import InputError
-from kofn.matrices.frames import dense, stored, to_frame, to_matrix, total
+from kofn.matrices.frames import dense, is_not_measured, stored, to_frame, to_matrix, total
 from kofn.preprocess.design import batch_names
 from kofn.preprocess.detection import could_be_counts
 from kofn.preprocess.kinds import UNLOGGED, WITH_DETECTION_LIMIT, detected_logs
@@ -126,6 +126,7 @@ def _logged(scale: LogScale, X: pd.DataFrame) -> pd.DataFrame:
         raise InputError(f"The column {name!r} holds an infinite value (inf). Replace it, or leave it empty.")
     logs = detected_logs(scale.kind, values) - level[:, None]
     is_undetected = np.isnan(logs) if scale.kind in WITH_DETECTION_LIMIT else values <= 0
+    is_undetected &= ~is_not_measured(values)
     floors = np.array([scale.floors.get(name, np.nan) for name in names])
     return to_frame(np.where(is_undetected & np.isnan(logs), floors, logs), X.index, names)
 

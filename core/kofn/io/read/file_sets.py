@@ -15,6 +15,7 @@ from kofn.io.read.dispatch import read_table, readers, recognises
 from kofn.io.read.source import Source
 from kofn.io.read.streams import explaining
 from kofn.io.table import Table
+from kofn.matrices.frames import NOT_MEASURED, is_not_measured
 from kofn.model.reader import Reader
 from kofn.runtime.progress import track
 from kofn.runtime.wording import counted, few
@@ -69,7 +70,7 @@ class Stack:
         values, features = self._aligned()
         samples = pd.concat([pd.DataFrame(table.sample_facts, table.index) for table in self.tables])
         if not self.reader.reads_one_sample:  # A sample's targets may be spread over several plates.
-            values = pd.DataFrame(values, samples.index).groupby(level=0, sort=False).mean().to_numpy()
+            values = _mean_by_sample(values, samples.index)
             if len(paths) > 1:
                 samples["plate"] = np.repeat(sample_names(paths), [len(each.rows) for each in self.tables])
             samples = samples.groupby(level=0, sort=False).first()
@@ -112,6 +113,12 @@ class Stack:
             [pd.DataFrame(table.feature_facts, range(len(table.names))) for table in self.tables]
         )
         return np.vstack(parts), facts[~pd.Index(places).duplicated()].set_axis(names)
+
+
+def _mean_by_sample(values: np.ndarray, samples: pd.Index) -> np.ndarray:
+    means = pd.DataFrame(values).groupby(samples, sort=False).mean()
+    is_on_no_plate = pd.DataFrame(is_not_measured(values)).groupby(samples, sort=False).all()
+    return np.where(is_on_no_plate, NOT_MEASURED, means)
 
 
 def _recognised(folder: str, options: ReadOptions) -> dict[Reader, list[str]]:

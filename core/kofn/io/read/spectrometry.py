@@ -69,6 +69,7 @@ class DiaNnReport(TabularReader):
     quantities = _intensities("PG.MaxLFQ", "PG.Normalised", "PG.Quantity", columns="{}")
     about: ClassVar = {"symbol": "Genes", "id": feature, "q": "Global.PG.Q.Value"}
     left_out = DiaNn.left_out
+    lists_undetected = False
     list_mark = ";"
 
     def rows(self, source: Source, cells: Table) -> pd.DataFrame:
@@ -86,6 +87,7 @@ class SpectronautReport(TabularReader):
     about: ClassVar = {"symbol": "PG.Genes", "id": feature}
     left_out: ClassVar = {feature: _DECOY, "EG.IsDecoy": "true"}
     describes_samples = "R Condition|R Replicate"
+    lists_undetected = False
     list_mark = ";"
 
 

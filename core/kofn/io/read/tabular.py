@@ -16,6 +16,7 @@ from kofn.errors import InputError
 from kofn.io.read.source import Source
 from kofn.io.read.streams import check_size
 from kofn.io.table import Table
+from kofn.matrices.frames import NOT_MEASURED
 from kofn.model.reader import Reader
 from kofn.runtime.wording import counted, few
 
@@ -55,6 +56,8 @@ class TabularReader(Reader):
         left_out: {columns: a regular expression for the cells that mark a row as a control or a decoy}.
         not_samples: A regular expression for headers that fit a quantity and are no samples.
         describes_samples: A regular expression for the headers of sample facts, in a long table.
+        lists_undetected: Whether a long table has a row even where nothing was detected. A sample with no row
+            for a feature was then not measured, and its value is missing.
         list_mark: What separates several names in one cell. The first is used.
         is_ragged: Whether rows may leave off their last empty cells.
 
@@ -77,6 +80,7 @@ class TabularReader(Reader):
     left_out: ClassVar[Mapping[str, str]] = {}
     not_samples: ClassVar[str] = ""
     describes_samples: ClassVar[str] = ""
+    lists_undetected: ClassVar[bool] = True
     list_mark: ClassVar[str] = ""
     is_ragged: ClassVar[bool] = False
 
@@ -115,7 +119,8 @@ class TabularReader(Reader):
         rows = self.rows(source, cells)
         columns = [column for column, name in enumerate(cells.names) if name in samples]
         if self.sample:
-            table = _from_long(source, cells, rows, columns[0], facts)
+            absent = NOT_MEASURED if self.lists_undetected else np.nan
+            table = _from_long(source, cells, rows, columns[0], facts, absent)
         else:
             table = self._from_wide(source, cells, rows, columns, samples)
         measurement = quantity.measurement
@@ -199,7 +204,9 @@ class TabularReader(Reader):
         )
 
 
-def _from_long(source: Source, cells: Table, rows: pd.DataFrame, column: int, facts: list[str]) -> Table:
+def _from_long(
+    source: Source, cells: Table, rows: pd.DataFrame, column: int, facts: list[str], absent: float
+) -> Table:
     if rows.empty:
         raise InputError(f"{source.path} has no row that names a sample and a feature, and is no control.")
     measured = cells.matrix([column])[rows.index, 0]
@@ -210,6 +217,7 @@ def _from_long(source: Source, cells: Table, rows: pd.DataFrame, column: int, fa
     places = sample_numbers * len(features) + feature_numbers
     counts = np.bincount(places, ~np.isnan(measured), size)
     means = np.bincount(places, np.nan_to_num(measured), size) / np.where(counts > 0, counts, np.nan)
+    means[np.bincount(places, minlength=size) == 0] = absent
     firsts = rows[~pd.Index(feature_numbers).duplicated()]
     sample_facts = {}
     for name in facts:

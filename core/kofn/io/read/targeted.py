@@ -12,7 +12,7 @@ from kofn.errors import InputError
 from kofn.io.read.source import Source
 from kofn.io.read.tabular import Quantity, TabularReader
 from kofn.io.table import Table
-from kofn.runtime.wording import counted
+from kofn.matrices.frames import NOT_MEASURED
 
 _CT = r"C[tqpт]|Crt|C\(t\)|Cq \(.*?\)"
 _RESULTS_HEADER = re.compile(rf'(?=.*sample).*?(^|[\t,;])[ "]*({_CT})( mean)?[ "]*([\t,;]|$)', re.IGNORECASE)
@@ -27,7 +27,7 @@ class Qpcr(TabularReader):
     """Ct values by well, from QuantStudio, StepOne, 7500 or CFX. Several plates make one table."""
 
     name = "qpcr"
-    unlisted = np.nan
+    unlisted = NOT_MEASURED
     marks = ("Well|Well Position|Target Name|Task|Content",)
     feature = "Target Name|Target|Detector Name|Detector|Fluor|Reporter"
     sample = "Sample Name|Sample"
@@ -64,11 +64,6 @@ class Qpcr(TabularReader):
         cells.values[is_code & is_ct] = np.nan
         rows = super().rows(source, cells)
         spelt_one_way(pd.Series(rows["name"].unique(), name=source.path))
-        n_pairs = rows["sample"].nunique() * rows["name"].nunique()
-        if n_absent := n_pairs - len(rows.drop_duplicates()):
-            cells.notes += (
-                f"{counted(n_absent, 'pair')} of a sample and a target have no well in this file.",
-            )
         return rows
 
 
