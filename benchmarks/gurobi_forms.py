@@ -1,4 +1,4 @@
-"""Whether centring, the cardinality cuts and each form help Gurobi, on real entropy-cubo problems.
+"""Whether centring, the cardinality cuts and each form help Gurobi, on real entropy-cubo and mrmr problems.
 
 Costs are in Gurobi's work units, which do not depend on the machine's load.
 """
@@ -10,9 +10,11 @@ import numpy as np
 
 import kofn
 from instances import read_table
+from proofs import problems as strongest_problems
 
 TABLES = ("tcga_3tissue_rna", "tcga_brca_multiomics", "cptac_colon_rna")
 SIZES = ((14, 7), (20, 10))
+QUADRATIC_SIZES = ((60, 4), (60, 30))
 WORK = 2.0
 
 
@@ -26,7 +28,7 @@ def outcome(problems: list[kofn.Problem], **options: object) -> str:
     return f"{proofs} proved; " + (f"gap {gap:.1%}" if gap else f"work {work:.2f}")
 
 
-def main() -> None:
+def cubic() -> None:
     rng, tables = np.random.default_rng(0), [read_table(name) for name in TABLES]
     by_size = [
         [
@@ -43,5 +45,16 @@ def main() -> None:
         print(form, centre, cuts, *cells, sep=" | ", flush=True)
 
 
+def quadratic() -> None:
+    tables = list(TABLES)
+    by_size = [
+        [problem for _, problem in strongest_problems(tables, [size], "mrmr")] for size in QUADRATIC_SIZES
+    ]
+    print("form |", " | ".join(f"{n}-choose-{k}" for n, k in QUADRATIC_SIZES))
+    for form in ("quadratic", "compact", "convex"):
+        print(form, *(outcome(problems, form=form) for problems in by_size), sep=" | ", flush=True)
+
+
 if __name__ == "__main__":
-    main()
+    cubic()
+    quadratic()

@@ -272,3 +272,11 @@ def test_auto_leaves_its_work_unspent_where_the_first_bound_is_far_off(rng):
     result = kofn.solve(glass(130))
     assert (result.status, result.details["work"] < 1e8) == ("feasible", True)
     assert result.bound < result.energy
+
+
+@pytest.mark.parametrize("weight", [-0.1, -1 / 3, -7.0])
+def test_countless_ties_under_a_constraint_are_proved_at_once(weight):
+    hamiltonian = kofn.Hamiltonian.from_binary({(i,): weight for i in range(60)})
+    at_most = kofn.Linear(dict.fromkeys(range(60), 1), upper=10)
+    result = kofn.solve(kofn.Problem(hamiltonian, constraints=[at_most]), "exact", work=1e8)
+    assert (result.status, result.energy) == ("optimal", pytest.approx(10 * weight))

@@ -153,7 +153,7 @@ def _children(node: Node, free: np.ndarray, bounds: Bounds, cutoff: float) -> li
     if not len(undecided):
         return [Node(bound, state, bounds.start)]
 
-    # A variable costs the bound u x (1 - x). Leaning to those that take the rarer value halves the trees.
+    # A variable costs the bound u x (1 - x). Those nearer to the rarer value give smaller trees.
     point = bounds.start.point[free].clip(0, 1)
     rare = point if point.mean() <= 0.5 else 1 - point
     scores = np.abs(bounds.start.multipliers[free]) * rare * np.sqrt(1 - rare)

@@ -21,20 +21,20 @@ _EPSILON = float(np.finfo(float).eps)
 # In units of Newton's decrement. More nodes cost less than more steps at each.
 _LONGEST_STEP = 3.0
 _CENTRED = 3.0
+_SHARE_OF_GAP = 0.5
 _HALVINGS = 8
 _MOST_SHIFTS = 40
-_FIRST_SHIFT = 0.1
 _OPENING_FALL = 3.0
 
 
 class Barriers(NamedTuple):
     """The barrier's weight. A heavy one lowers the bound, but lets it rise faster as variables are settled.
 
-    It is `share` of the gap to the cutoff for each multiplier, kept from `lowest` to `highest`. Multipliers
-    that are far from their best need a heavier one at first, which falls from `first`.
+    It is a share of the gap to the cutoff for each multiplier, or more, from `lowest` to `highest`. The gap
+    then shrinks with the weight, and the weight with the gap. Multipliers that are far from their best need
+    a heavier one at first, which falls from `first`.
     """
 
-    share: float
     lowest: float
     highest: float
     first: float
@@ -267,7 +267,7 @@ def convexify(
     for row in range(size):
         point[row], softness[row] = 0.5, np.inf
 
-    shift = max(barriers.first, barriers.lowest, _FIRST_SHIFT * barriers.highest)
+    shift = max(barriers.first, barriers.lowest) or barriers.highest
     for _ in range(_MOST_SHIFTS):
         rounding = fill_lagrangian(energy, ranges, radii, multipliers, factor.matrix)
         if _factor(factor, size):
@@ -290,7 +290,7 @@ def convexify(
             softness[row] = inverse[row, row]
         if taken == steps or cutoff - bound < 4 * rounding:
             break
-        wanted = min(max(barriers.share * (cutoff - bound) / count, barriers.lowest), barriers.highest)
+        wanted = min(max(_SHARE_OF_GAP * (cutoff - bound) / count, barriers.lowest), barriers.highest)
         barrier = max(wanted, opening)
         _newton_system(inverse, point, ranges, radii, multipliers, barrier, newton.matrix)
         if not _factor(newton, count):

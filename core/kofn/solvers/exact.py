@@ -44,7 +44,7 @@ class Exact(Searcher):
             work: Stop after visiting this many table entries; a core does about 3e9 a second.
             target: Stop at this energy, with a bound in the place of a proof.
             start: The variables of a selection to improve on.
-            give_up: Stop at once if the first bound shows that `work` is too little for a proof.
+            give_up: Without constraints, stop at once if the first bound shows that `work` is too little.
         """
         self.work = work
         self.target = target

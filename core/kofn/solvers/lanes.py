@@ -79,7 +79,7 @@ _define(operator.mul, "fmul")
 
 @numba.njit
 def aligned_zeros(rows: int, columns: int) -> np.ndarray:
-    """At least so many columns, with each row starting on a cache line, as loads are then twice as fast."""
+    """At least so many columns, with each row starting on a cache line, so that no load spans two."""
     width = (columns // LANES + 1) * LANES
     cells = np.zeros(rows * width + LANES)
     first = -(np.int64(cells.ctypes.data) // 8) % LANES

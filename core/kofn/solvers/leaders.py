@@ -13,7 +13,9 @@ from kofn.runtime.threads import Deadline
 from kofn.solvers.goal import Goal
 from kofn.solvers.tables import ROUNDING, active_terms, tolerance
 
-_SURE_SHARE = 0.99  # Of the step between whole energies. The rest is room for rounding.
+_SURE_SHARE = 0.99  # Of the step between energies. The rest is room for rounding.
+_DECIMALS = 1e-4
+_LAST_DIGITS = 4 * float(np.finfo(float).eps)
 
 
 class Leaders:
@@ -30,7 +32,7 @@ class Leaders:
         self.by_order = active_terms(problem)
         self.size = goal.pool
         self.ranked: list[tuple[float, tuple[int, ...]]] = []
-        self.slack = max(tolerance(self.by_order, problem.k), _SURE_SHARE * _whole_step(self.by_order))
+        self.slack = max(tolerance(self.by_order, problem.k), _SURE_SHARE * _common_step(self.by_order))
         self._offset = problem.hamiltonian.offset
         self.enough = goal.enough - self._offset
         self._trace = goal.trace
@@ -108,11 +110,17 @@ def _energy(terms: Terms, bits: np.ndarray) -> float:
     return float(terms.coefficients[present].sum())
 
 
-def _whole_step(by_order: Mapping[int, Terms]) -> int:
-    """A whole number that divides every energy and is far above their rounding, or else 0."""
-    blocks = [terms.coefficients for terms in by_order.values()]
-    if any((block != np.rint(block)).any() for block in blocks):
-        return 0
-    if ROUNDING * sum(np.abs(block).sum() for block in blocks) > (1 - _SURE_SHARE) / 4:
-        return 0
-    return math.gcd(*(int(np.gcd.reduce(block.astype(np.int64))) for block in blocks))
+def _common_step(by_order: Mapping[int, Terms]) -> float:
+    """A step that divides every energy and is far above their rounding, or else 0."""
+    sizes = np.abs(np.concatenate([[], *(terms.coefficients for terms in by_order.values())]))
+    if not len(sizes):
+        return 0.0
+    finest = 4 * ROUNDING * sizes.sum() / (1 - _SURE_SHARE)
+    for unit in (1.0, _DECIMALS, float(sizes.min())):
+        if unit > finest and _are_whole(sizes[:10] / unit) and _are_whole(sizes / unit):
+            return unit * int(np.gcd.reduce(np.rint(sizes / unit).astype(np.int64)))
+    return 0.0
+
+
+def _are_whole(values: np.ndarray) -> bool:
+    return bool((np.abs(values - np.rint(values)) <= _LAST_DIGITS * values).all())

@@ -101,18 +101,19 @@ def centre(energy: np.ndarray, left: int) -> float:
 @kernel
 def open_ranges(
     rows: Rows, state: np.ndarray, free: np.ndarray, energy: np.ndarray, strength: float, most: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Up to `most` rows that can still be broken, as ranges, with their radii and their numbers.
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Up to `most` rows that can still be broken, as ranges, with their radii, units and numbers.
 
     A row that is open on one side is closed there at the end of its reach. Equations go into `energy`
     instead, as a penalty of this `strength`, which is at most 0 on every feasible selection.
+    A multiplier times its unit is the price of the row's limit, which changes little from node to node.
     """
     size, most = len(free), min(most, len(rows.lower))
     position = np.empty(len(state), np.int64)
     for a in range(size):
         position[free[a]] = a
     ranges, radii, numbers = np.zeros((most + 1, size + 1)), np.empty(most), np.empty(most, np.int64)
-    count = 0
+    units, count = np.empty(most), 0
     for row in range(len(rows.lower)):
         settled, lowest, highest, largest = _reach(rows, row, state)
         if lowest >= rows.lower[row] and highest <= rows.upper[row]:
@@ -132,6 +133,6 @@ def open_ranges(
                     energy[a, b] += weight * ranges[count, b]
             energy[size, size] -= strength * radius**2
         elif count < most:
-            radii[count], numbers[count] = radius, row
+            radii[count], units[count], numbers[count] = radius, radius / largest, row
             count += 1
-    return ranges[:count], radii[:count], numbers[:count]
+    return ranges[:count], radii[:count], units[:count], numbers[:count]

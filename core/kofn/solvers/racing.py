@@ -56,10 +56,11 @@ def race(leaders: Leaders, budget: float, deadline: Deadline, gives_up: bool) ->
     """Run the methods that suit, until one has a proof or `budget` is spent. Returns those that ran.
 
     Args:
-        gives_up: Leave the budget unspent where the root's convex bound shows that it cannot suffice.
+        gives_up: Leave the budget unspent where the first convex bound shows that it cannot suffice.
     """
     problem = leaders.problem
     methods = methods_for(problem, leaders.size)
+    gives_up &= not problem.constraints  # Under them, a few branches can close a wide gap.
     if methods[0] is ShareBranching:
         return _race_shares(leaders, ConvexBranching in methods, budget, deadline, gives_up)
     proofs: list[Proof] = []

@@ -13,12 +13,11 @@ from kofn.solvers.tables import coupling_matrix, linear_vector, lowest_energy
 # In units of a node's scale, which is the length of a typical row of its energy.
 EQUATION_STRENGTH = 1e3
 _HIGHEST_BARRIER = 0.02
-_COLD_SHARE = 0.5
-_WARM_SHARE = 1.5
+_SHARE_OF_PARENT_GAP = 1.5
 _MOST_RANGES = 300  # Further rows still force variables, but do not raise the bound.
 _STALE_SCALE = 100  # Multipliers from a scale so many times larger are no help.
 _COLD_STEPS = 50
-_WARM_STEPS = 12
+_WARM_STEPS = 25
 _SURE_SHARE = 0.9999  # Of a rise in the bound. The rest is room for rounding.
 _WORK_A_NODE = 3e5
 
@@ -27,7 +26,7 @@ class Start(NamedTuple):
     """What a node's bound starts from, which is where its parent's ended.
 
     Attributes:
-        multipliers: One for each variable, then one for each row.
+        multipliers: One for each variable, then the price of each row.
         point: The relaxed selection.
         scale: That of the energy to which the multipliers were fitted; infinite if they never were.
         room: How many times the usual curvature the slices of a cubic energy need.
@@ -62,6 +61,7 @@ class Remainder(NamedTuple):
 
     Attributes:
         slots: Where its multipliers are in those of a `Start`.
+        units: What they are multiplied by there.
         is_cold: Whether they are only a guess.
     """
 
@@ -70,6 +70,7 @@ class Remainder(NamedTuple):
     radii: np.ndarray
     multipliers: np.ndarray
     slots: np.ndarray
+    units: np.ndarray
     scale: float
     is_cold: bool
 
@@ -112,11 +113,10 @@ class Relaxation:
         rest = self.remainder(energy, node, free, len(ones))
         highest = _HIGHEST_BARRIER * rest.scale
         if rest.is_cold:
-            barriers, steps = Barriers(_COLD_SHARE, 0.0, highest, rest.scale), _COLD_STEPS
+            barriers, steps = Barriers(0.0, highest, rest.scale), _COLD_STEPS
         else:
-            # The gap that the barrier itself opens must not make it heavier still.
-            highest = min(highest, _WARM_SHARE * (cutoff - node.bound) / len(rest.slots))
-            barriers, steps = Barriers(_WARM_SHARE, 0.0, highest, 0.0), _WARM_STEPS
+            barrier = _SHARE_OF_PARENT_GAP * (cutoff - node.bound) / len(rest.slots)
+            barriers, steps = Barriers(min(barrier, highest), highest, 0.0), _WARM_STEPS
         least = convexify(rest.energy, rest.ranges, rest.radii, rest.multipliers, cutoff, barriers, steps)
         if_zero, if_one = settled_bounds(least.bound, least.point, least.softness, least.rounding)
         work = newton_work(rest, least.steps)
@@ -126,16 +126,17 @@ class Relaxation:
         """Takes `energy` over, and adds the equations to it."""
         start = node.start
         scale = centre(energy, -1 if self.k is None else self.k - chosen) or self.ceiling
-        ranges, radii, numbers = open_ranges(
+        ranges, radii, units, numbers = open_ranges(
             self.rows, node.state, free, energy, EQUATION_STRENGTH * scale, _MOST_RANGES
         )
         slots = np.concatenate([free, self.n + numbers])
-        multipliers = start.multipliers[slots]
+        units = np.concatenate([np.ones(len(free)), units])
+        multipliers = start.multipliers[slots] / units
         is_cold = not scale / _STALE_SCALE < start.scale < scale * _STALE_SCALE
         if is_cold or not multipliers.all():
             guess = np.concatenate([np.full(len(free), 4 * scale), scale / radii**2])
             multipliers = np.where(is_cold | (multipliers == 0), guess, multipliers)
-        return Remainder(energy, ranges, radii, multipliers, slots, scale, is_cold)
+        return Remainder(energy, ranges, radii, multipliers, slots, units, scale, is_cold)
 
 
 def bordered(linear: np.ndarray, pairs: np.ndarray, constant: float = 0.0) -> np.ndarray:
@@ -158,7 +159,7 @@ def settled_bounds(
 
 def continued(start: Start, rest: Remainder, free: np.ndarray, point: np.ndarray) -> Start:
     multipliers, whole_point = start.multipliers.copy(), start.point.copy()
-    multipliers[rest.slots] = rest.multipliers
+    multipliers[rest.slots] = rest.multipliers * rest.units
     whole_point[free] = point
     return Start(multipliers, whole_point, rest.scale)
 

@@ -81,7 +81,7 @@ class SlicedRelaxation(Relaxation):
         point, work = start.point[free], 0.0
         for turn in range(_COLD_ROUNDS if rest.is_cold else 1):
             expansion = self._expansion(free, point)
-            barriers = Barriers(1.0, barrier, barrier, rest.scale if rest.is_cold and not turn else 0.0)
+            barriers = Barriers(barrier, barrier, rest.scale if rest.is_cold and not turn else 0.0)
             least = convexify(
                 rest.energy + expansion, rest.ranges, rest.radii, rest.multipliers, math.inf, barriers, _STEPS
             )
@@ -139,7 +139,7 @@ class SlicedRelaxation(Relaxation):
         about[:size, :size] -= expansion[:size, :size] / 3
 
         pin = EQUATION_STRENGTH * scale
-        # Slices go through the kernel in the order in which they are stored, which halves the cache misses.
+        # Slices go through the kernel in the order in which they are stored, which spares cache misses.
         stored = np.argsort(free)
         minima, steps, softness, added = bound_slices(
             about, self._triples, free, stored, left / 6, point, reference.factor, reference.softness, pin
