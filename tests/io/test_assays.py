@@ -323,6 +323,58 @@ def test_metaphlan_gives_one_rank(header):
     assert holds(read(path, layer="genus"), "abundances", a=[88.5], b=[78]) == ["Blautia"]
 
 
+def test_metaphlan_with_its_clades_in_another_column():
+    rows = [f"{90 - n}.5|{80 - n}|{clade}" for n, clade in enumerate(CLADES)]
+    path = write("merged.txt", "a|b|clade_name", "9.5|20|UNCLASSIFIED", *rows)
+    assert holds(read(path), "abundances", a=[87.5], b=[77]) == ["obeum"]
+    otus = write("otus.txt", "feature|a|b|lineage", *(f"otu{n}|{n}|7|{CLADES[3]}" for n in range(2)))
+    assert read(otus).X.columns.tolist() == ["otu0", "otu1"]
+
+
+def test_headers_that_were_respelt_as_words():
+    salmon = read(write("a/quant.sf", "Name|Length|Effective Length|TPM|Num Reads", "tx1|9|8.5|1.5|20"))
+    assert (salmon.format, salmon.X.to_numpy().tolist()) == ("salmon", [[20]])
+    header, *rows = PROTEINS["spectronaut"]
+    respelt = read(write("words.txt", header.replace("PG.ProteinGroups", "Pg Protein Groups"), *rows))
+    pd.testing.assert_frame_equal(respelt.X, read(write("clean.txt", header, *rows)).X)
+    maf = read(
+        write("t.maf", "HugoSymbol|VariantClassification|TumorSampleBarcode", "KRAS|Silent|a", "ALK||b")
+    )
+    assert maf.X.to_dict() == {"ALK": {"a": 0, "b": 1}}
+
+
+def test_whole_counts_with_thousands_points_are_refused():
+    report = write(
+        "a.report", "10,00|87|87|U|0|unclassified", "90,00|1.250|0|R|1|root", "90,00|1.250|1.250|S|7|E"
+    )
+    with pytest.raises(kofn.InputError, match="1.25, but kraken counts are whole.*thousands"):
+        read(report)
+
+
+@pytest.mark.parametrize("total", ["|", "1700|", "9000|9000"], ids=["empty", "of one sample", "with decoys"])
+def test_a_row_of_totals_in_an_export_is_no_feature(total):
+    header = "database_identifier|metabolite_identification|a|b"
+    path = write("m_maf.tsv", header, "CHEBI:1|urea|1500|600", "CHEBI:2|serine|200|300", f"Total||{total}")
+    assert read(path).X.columns.tolist() == ["urea", "serine"]
+
+
+@pytest.mark.parametrize("separator", ",;")
+def test_geo_and_gct_files_that_a_spreadsheet_saved_as_csv(separator):
+    body = ["TP53|-1.5|2.5", "MYC|3.5|4.5"]
+    geo = [
+        "@Series_title|Study|",
+        "@series_matrix_table_begin||",
+        "ID_REF|a|b",
+        *body,
+        "@series_matrix_table_end||",
+    ]
+    gct = ["#1.3||", "2 2 0 0||", "id|a|b", *body]
+    for name, lines in {"geo": geo, "gct": gct}.items():
+        Path("t.csv").write_text("\n".join(lines).replace("|", separator).replace("@", "!"))
+        table = read("t.csv")
+        assert (table.format, table.X.T.to_dict("list")) == (name, {"a": [-1.5, 3.5], "b": [2.5, 4.5]})
+
+
 def test_a_taxon_that_one_profile_lacks_is_zero_there():
     header = [
         "#mpa_v30",

@@ -176,7 +176,7 @@ def test_a_bare_name_finds_the_feature_of_one_modality(y, mutations):
     dataset = load("rna.csv", "mut.tsv.gz")
     selector = kofn.SelectKofN(k=1, include=["APC"]).fit(dataset.X, dataset.y)
     assert selector.get_feature_names_out().tolist() == ["mut:APC"]
-    with pytest.raises(kofn.InputError, match="'rna:TP53', 'mut:TP53'"):
+    with pytest.raises(kofn.InputError, match="'rna:TP53' or 'mut:TP53'"):
         kofn.SelectKofN(k=1, exclude=["TP53"]).fit(dataset.X, dataset.y)
 
 

@@ -172,16 +172,16 @@ def _screen(
     X: pd.DataFrame, modality: str, genes: pd.Index, mode: str, min_coverage: int | None, is_kept: np.ndarray
 ) -> list[str]:
     """Strike the samples with too few counts from `is_kept`, and give the account."""
-    values = to_matrix(X if len(genes) == X.shape[1] else X[genes])
+    values = to_matrix(X if len(genes) == X.shape[1] else X[genes], "csc")
     passes, minimum, bands = screen_coverage(values, min_coverage)
     is_empty = total(values, axis=1) == 0
     if not (is_kept & passes & ~is_empty).any():
         raise InputError(
             f"No sample has {minimum or 1:,} genes with more than 10 counts. Lower {option('min_coverage')}."
         )
-    by_total = mode == "total" or (
-        mode != "deseq2" and not suits_deseq2((values > 0)[np.flatnonzero(passes & ~is_empty)])
-    )
+    is_usable = passes & ~is_empty
+    usable = values if is_usable.all() else (values > 0)[np.flatnonzero(is_usable)]
+    by_total = mode == "total" or (mode != "deseq2" and not suits_deseq2(usable))
     method = "by each sample's total" if by_total else "with DESeq2's size factors"
     notes = [
         f"{modality!r} holds raw counts ({counted(len(genes), 'gene')}), to be filtered and scaled to "

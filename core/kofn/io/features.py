@@ -21,7 +21,7 @@ from kofn.dataset.names import (
 )
 from kofn.errors import InputError
 from kofn.io.options import ReadOptions
-from kofn.io.table import Table, has_fractions
+from kofn.io.table import WRITE_A_NUMBER, Table, has_fractions
 from kofn.matrices.frames import cut, is_not_measured, stored, total
 from kofn.preprocess.detection import dip_below_zero
 from kofn.runtime.wording import counted, few, option
@@ -178,7 +178,7 @@ def _not_measurements(
             reason = f"as origins of samples (see {option('group')} and {option('batch')})"
         elif READ_TALLIES.fullmatch(name):
             reason = _TALLIES
-        elif folded in TOTALS and _is_total(table, rows, column):
+        elif folded in TOTALS and (table.measurement or _is_total(table, rows, column)):
             reason = _TOTAL
         elif rank is not None and _holds_ids(table, rows, column, rank):
             reason = "as ids"
@@ -194,10 +194,10 @@ def _repeats_role(table: Table, rows: np.ndarray, column: int) -> bool:
 
 
 def _is_total(table: Table, rows: np.ndarray, column: int) -> bool:
-    """Nearly, since a spreadsheet's total is rounded and may leave out a few columns."""
+    """Nearly, since a spreadsheet's total is rounded, and may leave out a few features or samples."""
     own = table.numbers(column)[rows]
     others = total(table.values, axis=1)[rows] - own
-    return bool(np.mean(np.isclose(own, others, rtol=0.05)) > 0.5)
+    return bool(2 * np.isclose(own, others, rtol=0.05).sum() >= np.count_nonzero(~np.isnan(own)))
 
 
 def _holds_ids(table: Table, rows: np.ndarray, column: int, rank: int) -> bool:
@@ -231,6 +231,6 @@ def refuse_words(table: Table, words: pd.DataFrame, row_ids: np.ndarray) -> None
     more = f" ({counted(len(words), 'cell')} in all)" if len(words) > 1 else ""
     raise InputError(
         f"{table.path}: cannot read {text[:60]!r} as a number, in {table.names[column]!r} for "
-        f"{sample}{more}. Correct it or leave it empty, or name the feature in "
+        f"{sample}{more}. {WRITE_A_NUMBER}. If the feature holds no numbers, name it in "
         f"{option('categorical')} or {option('ignore')}."
     )

@@ -31,6 +31,7 @@ Orientation = Literal["rows", "columns"]
 
 # A table with more columns than this holds measurements, and their text is not worth its memory.
 MOST_FACTS = 1000
+WRITE_A_NUMBER = "Write a plain number, with no unit or thousands separator, or leave the cell empty"
 _MOST_ROWS = 100_000  # Entrez ids, which R also writes under no header, run far higher.
 
 
@@ -212,11 +213,12 @@ class Table:
 
     def matrix(self, columns: list[int]) -> np.ndarray:
         """A copy of these columns, in which every cell must be a number or missing."""
-        if len(words := self.words[self.words["column"].isin(columns)]):
+        if self.word_counts[columns].any():
+            words = self.words[self.words["column"].isin(columns)]
             row, column, text = words.iloc[0][["row", "column", "text"]]
             raise InputError(
-                f"{self.path}: cannot read {text[:60]!r} as a number, in {self.names[column]!r} of the row "
-                f"{self.text(min(self.typed_columns, default=0))[row][:60]!r}. Correct it or leave it empty."
+                f"{self.path}: cannot read {text[:60]!r} as a number, in {self.names[column]!r}, "
+                f"row {row + 1:,} below the header. {WRITE_A_NUMBER}."
             )
         return self.values.take(columns, axis=1)
 

@@ -25,16 +25,34 @@ def to_frame(values: Any, index: Any = None, columns: Any = None) -> pd.DataFram
     return frame
 
 
-def to_matrix(X: Any) -> Any:
-    """Floats: a CSR array if `X` is sparse, or else a NumPy array."""
+def to_matrix(X: Any, sparse_format: str = "csr") -> Any:
+    """Floats: a sparse array if `X` is sparse, or else a NumPy array. From a frame, "csc" is the faster."""
     if not isinstance(X, pd.DataFrame):
-        return sparse.csr_array(X, dtype=float) if sparse.issparse(X) else np.asarray(X, float)
+        if sparse.issparse(X):
+            return sparse.csr_array(X, dtype=float).asformat(sparse_format)
+        return np.asarray(X, float)
     kinds = X.dtypes.tolist()
     if all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in kinds):
         return X.to_numpy(float)  # Filling the gaps would overwrite NOT_MEASURED.
     if all(isinstance(kind, pd.SparseDtype) and kind.fill_value == 0 for kind in kinds):
-        return sparse.csr_array(X.sparse.to_coo(), dtype=float)
+        return _sparse_columns(X).asformat(sparse_format)
     return X.to_numpy(float, na_value=np.nan)
+
+
+def column_arrays(X: pd.DataFrame) -> list[Any]:
+    """The public `items` makes and keeps a Series for each column, which takes ten times as long."""
+    return list(X._iter_column_arrays())
+
+
+def _sparse_columns(X: pd.DataFrame) -> sparse.csc_array:
+    """`X.sparse.to_coo()` takes several times as long."""
+    columns = column_arrays(X)
+    cells = np.concatenate([column.sp_values for column in columns], dtype=float)
+    rows = np.concatenate([column.sp_index.indices for column in columns])
+    starts = np.cumsum([0, *(column.npoints for column in columns)])
+    if len(cells) <= np.iinfo(rows.dtype).max:  # Or else SciPy widens `rows` to match.
+        starts = starts.astype(rows.dtype)
+    return sparse.csc_array((cells, rows, starts), X.shape)
 
 
 def stored(values: Any) -> np.ndarray:
@@ -45,8 +63,9 @@ def stored(values: Any) -> np.ndarray:
 def total(values: Any, axis: int) -> np.ndarray:
     """Sums that skip missing cells."""
     if sparse.issparse(values):
-        values = values.copy()
-        np.nan_to_num(values.data, copy=False)
+        if np.isnan(values.data).any():
+            values = values.copy()
+            np.nan_to_num(values.data, copy=False)
         return np.asarray(values.sum(axis=axis, dtype=float)).ravel()
     return np.sum(values, axis=axis, dtype=float, where=values == values)
 
@@ -54,7 +73,11 @@ def total(values: Any, axis: int) -> np.ndarray:
 def cut(values: Any, rows: np.ndarray, columns: np.ndarray) -> Any:
     """A copy of these rows and columns, in which each column is contiguous."""
     if sparse.issparse(values):
-        return sparse.csr_array(values)[rows][:, columns].tocsc()
+        part = sparse.csr_array(values)
+        if not np.array_equal(rows, np.arange(part.shape[0])):
+            part = part[rows]
+        part = part.tocsc()
+        return part if np.array_equal(columns, np.arange(part.shape[1])) else part[:, columns]
     part = np.empty((len(rows), len(columns)), values.dtype, order="F")
     source, outer, inner, target = (
         (values.T, columns, rows, part.T)

@@ -21,7 +21,7 @@ from kofn.io.labels import LabelStyle, as_labels, label_style
 from kofn.io.misspellings import no_such_column
 from kofn.io.options import ReadOptions
 from kofn.io.table import Table
-from kofn.matrices.frames import to_frame
+from kofn.matrices.frames import column_arrays, to_frame
 from kofn.runtime.wording import counted, few
 
 
@@ -108,7 +108,8 @@ def summary(X: pd.DataFrame) -> str:
     """The size of a table, and its gaps."""
     is_sparse = any(isinstance(kind, pd.SparseDtype) for kind in set(X.dtypes))
     if is_sparse:
-        missing = sum(int(pd.isna(getattr(c.array, "sp_values", c.array)).sum()) for _, c in X.items())
+        stored = (getattr(cells, "sp_values", cells) for cells in column_arrays(X))
+        missing = sum(int(np.count_nonzero(cells != cells)) for cells in stored)
     else:
         missing = int(np.count_nonzero(X.isna()))
     share = f" ({missing / X.size:.2%})" if missing else ""

@@ -41,7 +41,9 @@ class SeriesMatrix(Reader):
 
     def read(self, source: Source) -> Table:
         # GEO passes on its submitters' prose in whatever encoding it came.
-        source, described = source.part(source.lines(is_strict=False), separator="\t"), []
+        after_key = re.search("[\t,;]", source.first_line)
+        source = source.part(source.lines(is_strict=False), separator=after_key[0] if after_key else "\t")
+        described = []
         for key, *cells in source.rows():
             if key.startswith("!series_matrix_table_begin"):
                 break
@@ -95,10 +97,11 @@ class Gct(Reader):
     name = "gct"
 
     def recognises(self, source: Source) -> bool:
-        return source.first_line.lstrip('" ').split()[:1] in (["#1.2"], ["#1.3"])
+        return bool(re.match(r'[" ]*#1\.[23]([\s",;]|$)', source.first_line))
 
     def read(self, source: Source) -> Table:
-        path, source = source.path, source.part(source.lines(), separator="\t")
+        path = source.path
+        source = source.part(source.lines(), separator=source.separator)
         sizes = " ".join(chain(*islice(source.rows(), 2))).split()[1:]
         if len(sizes) not in (2, 4) or not all(size.isdecimal() for size in sizes):
             raise InputError(

@@ -130,7 +130,9 @@ class Maf(Reader):
     def read(self, source: Source) -> Table:
         sequenced: list[str] = []
         lines = _without_repeated_headers(source, sequenced)
-        table = source.part(lines).table(columns=_COLUMNS, text=_COLUMNS)
+        known = {source.spelling_of(name): name for name in _COLUMNS if source.has_columns(name)}
+        table = source.part(lines).table(columns=known, text=known)
+        table = replace(table, names=[known.get(name, name) for name in table.names])
         genes, samples = table.text(table.column(_GENE)), table.text(table.column(_SAMPLE))
         entrez = table.field("Entrez_Gene_Id")
         ids = gene_facts({} if entrez is None else {"entrez": entrez}).get("entrez", np.full(len(genes), ""))
@@ -176,10 +178,11 @@ class Maf(Reader):
 def _without_repeated_headers(source: Source, sequenced: list[str]) -> Iterator[Numbered]:
     """Files that were concatenated each bring their header, and perhaps a list of samples for `sequenced`."""
     header = None
+    sample_column = source.spelling_of(_SAMPLE)
     for number, line in source.lines(is_strict=False):
         if line.lstrip('"').startswith(_SEQUENCED):
             sequenced += filter(None, re.split(r'[\s,;"]+', line.partition(":")[2]))
-        elif _SAMPLE not in line:
+        elif sample_column not in line:
             yield number, line
         elif header is None:
             header = line

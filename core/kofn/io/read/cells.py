@@ -110,14 +110,17 @@ class Cells:
         for number, cells in rows:
             if cells[0].startswith("#") and len(cells) < width:
                 continue
-            is_short = len(cells) < self.fewest_cells
-            if is_short or any(map(str.strip, cells[:margin] + cells[width:])):
-                cause = (
-                    "The file may be cut short." if is_short else "A cell may hold the separator unquoted."
-                )
+            if len(cells) < self.fewest_cells or any(map(str.strip, cells[width:])):
+                cause = "The file may be cut short."
+                if len(cells) > width:
+                    cause = "A cell that holds the separator needs quotes around it."
                 raise InputError(
                     f"{self.path}, line {number:,} ({cells[0][:40]!r}) has {counted(len(cells), 'cell')}, "
                     f"and the header has {width:,}. {cause}"
+                )
+            if any(map(str.strip, cells[:margin])):
+                raise InputError(
+                    f"{self.path}, line {number:,} has text left of the table. Remove that text."
                 )
             yield cells[:width] + [""] * (width - len(cells))
 
@@ -202,13 +205,15 @@ class Cells:
     def _parsed(self, cells: pa.Array, columns: np.ndarray, n_rows: int) -> tuple[np.ndarray, ...]:
         """As `parse_numbers`, by column and row. The columns that are only text count as missing."""
         is_read = ~self.is_only_text[columns]
+        numbers = np.full((len(columns), n_rows), np.nan)
+        is_word, is_flag = np.zeros((2, *numbers.shape), bool)
+        if not is_read.any():
+            return numbers, is_word, is_flag
         cells = cells.filter(np.repeat(is_read, n_rows))
         if self.decimal is None:
             self.decimal = decimal_mark(self.path, cells, self.layout.separator)
             if self.decimal == ".":
                 refuse_thousands_points(self.path, cells, n_rows)
-        numbers = np.full((len(columns), n_rows), np.nan)
-        is_word, is_flag = np.zeros((2, *numbers.shape), bool)
         for whole, part in zip((numbers, is_word, is_flag), parse_numbers(cells, self.decimal), strict=True):
             whole[is_read] = part.reshape(-1, n_rows)
         is_missing = (np.isnan(numbers) & ~is_word)[is_read].ravel()
@@ -216,8 +221,9 @@ class Cells:
         return numbers, is_word, is_flag
 
     def _named_rows(self, names: pa.Array) -> np.ndarray:
-        is_needed = self.has_row_names and not self.is_only_text[0]
-        folded = fold_all(names.to_numpy(zero_copy_only=False)) if is_needed else []
+        if not self.has_row_names or self.is_only_text[0]:
+            return np.empty(0, int)
+        folded = fold_all(names.to_numpy(zero_copy_only=False))
         return np.flatnonzero(pd.Index(folded, object).isin(self.named))
 
 

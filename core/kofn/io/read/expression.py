@@ -65,6 +65,7 @@ class Gdc(TabularReader):
 
     name = "gdc"
     reads_one_sample = True
+    counts_are_whole = True
     marks = ("unstranded", "stranded_first")
     feature = "gene_id"
     quantities = _quantities(
@@ -78,6 +79,7 @@ class GdcMirna(TabularReader):
 
     name = "gdc-mirna"
     reads_one_sample = True
+    counts_are_whole = True
     marks = ("cross-mapped",)
     feature = "miRNA_ID"
     quantities = _quantities("read_count", "reads_per_million_miRNA_mapped")
@@ -113,6 +115,7 @@ class Star(TabularReader):
 
     name = "star"
     reads_one_sample = True
+    counts_are_whole = True
     feature = "gene"
     quantities = _quantities("unstranded forward reverse")  # Unstranded counts suit every kind of library.
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import pandas as pd
@@ -47,7 +47,8 @@ class Stack:
         paths = [path for path in paths if ".genes." in Path(path).name] or paths
         stack = cls(reader, read_table(paths[0], options))
         for path in track(paths[1:], f"Reading {folder}", len(paths) - 1):
-            stack.add(read_table(path, options))
+            with Source(path, options) as source, explaining(path, f"{reader.name} file"):
+                stack.add(replace(cast(Table, reader.read(source)), path=path))
         if others := sorted({path for each in found.values() for path in each} - set(paths)):
             stack.tables[0].notes += (f"Left out {counted(len(others), 'other file')}: {few(others, 2)}.",)
         return stack

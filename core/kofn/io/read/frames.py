@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from scipy import sparse
 
 from kofn.dataset.names import as_text, fold, id_rank
@@ -125,7 +124,8 @@ def _as_strings(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 def _parquet_columns(path: str) -> Columns:
     """The columns, with a DataFrame's index first and Slideflow's vectors spread out."""
-    about = library_for(path, "pyarrow.parquet").read_metadata(path)
+    parquet = library_for(path, "pyarrow.parquet")
+    about = parquet.read_metadata(path)
     if not about.num_rows:
         raise InputError(f"{path} has no rows.")
     check_size(path, n_cells=about.num_rows * about.num_columns)
@@ -138,7 +138,7 @@ def _parquet_columns(path: str) -> Columns:
             if len(range(*bounds)) == about.num_rows:
                 yield str(index["name"]), pa.array(np.arange(*bounds))
     unnamed = "slide" if "activations" in order and "slide" not in order else ""
-    for name, column in _stored_columns(path, about, order):
+    for name, column in _stored_columns(parquet, path, about, order):
         if name == "activations" and pa.types.is_nested(column.type):
             lengths = pc.unique(pc.list_value_length(column)).to_pylist()
             if len(lengths) != 1 or not lengths[0]:
@@ -149,7 +149,7 @@ def _parquet_columns(path: str) -> Columns:
             yield unnamed if name.startswith("__index_level_") else name.strip(), column
 
 
-def _stored_columns(path: str, about: pq.FileMetaData, names: list[str]) -> Columns:
+def _stored_columns(parquet: Any, path: str, about: Any, names: list[str]) -> Columns:
     """Text is read as dictionaries, since one long value that repeats is small in the file's own figures."""
     groups = map(about.row_group, range(about.num_row_groups))
     n_bytes, n_cells, texts = 0, 0, set()
@@ -159,7 +159,7 @@ def _stored_columns(path: str, about: pq.FileMetaData, names: list[str]) -> Colu
         if chunk.physical_type == "BYTE_ARRAY":
             texts.add(chunk.path_in_schema)
     check_size(path, n_bytes=n_bytes, n_cells=n_cells)
-    with pq.ParquetFile(path, metadata=about, read_dictionary=list(texts), pre_buffer=False) as file:
+    with parquet.ParquetFile(path, metadata=about, read_dictionary=list(texts), pre_buffer=False) as file:
         for start in range(0, len(names), _COLUMNS_AT_ONCE):
             part = file.read(names[start : start + _COLUMNS_AT_ONCE])
             for name, column in zip(part.column_names, part.columns, strict=True):

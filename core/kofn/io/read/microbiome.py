@@ -33,7 +33,7 @@ _RANKS = {
     "phylum": "p",
     "strain": "t",
 }
-_CLADE = re.compile(r'[ "]*[kd]__')
+_CLADE = re.compile(r'(?:^|[\t,;])[ "]*[kd]__')
 
 
 class Biom(Reader):
@@ -115,17 +115,18 @@ class MetaPhlAn(TabularReader):
 
     def recognises(self, source: Source) -> bool:
         """A table that has its labels in a row above the clades is a plain one."""
-        if not any(_CLADE.match(line) and "|p__" in line for line in source.head):
+        column = _clade_column(source)
+        if column is None:
             return False
-        starts = {fold(line.partition(source.separator)[0].strip('"')) for line in source.head}
-        return starts.isdisjoint(source.options.named - {fold(source.header[0])}) and super().recognises(
-            source
-        )
+        names = {fold(row[column]) for row in _head_rows(source) if len(row) > column}
+        has_labels = not names.isdisjoint(source.options.named - {fold(source.header[column])})
+        return not has_labels and super().recognises(source)
 
     def body(self, source: Source) -> Source:
-        samples = ["relative_abundance"] if len(source.header) == 2 else source.header[1:]
-        lines = (each for each in source.peek() if _CLADE.match(each[1]))
-        return source.part(lines, separator=source.separator, header=["clade", *samples])
+        header = ["relative_abundance"] * 2 if len(source.header) == 2 else list(source.header)
+        header[_clade_column(source) or 0] = "clade"
+        lines = (each for each in source.peek() if _CLADE.search(each[1]))
+        return source.part(lines, separator=source.separator, header=header)
 
     def rows(self, source: Source, cells: Table) -> pd.DataFrame:
         lineages = super().rows(source, cells)["name"]
@@ -158,6 +159,7 @@ class Kraken(TabularReader):
 
     name = "kraken"
     reads_one_sample = True
+    counts_are_whole = True
     unlisted = 0
     feature = "taxName"
     quantities = (Quantity("reads", "counts"),)
@@ -181,10 +183,26 @@ class Bracken(TabularReader):
 
     name = "bracken"
     reads_one_sample = True
+    counts_are_whole = True
     unlisted = 0
     marks = ("taxonomy_lvl",)
     feature = "name"
     quantities = (Quantity("new_est_reads", "counts"), Quantity("fraction_total_reads", "abundances"))
+
+
+def _head_rows(source: Source) -> list[list[str]]:
+    return [[cell.strip('" \n') for cell in line.split(source.separator)] for line in source.head]
+
+
+def _clade_column(source: Source) -> int | None:
+    """The first column, or one that lists a kingdom above its phyla. Any other only gives OTUs' lineages."""
+    if not any("|p__" in line for line in source.head) or any(map(_CLADE.match, source.header[1:-1])):
+        return None
+    for row in _head_rows(source):
+        for column, cell in enumerate(row[: len(source.header)]):
+            if _CLADE.match(cell) and (column == 0 or "|" not in cell):
+                return column
+    return None
 
 
 def _of_one_rank(source: Source, cells: Table, rows: pd.DataFrame, is_one_sample: bool) -> pd.DataFrame:

@@ -71,4 +71,6 @@ def _decimals_or_thousands(path: str, example: str, mark: str) -> InputError:
 
 def _matching(cells: pa.Array, mark: str) -> pa.Array:
     marked = cells.filter(pc.match_substring(cells, mark))
+    if not len(marked):  # Compiling the pattern is a good part of the time that a small file takes.
+        return marked
     return marked.filter(pc.match_substring_regex(marked, _FRACTION.format(mark)))

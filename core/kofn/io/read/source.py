@@ -97,8 +97,12 @@ class Source:
         return []
 
     def has_columns(self, *names: str) -> bool:
-        """Whether the header has all of these, in any letter case and spelling of spaces."""
-        return all(fold(name) in self._folded_header for name in names)
+        """Whether the header has all of these, in any letter case and spacing."""
+        return all(map(self.spelling_of, names))
+
+    def spelling_of(self, name: str) -> str:
+        """A column's name as the header has it, such as "Num Reads" for "NumReads". Empty if it is absent."""
+        return name if name in self.header else self._spellings.get(fold(name).replace(" ", ""), "")
 
     def lines(self, *, is_strict: bool = True) -> Iterator[Numbered]:
         """The numbered lines, once. Bytes that are not UTF-8 are an error, or else become U+FFFD."""
@@ -175,8 +179,9 @@ class Source:
         return chosen, f"Read the matrix {chosen}{choice}."
 
     @cached_property
-    def _folded_header(self) -> set[str]:
-        return set(fold_all(self.header))
+    def _spellings(self) -> dict[str, str]:
+        unspaced = (name.replace(" ", "") for name in fold_all(self.header))
+        return dict(zip(unspaced, self.header, strict=True))
 
     def _layout(self, lines: Iterator[Numbered], header: Sequence[str] | None, is_ragged: bool) -> Layout:
         return find_layout(self.path, lines, self.separator, self.options.named, is_ragged, header)

@@ -16,7 +16,7 @@ _RUN_AND_QUANTITY = r"(?:\[\d+\] |X\.\d+\.\.)?(.+) {}(?: \(Settings\))?"
 _MOST_FALSE_PROTEINS = 0.01
 
 
-def _intensities(*names: str, columns: str) -> tuple[Quantity, ...]:
+def _intensities(*names: str, columns: str = "") -> tuple[Quantity, ...]:
     """A quantity of each name. Those that are comparable between runs come first."""
     return tuple(Quantity(name, "intensities", columns.format(name)) for name in names)
 
@@ -66,7 +66,7 @@ class DiaNnReport(TabularReader):
     name = "diann-report"
     feature = "Protein.Group"
     sample = "Run|File.Name"
-    quantities = _intensities("PG.MaxLFQ", "PG.Normalised", "PG.Quantity", columns="{}")
+    quantities = _intensities("PG.MaxLFQ", "PG.Normalised", "PG.Quantity")
     about: ClassVar = {"symbol": "Genes", "id": feature, "q": "Global.PG.Q.Value"}
     left_out = DiaNn.left_out
     lists_undetected = False
@@ -83,7 +83,7 @@ class SpectronautReport(TabularReader):
     name = "spectronaut-report"
     feature = "PG.ProteinGroups|PG.ProteinAccessions|PG.UniProtIds|PG.Genes"
     sample = "R.FileName|R.Label"
-    quantities = _intensities("PG.Quantity", "PG.MS2Quantity", "PG.MS1Quantity", columns="{}")
+    quantities = _intensities("PG.Quantity", "PG.MS2Quantity", "PG.MS1Quantity")
     about: ClassVar = {"symbol": "PG.Genes", "id": feature}
     left_out: ClassVar = {feature: _DECOY, "EG.IsDecoy": "true"}
     describes_samples = "R Condition|R Replicate"

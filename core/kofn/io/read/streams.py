@@ -126,7 +126,13 @@ class TextFile:
 
     def _read(self, path: str) -> Generator[Numbered]:
         with unpacked(path) as binary:
-            file, number = io.TextIOWrapper(binary, encoding="utf-8-sig", errors="surrogateescape"), 1
+            file = io.TextIOWrapper(binary, encoding="utf-8-sig", errors="surrogateescape")
+            number = 1
+            for line in file:
+                yield number, line
+                number += 1
+                if self.piece_size:
+                    break
             while piece := file.read(self.piece_size) + file.readline():
                 yield number, piece
                 number += piece.count("\n")

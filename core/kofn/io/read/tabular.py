@@ -15,7 +15,7 @@ from kofn.dataset.sample_ids import run_names
 from kofn.errors import InputError
 from kofn.io.read.source import Source
 from kofn.io.read.streams import check_size
-from kofn.io.table import Table
+from kofn.io.table import Table, has_fractions
 from kofn.matrices.frames import NOT_MEASURED
 from kofn.model.reader import Reader
 from kofn.runtime.wording import counted, few
@@ -45,7 +45,7 @@ class Quantity(NamedTuple):
 class TabularReader(Reader):
     """Reads a table that has a row for each feature or, with `sample`, for each sample and feature.
 
-    Columns are named in any letter case, and "A|B" is whichever of the two a file has.
+    Columns are named in any letter case and spacing, and "A|B" is whichever of the two a file has.
 
     Attributes:
         marks: The columns that tell the format, beside `feature`, `sample` and those of some quantity.
@@ -58,6 +58,7 @@ class TabularReader(Reader):
         describes_samples: A regular expression for the headers of sample facts, in a long table.
         lists_undetected: Whether a long table has a row even where nothing was detected. A sample with no row
             for a feature was then not measured, and its value is missing.
+        counts_are_whole: Whether its counts are never estimates, so that 1.234 is an error.
         list_mark: What separates several names in one cell. The first is used.
         is_ragged: Whether rows may leave off their last empty cells.
 
@@ -81,6 +82,7 @@ class TabularReader(Reader):
     not_samples: ClassVar[str] = ""
     describes_samples: ClassVar[str] = ""
     lists_undetected: ClassVar[bool] = True
+    counts_are_whole: ClassVar[bool] = False
     list_mark: ClassVar[str] = ""
     is_ragged: ClassVar[bool] = False
 
@@ -103,7 +105,7 @@ class TabularReader(Reader):
         if not self._fits(source):
             wanted = [names.partition("|")[0] for names in (*self._required, self.quantities[0].name)]
             raise InputError(
-                f"{source.path} looks like a {self.name} file, but has no table of {few(wanted, 5)}."
+                f"{source.path} looks like a {self.name} file, but lacks one of the columns {few(wanted, 5)}."
             )
         offered = self._offered(source)
         quantity, notes = next(iter(offered)), []
@@ -124,6 +126,11 @@ class TabularReader(Reader):
         else:
             table = self._from_wide(source, cells, rows, columns, samples)
         measurement = quantity.measurement
+        if measurement == "counts" and self.counts_are_whole and has_fractions(table.values):
+            raise InputError(
+                f"{source.path} has the count {table.values[table.values % 1 > 0][0]:g}, but "
+                f"{self.name} counts are whole. If the point separates thousands, save the file without it."
+            )
         if measurement == "intensities":
             measurement = unless_logged(measurement, table.values)
         return replace(table, measurement=measurement, notes=(*cells.notes, *table.notes))
@@ -134,7 +141,11 @@ class TabularReader(Reader):
         Override it for what a declaration cannot say. It may add to `cells.notes`.
         """
         declared = {"name": self.feature, "sample": self.sample, **self.about}
-        texts = {fact: _filled(cells, names) for fact, names in declared.items() if _columns(source, names)}
+        texts = {
+            fact: _filled(cells, found)
+            for fact, names in declared.items()
+            if (found := _columns(source, names))
+        }
         for fact in texts.keys() & {"name", "symbol"} if self.list_mark else ():
             texts[fact] = mapped(texts[fact], lambda cell: cell.partition(self.list_mark)[0].strip())
         rows = pd.DataFrame(texts, dtype=object, copy=False)
@@ -162,10 +173,12 @@ class TabularReader(Reader):
         headers = [name for name in source.header if not _pattern(self.not_samples).fullmatch(name)]
         offered = {}
         for quantity in self.quantities:
-            pattern = _pattern(quantity.columns or re.escape(quantity.name))
-            if found := list(filter(None, map(pattern.fullmatch, headers))):
+            if quantity.columns:
+                found = filter(None, map(_pattern(quantity.columns).fullmatch, headers))
                 offered[quantity] = {each[0]: " ".join(filter(None, each.groups())) for each in found}
-        return offered
+            else:
+                offered[quantity] = dict.fromkeys(_columns(source, quantity.name), "")
+        return {quantity: samples for quantity, samples in offered.items() if samples}
 
     def _fact_columns(self, source: Source) -> list[str]:
         if not self.sample:
@@ -252,13 +265,13 @@ def _feature_facts(rows: pd.DataFrame) -> dict[str, Any]:
 
 
 def _columns(source: Source, names: str) -> list[str]:
-    """Those of "A|B" that the file has."""
-    return [name for name in names.split("|") if name and source.has_columns(name)]
+    """Those of "A|B" that the file has, as it spells them."""
+    return list(dict.fromkeys(filter(None, map(source.spelling_of, names.split("|")))))
 
 
-def _filled(cells: Table, names: str) -> np.ndarray:
-    """Each row's first cell in the columns "A|B" that is not missing."""
-    first, *others = (column for name in names.split("|") if (column := cells.find(name)) is not None)
+def _filled(cells: Table, names: list[str]) -> np.ndarray:
+    """Each row's first cell in these columns that is not missing."""
+    first, *others = map(cells.column, names)
     filled = cells.text(first)
     if others and np.any(is_missing(pd.unique(filled))):
         for column in others:

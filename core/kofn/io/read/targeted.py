@@ -72,6 +72,7 @@ class NanoString(TabularReader):
 
     name = "rcc"
     reads_one_sample = True
+    counts_are_whole = True
     feature = "Name"
     quantities = (Quantity("Count", "counts"),)
     left_out: ClassVar = {"CodeClass": r"(?!(?:endogenous\d?|housekeeping|protein)$).*"}
