@@ -1,9 +1,10 @@
-"""The selectors that kofn is compared with. They obey `include` and `exclude` as kofn does."""
+"""The selectors that kofn is compared with. The named ones keep to kofn's features, budget and quotas."""
 
 import functools
 import itertools
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from kofn.information.filters import Criteria, Criterion, greedy
 from kofn.matrices.encoding import Encoding
 from kofn.panel.training import chosen_by, is_selector
 from kofn.runtime.threads import thread_count
+from kofn.selection.limits import Limits
 from kofn.selection.search import PanelSearch
 from kofn.targets.classes.target import Classes
 from kofn.targets.kinds import KINDS
@@ -83,11 +85,17 @@ class Baselines:
             return {k: [chosen_by(baseline, self._search)]}
         if baseline == ALL_FEATURES:
             return {k: [self._usable.tolist()]}
+        limits = self._search.scope.limits
+        if limits and limits.money < np.inf and baseline != "random" and max(sizes) < limits.places:
+            return {k: self.panels(baseline, [limits.places], k)[limits.places]}  # It may spend it all too.
         if baseline == "lasso":
             return self._along(self._lasso_path(), sizes)
         if path := KINDS[self._target.kind].baselines.get(baseline):
             weights = (self._by_feature(abs(point)) for point in path(self._inputs, self._target))
             return self._along(weights, sizes)
+        if limits:
+            criteria = self._criteria_of(baseline)
+            return {size: [self._greedy(criterion, size) for criterion in criteria] for size in sizes}
         rankings = [self._greedy(criterion, max(sizes)) for criterion in self._criteria_of(baseline)]
         return {size: [ranking[:size] for ranking in rankings] for size in sizes}
 
@@ -119,10 +127,19 @@ class Baselines:
 
     def _greedy(self, criterion: Criterion, size: int) -> list[int]:
         """The included features, then the best up to `size`. Relevance breaks ties; constants come last."""
+        if limits := self._search.scope.limits:
+            return self._within(replace(limits, is_free=self._table.varies, places=size), criterion)
         varies = self._table.varies[self._by_relevance]
         picks = greedy(criterion, self._by_relevance[varies], self._included)
         ranking = itertools.chain(self._included, picks, self._by_relevance[~varies].tolist())
         return list(itertools.islice(ranking, size))
+
+    def _within(self, limits: Limits, criterion: Criterion) -> list[int]:
+        """At each step, the best feature that the limits still allow."""
+        picks = list(self._included)
+        while len(fitting := self._by_relevance[limits.after(picks).fitting()[self._by_relevance]]):
+            picks.append(int(fitting[criterion(picks)[fitting].argmax()]))
+        return picks
 
     def _mifs_nd(self, picks: Sequence[int]) -> np.ndarray:
         """How many of the rest a feature beats in relevance, less how many it exceeds in redundancy."""

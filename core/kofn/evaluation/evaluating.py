@@ -15,7 +15,7 @@ from kofn.evaluation.permutations import permutation_null
 from kofn.evaluation.results import Evaluation
 from kofn.evaluation.stability import measure_stability
 from kofn.evaluation.subsets import scorer_of
-from kofn.evaluation.sweep import Sweep, other_sizes, sweep_of
+from kofn.evaluation.sweep import Sweep, other_budgets, other_sizes, sweep_of
 from kofn.evaluation.trials import Plan, Runs, pooled, run_fold
 from kofn.evaluation.validation import Validation, validation_of
 from kofn.panel.model import PanelModel, as_study
@@ -45,7 +45,7 @@ def evaluate(
     folds: int = 5,
     repeats: int = 1,
     baselines: Any = "all",
-    sweep: Sequence[int] | None = None,
+    sweep: Sequence[float] | None = None,
     permutations: int = 0,
     align: bool = True,
     mixed: bool = False,
@@ -68,7 +68,8 @@ def evaluate(
         folds: How many folds the samples are dealt into.
         repeats: How often they are dealt.
         baselines: "all", "none", their names, {title: any scikit-learn selector}, or a list of those.
-        sweep: The panel sizes to try besides k. None is a few around it, with the core's solvers.
+        sweep: The panel sizes to try besides k or, with a budget, the other budgets. None is a few
+            around it, with the core's solvers.
         permutations: How often to repeat the cross-validation with shuffled labels.
         align: Whether the external cohort is its own reference, as for `calibrate` in `Panel.predict`.
         mixed: As for `Panel.predict`.
@@ -105,6 +106,7 @@ def evaluate(
         k=len(training.selection.names),
         seed=checked_seed(training.selector.random_state),
         sweep=other_sizes(training, sweep),
+        budgets=other_budgets(training, sweep),
         other_kind=_other_kind(training.target, model.model_kind(training.target)),
         baselines=checked_baselines(baselines, training.target),
     )
@@ -191,7 +193,7 @@ def _scored(
             where = "in a cohort left out"
     scorer = scorer_of(tested, target.take(folds.scored), folds.count, plan.seed)
     validation = validation_of(panel, tested, predictions, outputs, scorer, plan, folds.count, where, notes)
-    return validation, sweep_of(outputs, scorer, plan)
+    return validation, sweep_of(panel.training, outputs, scorer, plan)
 
 
 def _other_kind(target: Target, kind: ModelKind) -> ModelKind | None:

@@ -48,7 +48,7 @@ def measure_stability(
     frequency = {name: count / len(panels) for name, count in counts.most_common()}
     k = sum(map(len, panels)) / len(panels)
     index = None
-    if k < n:
+    if 0 < k < n:
         variance = sum(share * (1 - share) for share in frequency.values()) * len(panels) / (len(panels) - 1)
         index = 1 - variance / (k * (1 - k / n))
     return Stability(frequency, _stand_ins(panels, selection, X), index, list(panels))
@@ -57,6 +57,8 @@ def measure_stability(
 def _stand_ins(
     panels: Sequence[list[str]], selection: Selection, X: pd.DataFrame
 ) -> dict[str, list[StandIn]]:
+    if not selection.features:
+        return {}
     copies = [name for feature in selection.features for name in feature.interchangeable]
     seen = dict.fromkeys([*selection.names, *copies, *(name for panel in panels for name in panel)])
     names = [name for name in seen if name in X.columns]

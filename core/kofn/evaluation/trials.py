@@ -19,14 +19,17 @@ from kofn.panel.panel import Panel
 from kofn.panel.regression import Regression
 from kofn.panel.training import Training
 from kofn.preprocess.applying import normalised
+from kofn.errors import InputError
+from kofn.selection.outcome import Selection
 from kofn.targets.predictor import ModelKind
 from kofn.targets.target import Target
 
 OTHER_CLASSIFIER = "other classifier"
 COVARIATES_ALONE = "covariates alone"
+BUDGET = "other budget"
 
-# {(method, k): an array over the tested samples, for each of the method's panels}
-Runs = dict[tuple[str, int], list[np.ndarray]]
+# {(method, k or a budget): an array over the tested samples, for each of the method's panels}
+Runs = dict[tuple[str, float], list[np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,14 @@ class Plan:
 
     Attributes:
         sweep: {another size: the selector's options that choose a panel of it}.
+        budgets: {another budget: what it buys with all the samples}.
         other_kind: The other model that the panel's features are tried with.
     """
 
     k: int
     seed: int
     sweep: dict[int, dict[str, Any]] = field(default_factory=dict)
+    budgets: dict[float, Selection] = field(default_factory=dict)
     other_kind: ModelKind | None = None
     baselines: dict[str, Baseline] = field(default_factory=dict)
 
@@ -64,7 +69,7 @@ def run_fold(model: PanelModel, dataset: Dataset, target: Target, plan: Plan, fo
     """A fold's result depends on its arguments alone, so it can run on a cluster."""
     panel, tested, own = fit_fold(model, dataset, fold)
     seed = (plan.seed + 1 + fold.number) % 2**32
-    margins = {(KOFN, plan.k): [own], **rival_margins(panel, tested, scoring_options(tested), plan, seed)}
+    margins: Runs = {(KOFN, plan.k): [own], **rival_margins(panel, tested, scoring_options(tested), plan, seed)}
     laid_out = functools.partial(panel.predictor.margins_for, target=target)
     return Trial(panel.features, {key: list(map(laid_out, runs)) for key, runs in margins.items()})
 
@@ -115,14 +120,21 @@ def rival_margins(panel: Panel, tested: Dataset, options: dict[str, Any], plan: 
 
 def _rivals(
     training: Training, kind: ModelKind, plan: Plan, seed: int
-) -> dict[tuple[str, int], list[_Rival]]:
+) -> dict[tuple[str, float], list[_Rival]]:
     search = training.search
-    rivals = {}
+
+    def chosen_with(**options: Any) -> list[_Rival]:
+        selection = search.with_params(**options).run(list_copies=False)
+        return [_Rival(tuple(sorted(selection.names)), kind, tuple(selection.interactions_in_panel))]
+
+    rivals: dict[tuple[str, float], list[_Rival]] = {}
     for size, options in plan.sweep.items():
-        selection = search.with_params(k=size, **options).run(list_copies=False)
-        rivals[KOFN, size] = [
-            _Rival(tuple(sorted(selection.names)), kind, tuple(selection.interactions_in_panel))
-        ]
+        rivals[KOFN, size] = chosen_with(k=size, **options)
+    for budget in plan.budgets:
+        try:
+            rivals[BUDGET, budget] = chosen_with(budget=budget)
+        except InputError:  # This fold's references may cost more than those of all the samples.
+            rivals[BUDGET, budget] = [_Rival((), kind)]
     if plan.other_kind:
         own = tuple(sorted(training.selection.names))
         rivals[OTHER_CLASSIFIER, plan.k] = [_Rival(own, plan.other_kind, tuple(training.interactions))]
@@ -152,6 +164,9 @@ class _Tables:
 
     def of(self, features: list[str], may_be_sparse: bool = False) -> tuple[Encoding, Any, Any]:
         training, tested = self._training, self._tested
+        if not features:
+            encoding, known = Encoding.fit(training.search.X[features])
+            return encoding, known, np.zeros((len(tested.X), 0))
         if self._transfer is None:
             encoding, known = Encoding.fit(training.search.X[features], may_be_sparse)
             return encoding, known, encoding.numbers(self._preprocessed, may_be_sparse)

@@ -35,6 +35,7 @@ class SelectionRecord(Part):
     energy: float | None
     proof: str
     notes: list[str]
+    cost: float | None = None
 
 
 class FindingRecord(Part):
@@ -60,7 +61,7 @@ class PanelFile(Document):
     format: str = "kofn-panel"
     version: int = 3
     kofn_version: str
-    features: list[str] = Field(min_length=1)
+    features: list[str]
     # {a fact such as "symbol": its value for each of `columns_with_controls`}. Version 1 had none.
     identities: dict[str, list[str | None]] | None = None
     selection: SelectionRecord
@@ -123,5 +124,5 @@ class PanelFile(Document):
         if self.covariates:
             self.covariates.require_sound()
             width += len(self.covariates.owners)
-        model.require_width(width + len(self.interactions))
+        model.require_width(max(1, width + len(self.interactions)))
         return self

@@ -45,6 +45,7 @@ def draft_panel(training: Training, kind: ModelKind, has_controls: bool) -> Pane
             energy=selection.energy,
             proof=selection.proof,
             notes=list(selection.notes),
+            cost=selection.cost,
         ),
         preprocessing=scale,
         cohorts=[cohort.restricted([*selection.names, *scale.control_features]) for cohort in cohorts],

@@ -100,6 +100,8 @@ class Panel:
         return facts.assign(by_order=True) if self.stored.identities is None else facts
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        if not self.features:
+            raise InputError("No feature was chosen, so there is no panel to save.")
         write_document(self.stored, path)
 
     @property
@@ -161,7 +163,9 @@ class Panel:
         if batches is None and hasattr(X, "feature_facts"):
             batches = X.batches
 
-        if calibrate is None:
+        if not self.features:  # k="auto" found none, so there is no scale to check.
+            harmonised = _Harmonised(np.full(len(samples), "", object), np.zeros((len(samples), 0)), None, [])
+        elif calibrate is None:
             # A format that states another kind is judged by its values, unless those run the other way.
             other_way = {name: kind for name, kind in stated.items() if kind == "ct"}
             if known_scale is None and is_other_kind(stored.preprocessing, measurement or other_way):
@@ -183,7 +187,7 @@ class Panel:
         scale = self.stored.preprocessing
         reference, stated = self._named(reference, "The reference samples", check)
         measurement = measurement or stated
-        classify = self.stored.model.strata if self.classes else None
+        classify = self.stored.model.strata if self.classes and self.features else None
         transfer = Transfer.fit(scale, self.stored.input.n_samples, reference, measurement, classify)
         if check:
             transfer.check_size()

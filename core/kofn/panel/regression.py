@@ -47,7 +47,7 @@ class Design:
         if self.interactions:
             filled = self.encoding.filled(values)
             inputs = _beside(inputs, np.column_stack([term.inputs(filled) for term in self.interactions]))
-        return inputs
+        return inputs if inputs.shape[1] else np.zeros((inputs.shape[0], 1))  # An intercept alone.
 
     def centres_and_scales(self) -> tuple[np.ndarray, np.ndarray]:
         """What standardises each input."""

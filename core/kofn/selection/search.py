@@ -201,6 +201,8 @@ class PanelSearch:
 
     def chosen_elsewhere(self, panel: list[int], chooser: str, list_copies: bool) -> Selection:
         """The columns that another selector chose, described as `run` describes its own."""
+        if self.scope.limits:
+            raise InputError(f"{chooser} knows no budget or quota. Leave those out, or use SelectKofN.")
         selection = self._selection(panel, panel, None, [], set(), list_copies, is_scanned=False)
         return replace(selection, status="feasible", chosen_by=chooser)
 
