@@ -60,6 +60,7 @@ from .plugins.registry import (
     make_part as make_part,
     temporary_plugin as temporary_plugin,
 )
+from .report.costs import order_table as order_table
 from .report.formula import write_formula as write_formula
 from .report.study import export_report as export_report, write_report as write_report
 from .runtime.cluster import use_scheduler as use_scheduler

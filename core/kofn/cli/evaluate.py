@@ -30,14 +30,23 @@ class ValidationOptions:
     baselines: Annotated[str, Option(metavar="NAMES", help=f"all, none, or of {_BASELINES}.")] = "all"
     sweep: Annotated[
         str | None,
-        Option(metavar="SIZES", help="Other k, as in 2,5,20 or 1-8; or none.", show_default="a few"),
+        Option(
+            metavar="SIZES",
+            help="Other k, as in 2,5,20 or 1-8; with --budget, other budgets; or none.",
+            show_default="a few",
+        ),
     ] = None
     permutations: Annotated[int, Option(help="Repeat it all this often with shuffled labels.")] = 0
 
-    def sizes(self) -> list[int] | None:
+    def sizes(self, are_budgets: bool) -> list[float] | None:
         if self.sweep is None:
             return None
         spans = [] if self.sweep.lower() == "none" else self.sweep.replace(",", " ").split()
+        if are_budgets:
+            try:
+                return list(map(float, spans))
+            except ValueError:
+                raise InputError(f"--sweep takes budgets such as 10,25.5,80; got {self.sweep!r}.") from None
         ends = [span.split("-") for span in spans]
         if not all(len(pair) <= 2 and all(end.isdecimal() and len(end) < 7 for end in pair) for pair in ends):
             raise InputError(f"--sweep takes sizes such as 2,5,20 or 1-8, or none; got {self.sweep!r}.")
@@ -95,10 +104,10 @@ def evaluate(
     import kofn
     from kofn.report.study import Study
 
-    fit.check([*source.files, *second.files], predictions)
+    fit.check([*source.files, *second.files, *panel.files], predictions)
     check_suffix(predictions, "csv")
     selector = panel.selector(run)
-    protocol: dict[str, Any] = vars(how) | {"sweep": how.sizes()}
+    protocol: dict[str, Any] = vars(how) | {"sweep": how.sizes(panel.budget is not None)}
     with kofn.use_threads(run.jobs), kofn.use_scheduler(scheduler):
         evaluation = kofn.evaluate(
             audited(source.load(panel.bins), selector),

@@ -107,6 +107,9 @@ class FitOptions:
     formula: Annotated[
         Path | None, Option(metavar="FILE", help="Write an xlsx workbook that scores one sample.")
     ] = None
+    order_table: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the features to order, with their prices, as CSV.")
+    ] = None
 
     @property
     def model(self) -> dict[str, Any]:
@@ -116,7 +119,7 @@ class FitOptions:
 
     @property
     def outputs(self) -> list[Path]:
-        return [path for path in (self.save, self.report, self.formula) if path]
+        return [path for path in (self.save, self.report, self.formula, self.order_table) if path]
 
     @property
     def writes_page(self) -> bool:
@@ -127,11 +130,19 @@ class FitOptions:
         check_outputs([*self.outputs, *more_outputs], inputs)
         check_export(self.export, [*inputs, *self.outputs, *more_outputs])
         check_suffix(self.save, "json")
+        check_suffix(self.order_table, "csv")
         check_suffix(self.report, "html")
         if self.formula and self.formula.suffix.lower() != ".xlsx":
             raise InputError(f"{self.formula} would be a workbook. Give it a name that ends in .xlsx.")
 
     def write(self, panel: "Panel", sections: list[Section], title: str) -> None:
+        if panel.features:
+            self._write_panel(panel)
+        elif self.save or self.formula or self.order_table:
+            note("No feature was chosen, so no file of the panel was written.")
+        write_page(sections, title, self.report, self.export)
+
+    def _write_panel(self, panel: "Panel") -> None:
         if self.save:
             panel.save(self.save)
             note(f"Wrote {self.save}.")
@@ -140,4 +151,9 @@ class FitOptions:
 
             write_formula(panel, self.formula)
             note(f"Wrote {self.formula}.")
-        write_page(sections, title, self.report, self.export)
+        if self.order_table:
+            from kofn.report.costs import order_table
+            from kofn.report.predictions import write_csv
+
+            write_csv(order_table(panel), self.order_table)
+            note(f"Wrote {self.order_table}.")

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 def next_steps(study: "Study", fit: FitOptions, is_verbose: bool) -> Section:
     """What is worth doing after this result, as a command or an option with its purpose."""
+    if not study.training.selection.names:
+        return Section("")
     evaluation, verdict = study.evaluation, study.verdict
     is_sound = verdict is None or verdict.outcome in ("predicts", "random")
     steps = {}

@@ -21,7 +21,7 @@ def select(
     from kofn.evaluation.null_check import check_against_null
     from kofn.report.study import Study
 
-    fit.check(source.files)
+    fit.check([*source.files, *panel.files])
     selector = panel.selector(run)
     model = kofn.PanelModel(selector=selector, **fit.model)
     with kofn.use_threads(run.jobs), kofn.use_scheduler(scheduler):

@@ -16,7 +16,7 @@ from kofn.errors import InputError
 from kofn.information.binned import BinnedInformation
 from kofn.information.filters import Criteria, Criterion, greedy
 from kofn.matrices.encoding import Encoding
-from kofn.panel.training import chosen_by, is_selector
+from kofn.panel.training import Training, chosen_by, is_selector
 from kofn.runtime.threads import thread_count
 from kofn.selection.limits import Limits
 from kofn.selection.search import PanelSearch
@@ -64,6 +64,17 @@ def checked_baselines(given: Any, target: Target) -> dict[str, Baseline]:
                 f"of {', '.join(known)}; got {selector!r}."
             )
     return named | selectors
+
+
+def judged_fairly(baselines: dict[str, Baseline], training: Training) -> dict[str, Baseline]:
+    """A budget may leave so little choice that random panels are mostly kofn's. No verdict rests on those."""
+    search = training.search
+    chosen = len(training.selection.names) - len(search.included)
+    if training.selector.budget is None or search.scope.n_affordable >= 2 * chosen:
+        return baselines
+    return {
+        "random, within the budget" if title == "random" else title: each for title, each in baselines.items()
+    }
 
 
 class Baselines:

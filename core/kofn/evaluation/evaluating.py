@@ -9,7 +9,7 @@ import numpy as np
 from kofn.dataset.assays import Measurement
 from kofn.dataset.dataset import group_numbers
 from kofn.dataset.folds import DEFAULT_FOLDS, Folds, deal
-from kofn.evaluation.baselines import KOFN, checked_baselines
+from kofn.evaluation.baselines import KOFN, checked_baselines, judged_fairly
 from kofn.evaluation.external import ExternalCohorts, validate_on
 from kofn.evaluation.permutations import permutation_null
 from kofn.evaluation.results import Evaluation
@@ -131,6 +131,7 @@ def cross_validate(
 ) -> Evaluation:
     """Try `fold_model`, by default `model`'s own, in each fold. Then finish fitting `model` to `training`."""
     dataset, target = training.dataset, training.target
+    plan = replace(plan, baselines=judged_fairly(plan.baselines, training))
     folds = deal(dataset, target, n_folds, repeats, plan.seed)
     fold_model = fold_model or model.for_fold(training)
     trials = map_tasks(run_fold, folds.each(), "Folds", shared=(fold_model, dataset, target, plan))

@@ -146,7 +146,7 @@ def _validate_on_one(
     options: dict[str, Any] = {"calibrate": second, "mixed": cohort.mixed} if cohort.align else {}
     with options_renamed(measurement="external_measurement"):
         predictions = panel.predict(second, **options) if cohort.align else _unaligned(panel, second)
-    plan = replace(plan, sweep={})
+    plan = replace(plan, sweep={}, budgets={})
     n_cells = (len(second.X) + panel.stored.input.n_samples) * len(cohort.shared)
     if ALL_FEATURES in plan.baselines and n_cells > _MOST_ALIGNED_CELLS:
         plan = replace(

@@ -9,6 +9,7 @@ import numpy as np
 from kofn.dataset.dataset import Dataset
 from kofn.dataset.folds import Fold, Folds
 from kofn.dataset.measurements import stated_kinds
+from kofn.errors import InputError
 from kofn.evaluation.baselines import KOFN, Baseline, Baselines
 from kofn.matrices.blocks import one_blas_thread
 from kofn.matrices.encoding import LEAST_SPARSE_WIDTH, Encoding
@@ -19,7 +20,6 @@ from kofn.panel.panel import Panel
 from kofn.panel.regression import Regression
 from kofn.panel.training import Training
 from kofn.preprocess.applying import normalised
-from kofn.errors import InputError
 from kofn.selection.outcome import Selection
 from kofn.targets.predictor import ModelKind
 from kofn.targets.target import Target
@@ -69,7 +69,10 @@ def run_fold(model: PanelModel, dataset: Dataset, target: Target, plan: Plan, fo
     """A fold's result depends on its arguments alone, so it can run on a cluster."""
     panel, tested, own = fit_fold(model, dataset, fold)
     seed = (plan.seed + 1 + fold.number) % 2**32
-    margins: Runs = {(KOFN, plan.k): [own], **rival_margins(panel, tested, scoring_options(tested), plan, seed)}
+    margins: Runs = {
+        (KOFN, plan.k): [own],
+        **rival_margins(panel, tested, scoring_options(tested), plan, seed),
+    }
     laid_out = functools.partial(panel.predictor.margins_for, target=target)
     return Trial(panel.features, {key: list(map(laid_out, runs)) for key, runs in margins.items()})
 

@@ -32,7 +32,8 @@ def order_table(panel: Panel) -> pd.DataFrame:
     """The panel as a laboratory orders it: a row for each feature, and then for each reference.
 
     An assay's `setup` stands in its first row only, so `cost` and `setup` add up to the panel's cost.
-    `coefficient` is for one unit of the preprocessed value. With over two classes, each has its own column.
+    `coefficient` is for one unit of the preprocessed value, and for the class in `direction`. With over
+    two classes, each has its own column.
 
     Args:
         panel: One that was fitted in this process.
@@ -51,6 +52,8 @@ def order_table(panel: Panel) -> pd.DataFrame:
     if training is None:
         raise InputError("A saved panel does not hold its samples. Write the order table where it is fitted.")
     prices = _prices(training)
+    if not panel.features:
+        raise InputError("No feature was chosen, so there is nothing to order.")
     effects = pd.DataFrame(map(asdict, marker_effects(training, panel.predictor.positive)))
     effects = effects.set_index("feature").reindex(prices.index)
     table = pd.DataFrame(
@@ -79,8 +82,13 @@ def _coefficients(panel: Panel) -> pd.DataFrame:
         return pd.DataFrame({"coefficient": np.nan}, panel.features)
     owners = np.array(encoding.owners, object)
     weights = predictor.weights[:, : len(owners)] / encoding.scale
-    if len(panel.classes) == 2 and predictor.positive == panel.classes[0]:
-        weights = -weights
+    if panel.stored.classifier.target == "classes" and len(panel.classes) == 2:
+        # The class that the directions speak of: the positive one, or else the rarer.
+        sizes = [panel.stored.input.classes[str(label)] for label in panel.classes]
+        is_first = (
+            sizes[0] <= sizes[1] if predictor.positive is None else predictor.positive == panel.classes[0]
+        )
+        weights = -weights if is_first else weights
 
     def of_feature(row: np.ndarray, name: str) -> float | str:
         own = row[owners == name].tolist()
@@ -89,12 +97,18 @@ def _coefficients(panel: Panel) -> pd.DataFrame:
         return "; ".join(map("{}: {:.4g}".format, encoding.categories[name], own))
 
     titles = ["coefficient"] if len(weights) == 1 else [f"coefficient {name}" for name in panel.classes]
-    return pd.DataFrame([[of_feature(row, name) for row in weights] for name in panel.features], panel.features, titles)
+    return pd.DataFrame(
+        [[of_feature(row, name) for row in weights] for name in panel.features], panel.features, titles
+    )
 
 
 def _cost_section(training: Training) -> Section:
     selection, selector = training.selection, training.selector
-    data = {"cost": selection.cost, "budget": selector.budget, "false_discovery_rate": selection.false_discovery_rate}
+    data = {
+        "cost": selection.cost,
+        "budget": selector.budget,
+        "false_discovery_rate": selection.false_discovery_rate,
+    }
     sentences = [training.search.scope.note] if training.search.scope.note else []
     if selection.cost is not None:
         sentences += _cost_sentences(training, selection.cost)
@@ -159,7 +173,7 @@ def _next_step(steps: dict[float, BudgetStep], budget: float, metric: str) -> st
     if not dearer:
         return "No larger budget that was tried buys a dearer panel."
     clear = [amount for amount in dearer if steps[amount].scores.lead[metric].high < 0]
-    sentences = []
+    sentences: list[str] = []
     for amount in dict.fromkeys([dearer[0], *clear[:1]]):
         step = steps[amount]
         lead = step.scores.lead[metric]
@@ -199,7 +213,13 @@ def _alternatives_sections(training: Training) -> list[Section]:
     panels = Table(*without_empty_columns(["the next best panel", "lost", "cost"], rows, "<>>"))
     blocks: list[Table | Paragraph] = [panels if rows else Paragraph("No other panel keeps the limits.")]
     rows = [
-        [each.feature, each.stand_in or "nothing", _share(each.lost), _share(each.lost_without), _money(each.cost)]
+        [
+            each.feature,
+            each.stand_in or "nothing",
+            _share(each.lost),
+            _share(each.lost_without),
+            _money(each.cost),
+        ]
         for each in selection.replacements
     ]
     if rows:
@@ -210,8 +230,14 @@ def _alternatives_sections(training: Training) -> list[Section]:
 
 
 def _change(before: list[str], after: list[str]) -> str:
-    changes = {"adds": [name for name in after if name not in before], "drops": [name for name in before if name not in after]}
-    return "; ".join(f"{verb} {listed(names, _MOST_NAMED)}" for verb, names in changes.items() if names) or "the same"
+    changes = {
+        "adds": [name for name in after if name not in before],
+        "drops": [name for name in before if name not in after],
+    }
+    return (
+        "; ".join(f"{verb} {listed(names, _MOST_NAMED)}" for verb, names in changes.items() if names)
+        or "the same"
+    )
 
 
 def _money(amount: float | None) -> str:

@@ -66,6 +66,13 @@ def _model_sentences(panel: Panel, training: Training) -> list[str]:
         )
     if included := [feature.name for feature in selection.features if feature.included]:
         choice += f" It had to hold {listed(included, 10)}."
+    if selection.false_discovery_rate:
+        choice += (
+            " Its size was set by rank tests of each feature at a false-discovery rate of "
+            f"{selection.false_discovery_rate:.0%}, and a forward selection among those that passed."
+        )
+    if settings.get("budget") is not None:
+        choice += f" It cost {selection.cost:g}, within a budget of {settings['budget']:g}."
     if len(included) == len(panel.features):
         choice = f"The panel's features were given: {listed(included, 20)}."
     sentences = [

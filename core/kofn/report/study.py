@@ -15,6 +15,8 @@ from kofn.evaluation.verdict import Verdict
 from kofn.panel.model import PanelModel
 from kofn.panel.panel import Panel
 from kofn.panel.training import Training
+from kofn.report.costs import cost_sections
+from kofn.report.coverage import coverage_section
 from kofn.report.effects import statistics_of
 from kofn.report.evaluation import evaluation_sections
 from kofn.report.markers import choice_section, markers_section, together_section
@@ -70,12 +72,15 @@ class Study:
     def sections(self, for_page: bool = True) -> list[Section]:
         """Without `for_page`, those that only a page shows are not worked out."""
         training = self.training
+        if not training.selection.names:
+            return self._without_features()
         sections = [self._verdict(), self._summary(), self._findings()]
         if self.evaluation:
             sections.append(headline_section(self.evaluation.validation))
         sections += [markers_section(training, self.positive), self._too_few_events()]
         if for_page and self.panel and not self.panel.predictor.sections():  # Else it has its own such table.
             sections.append(together_section(training, self.positive))
+        sections += [*cost_sections(training, self.evaluation), coverage_section(training, self.evaluation)]
         sections += participants_sections(training, for_page)
         if for_page:
             sections += [
@@ -90,6 +95,14 @@ class Study:
         if self.panel and for_page:
             sections += [*methods_sections(self.panel, self.evaluation), provenance_section(self.panel)]
         return sections
+
+    def _without_features(self) -> list[Section]:
+        """What k="auto" has to say where it finds nothing."""
+        training = self.training
+        words = f"No feature was chosen. {training.search.scope.note}"
+        sections = [verdict_section(Verdict("chance", words)), choice_section(training), self._summary()]
+        sections += cost_sections(training, None)
+        return [sections[0], self._findings(), *(Section("", data=each.data) for each in sections[1:])]
 
     def _verdict(self) -> Section:
         if self.verdict:

@@ -28,6 +28,7 @@ class Scope:
     limits: Limits | None = None
     false_discovery_rate: float | None = None
     note: str = ""
+    n_affordable: int = 0
 
     def without_limits(self, prices: Prices, included: list[int]) -> Limits:
         """Limits that hold only the size."""
@@ -63,7 +64,8 @@ def scope_of(
             limits = replace(limits, must_fill=False)
         rest = limits.after(included)
         rest.check(budget, has_members=bool(included))
-        scope = Scope(k, np.flatnonzero(rest.fitting()), limits)
+        affordable = np.flatnonzero(rest.fitting())
+        scope = Scope(k, affordable, limits, n_affordable=len(affordable))
     return _by_evidence(scope, table, included, reservations) if is_auto else scope
 
 
@@ -99,4 +101,4 @@ def _by_evidence(scope: Scope, table: FeatureTable, included: list[int], reserva
             places += int(rest.least.sum())
         places = max(places, int(rest.least.sum()))
         limits = replace(limits.only([*eligible, *included]), places=len(included) + places)
-    return Scope(len(included) + places, eligible, limits, FALSE_DISCOVERY_RATE, note)
+    return Scope(len(included) + places, eligible, limits, FALSE_DISCOVERY_RATE, note, scope.n_affordable)
