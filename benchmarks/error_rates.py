@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import kofn
-from kofn.evaluation.null_check import check_against_null
+from kofn.evaluation.null_check import is_plain
 from simulated import all_designs
 
 _OF_NEW_SAMPLES = (
@@ -36,23 +36,21 @@ def claims(study):
         result = kofn.evaluate(data, **{"sweep": [], "baselines": "random"} | study.options)
     except kofn.InputError:
         return {"asked": True, "predicts": False, "select": False}
+    # Panels that are no better than random ones are still said to predict.
+    predicts = result.verdict.outcome in ("predicts", "random")
+    # `select` passes a plain signal, and otherwise cross-validates in the same folds.
+    is_passed = data.covariates is None and is_plain(result.panel.training)
     said = {
         "asked": False,
-        "predicts": result.verdict.outcome == "predicts",
-        "select": _passes_select(result),
+        "predicts": predicts,
+        "select": predicts or is_passed,
+        "random": result.verdict.outcome == "random",
         **_interactions(result.selection, study),
         **_importances(result.selection, study),
     }
     if study.new is not None:
         said |= _on_new_samples(result, study, reading)
     return said
-
-
-def _passes_select(result):
-    """Whether `kofn select` lets the panel pass. Where it cross-validates, it has the folds of `evaluate`."""
-    training = result.panel.training
-    verdict = check_against_null(kofn.PanelModel(selector=training.selector), training)
-    return verdict is None or verdict.outcome == "predicts"
 
 
 def _interactions(selection, study):
@@ -107,6 +105,7 @@ def rates(null, signal):
         "null: asked": null["asked"].mean(),
         "predicts": shares["predicts"],
         "select": shares["select"],
+        "random": shares.get("random"),
         "asked": shares["asked"],
         "covered": shares.get("covered"),
         "width": medians.get("width"),

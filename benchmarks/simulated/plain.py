@@ -118,6 +118,15 @@ def survival_with_age(generator, n, signal):
     return frame(values, age=60 + 10 * age, **_follow_up(generator, 0.8 * age + signal * 0.6 * values[:, 0]))
 
 
+def with_plate(generator, n, signal):
+    """The plate shifts every feature, by the same amounts in every study."""
+    plate = np.arange(n) % 2
+    is_case = generator.random(n) < np.where(plate, 0.85, 0.15)
+    values = _noise(generator, n, 100) + np.outer(plate, 2 * np.cos(np.arange(100)))
+    values[:, 0] += signal * 1.2 * is_case
+    return frame(values, plate=np.where(plate, "P1", "P2"), status=status(is_case))
+
+
 def in_groups(generator, has_signal, *, groups, size, shift, is_mixed):
     """Each group shifts every feature. Unless they are mixed, its samples all have one class."""
 
@@ -132,6 +141,12 @@ def in_groups(generator, has_signal, *, groups, size, shift, is_mixed):
 
     new = sample(NEW_SAMPLES // 2, 2) if has_signal else None
     return Study(sample(groups, size), {"group": "origin"}, {"k": 5}, new, markers=first_features(4))
+
+
+def few_groups(generator, has_signal):
+    """Three groups against three can show nothing: there are only ten ways to split them."""
+    groups = 16 if has_signal else 6
+    return in_groups(generator, has_signal, groups=groups, size=20, shift=2.0, is_mixed=False)
 
 
 def cohorts(generator, has_signal):
@@ -154,7 +169,8 @@ _AGE = {"adjust": ["age"]}
 DESIGNS = [
     Design("wide", "100 x 1,200; 3 markers of 1.5", _shifted(100, width=1200, markers=3, shift=1.5)),
     Design("weak", "200 x 600; 12 markers of 0.6", _shifted(200, width=600, markers=12, shift=0.6)),
-    Design("small", "50 x 200; 3 markers of 2", _shifted(50, k=5, width=200, markers=3, shift=2.0)),
+    Design("faint", "200 x 600; 12 markers of 0.43", _shifted(200, width=600, markers=12, shift=0.43)),
+    Design("small", "50 x 300; 3 markers of 1.6", _shifted(50, k=5, width=300, markers=3, shift=1.6)),
     Design("tall", "1,000 x 30; 4 markers of 0.4", _shifted(1000, k=5, width=30, markers=4, shift=0.4)),
     Design("separable", "80 x 100; 5 markers of 2.2", _shifted(80, k=5, width=100, markers=5, shift=2.2)),
     Design(
@@ -184,9 +200,14 @@ DESIGNS = [
         _independent(survival_with_age, 200, 1, reading={"target": "months", "event": "died"} | _AGE),
     ),
     Design(
+        "plate",
+        "200 x 100; adjusted for plates with 15 and 85% cases; a marker of 1.2",
+        _independent(with_plate, 200, 1, reading={"adjust": ["plate"]}, options={"k": 5}),
+    ),
+    Design(
         "six-groups",
-        "6 groups of 20, each of one class; 4 markers of 4",
-        functools.partial(in_groups, groups=6, size=20, shift=4.0, is_mixed=False),
+        "6 groups of 20, each of one class; with 4 markers of 2, 16 groups",
+        few_groups,
     ),
     Design(
         "six-sites",

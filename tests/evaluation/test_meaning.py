@@ -8,26 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
-from sklearn.linear_model import Ridge
-from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 import kofn
 
 QUICK = {"k": 3, "baselines": "none", "sweep": []}
-
-
-def test_importance_is_the_loss_in_leave_one_out_r2(rng):
-    X = rng.integers(0, 2, (40, 3)).astype(float)
-    y = X @ [2, 1, 0] + rng.normal(0, 0.5, 40)
-    X = (X - X.mean(axis=0)) / X.std(axis=0)
-
-    def error(columns):
-        return ((y - cross_val_predict(Ridge(1), X[:, columns], y, cv=LeaveOneOut())) ** 2).sum()
-
-    total = ((y - y.mean()) ** 2).sum() * (40 / 39) ** 2
-    for feature in kofn.SelectKofN(3, target_type="continuous").fit(X, y).selection_.features:
-        others = [column for column in range(3) if column != feature.index]
-        assert feature.importance == pytest.approx((error(others) - error([0, 1, 2])) / total)
 
 
 @pytest.mark.parametrize("shape", ["shift", "both ends", "xor"])

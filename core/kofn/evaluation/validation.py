@@ -10,6 +10,7 @@ import numpy as np
 from kofn.dataset.dataset import Dataset
 from kofn.dataset.memory import as_dataset
 from kofn.errors import InputError
+from kofn.evaluation.added_value import added_p_value
 from kofn.evaluation.baselines import KOFN
 from kofn.evaluation.subsets import MeanOverCohorts, SubsetScores, scorer_of, scores_by_name, sites_of
 from kofn.evaluation.trials import COVARIATES_ALONE, OTHER_CLASSIFIER, Plan, Runs
@@ -38,6 +39,7 @@ class Validation(Tested):
         baselines: By name, with the classifier of `scores`.
         covariates: Those that every model holds.
         added_value: By metric: the covariates alone, with the panel, and the difference.
+        added_p_value: That the panel is unrelated to the outcome, given the covariates.
         cohorts: Where each was left out in turn, its own scores. The metrics above are then their means.
         sites: {a column of groups, batches or sites: the scores of each that is large enough}.
         samples: What is known of the tested samples, without their features.
@@ -59,6 +61,7 @@ class Validation(Tested):
     notes: tuple[str, ...]
     covariates: tuple[str, ...]
     added_value: dict[str, AddedValue]
+    added_p_value: float | None
     cohorts: dict[str, SubsetScores]
     sites: dict[str, dict[str, SubsetScores]]
     samples: Dataset = field(repr=False)
@@ -70,7 +73,8 @@ class Validation(Tested):
     @property
     def verdict(self) -> Verdict:
         """Whether the panel beat its covariates, chance, and random panels if those were baselines."""
-        return verdict_of(self, self.where, self.covariates, self.added_value, self.baselines.get("random"))
+        random = self.baselines.get("random")
+        return verdict_of(self, self.where, self.covariates, self.added_value, random, self.added_p_value)
 
     @property
     def statistics(self) -> Statistics:
@@ -228,8 +232,12 @@ def validation_of(
     }
     pooled = scorer.pooled if isinstance(scorer, MeanOverCohorts) else scorer
     calibration = pooled.calibration(own)
-    if n_folds:  # The panel was scaled on these very predictions, so their slope is 1 by construction.
+    if n_folds:  # The panel was scaled on these very predictions, so their slope is no test.
         calibration.pop("calibration_slope", None)
+    p_value = None
+    if alone:
+        training = panel.training if n_folds else None
+        p_value = added_p_value(predictions[0].margins, alone[0], tested, scorer, training)
     return Validation(
         scores=scores,
         predictions=predictions,
@@ -245,6 +253,7 @@ def validation_of(
         notes=tuple(notes),
         covariates=tuple(panel.covariates),
         added_value=added_value(scores, scorer.scores(alone, draws)) if alone else {},
+        added_p_value=p_value,
         cohorts=by_name(scorer.cohorts) if isinstance(scorer, MeanOverCohorts) else {},
         sites={column: each for column, each in sites.items() if each},
         samples=tested,

@@ -1,9 +1,11 @@
 """Features cut in two and held as bits, and the synergy of their pairs and triples about the classes."""
 
+import functools
 import itertools
 import math
 
 import numpy as np
+from scipy.special import entr
 
 from kofn.information.synergy_kernel import TILE, WORD, best_partners
 from kofn.runtime.threads import parallel_map
@@ -53,6 +55,19 @@ def synergies_above(
     return groups[synergies > least], synergies[synergies > least]
 
 
+def parity_information(layout: BitLayout, features: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The bits that the parity of each group's rows of `features` has about the class."""
+    parities = functools.reduce(np.bitwise_xor, (features[members] for members in groups.T))
+    odd = layout.counts(parities)
+    return _information(np.stack([odd, layout.sizes - odd], axis=1), layout.sizes)
+
+
+def _information(tables: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """In bits, from [group, cell, class] counts."""
+    within = entr(tables.sum(axis=2)).sum(axis=1) - entr(tables).sum(axis=(1, 2))
+    return (within + entr(sizes).sum() - entr(sizes.sum())) / (sizes.sum() * math.log(2))
+
+
 def _promising(layout: BitLayout, features: np.ndarray, order: int, gate: float) -> np.ndarray:
     n, n_words = features.shape
     bits = np.zeros((-(-n // TILE), TILE, n_words), np.uint32)
@@ -86,14 +101,10 @@ def _synergies(layout: BitLayout, members: np.ndarray) -> np.ndarray:
         plane = members[:, [member]]
         cells = np.concatenate([cells & ~plane, cells & plane], axis=1)
     counts = layout.counts(cells).reshape(n_groups, *[2] * order, -1)  # The last member's axis is the first.
-    every = np.arange(layout.sizes.sum() + 1)
-    c_log_c = every * np.log2(every.clip(min=1))
 
     def information(kept: tuple[int, ...]) -> np.ndarray:
         others = tuple(axis for axis in axes if axis not in kept)
-        table = counts.sum(axis=others).reshape(n_groups, -1, len(layout.sizes))
-        within = c_log_c[table].sum(axis=(1, 2)) - c_log_c[table.sum(axis=2)].sum(axis=1)
-        return (within + c_log_c[-1] - c_log_c[layout.sizes].sum()) / every[-1]
+        return _information(counts.sum(axis=others).reshape(n_groups, -1, len(layout.sizes)), layout.sizes)
 
     axes = tuple(range(1, order + 1))
     singles = {axis: information((axis,)) for axis in axes}

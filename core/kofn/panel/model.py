@@ -18,6 +18,7 @@ from kofn.errors import InputError, KofnError
 from kofn.matrices.blocks import one_blas_thread
 from kofn.panel.fitting import draft_panel, scaled_predictor, with_provenance
 from kofn.panel.panel import Panel
+from kofn.panel.slope import slope_for
 from kofn.panel.training import Training, is_selector
 from kofn.runtime.checks import checked_seed
 from kofn.runtime.cluster import map_tasks
@@ -29,8 +30,6 @@ from kofn.targets.target import Label, Target
 
 # With this many held-out samples a slope is known to about 5%, so further folds would only cost time.
 _ENOUGH_FOR_SLOPE = 1000
-# Without any signal the slope is near 0 on either side. This keeps the samples' order and their calls.
-_LEAST_SLOPE = 0.01
 # A fold's proof is never reported, so it is tried only briefly.
 _SHORT_PROOF = {"work": 5e8}
 
@@ -241,8 +240,7 @@ class PanelModel(BaseEstimator):
             if point:
                 raise
             return panel.with_predictor(scaled_predictor(panel, training, 1.0))  # Too few samples for folds.
-        rows, margins = folds.pooled(held_out[:for_slope])
-        slope = max(predictor.held_out_slope(margins, target.take(rows)), _LEAST_SLOPE)
+        slope = slope_for(panel, folds, *folds.pooled(held_out[:for_slope]))
         predictor = scaled_predictor(panel, training, slope)
         if point:
             rows, margins = folds.pooled(held_out)

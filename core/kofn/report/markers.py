@@ -12,8 +12,8 @@ from kofn.targets.continuous import Continuous
 from kofn.targets.target import Label
 
 _IMPORTANCE = (
-    "Importance is the share of the outcome's variance that the panel stops explaining without the feature: "
-    "near 0 for noise, and for a feature that the others can replace."
+    "Importance is the marker's share of the outcome's variance, which redundant markers split. It is near 0 "
+    "where the best of as many features of noise would look as strong."
 )
 _MOST_TOGETHER = 30
 

@@ -1,38 +1,46 @@
-"""What a panel loses without each of its features.
+"""Each feature's share of the outcome's variance, discounted by how easily noise would have matched it.
 
-A ridge model of the target's design has an exact leave-one-out error, with or without any of its columns, so
-nothing is refitted. It has a column for each category, one for each interaction, and one for a feature that
-matters at both ends, so that whatever a feature was chosen for counts.
+A linear model of the target's design has a term for each feature and interaction. It has one for a category,
+or for a feature's distance from its median, where that beats chance. docs/methods.md gives the formulas.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg import orth
+from scipy.special import chdtrc
 
 from kofn.matrices.blocks import map_blocks, one_blas_thread
 from kofn.matrices.correlation import standardised
 from kofn.objectives.candidates import FeatureTable
-from kofn.selection.interactions import halves
+from kofn.selection.interactions import FALSE_ALARM_RATE, halves
+from kofn.targets.association import KnownCauses, design_effect
 from kofn.targets.target import Target
 
-_RIDGE = 1.0
-_MOST_SAMPLES = 5000
-_MOST_CATEGORIES = 30
-_DEVIATIONS = 3.5
+# Values are clipped at this many standard deviations, so that one outlier cannot decide a share.
+_REACH = 3
 
 
 def importances(
     table: FeatureTable, target: Target, panel: Sequence[int], interactions: Sequence[Sequence[int]]
 ) -> np.ndarray:
-    """For each column of `panel`, the share of the target's variance that goes unexplained without it."""
+    """For each column of `panel`. The members of an interaction split its share."""
     with one_blas_thread():
-        fit = LeaveOneOut(table, target, panel, interactions)
-        return fit.explained() - np.array([fit.explained(without=column) for column in panel])
+        model = LinearModel(table, target, panel, interactions)
+        shares = model.relative_weights() * np.exp(-model.as_strong_by_chance())
+    found = dict.fromkeys(panel, 0.0)
+    for owners, share in zip(model.owners, shares, strict=True):
+        for column in owners:
+            found[column] += share / len(owners)
+    return np.array([found[column] for column in panel])
 
 
-class LeaveOneOut:
-    """The ridge model on these columns. What covariates and cohorts explain is taken out first."""
+class LinearModel:
+    """The model on these columns. What covariates and cohorts explain is taken out first.
+
+    Attributes:
+        owners: For each term, the columns that it needs.
+    """
 
     def __init__(
         self,
@@ -41,76 +49,88 @@ class LeaveOneOut:
         panel: Sequence[int],
         interactions: Sequence[Sequence[int]] = (),
     ) -> None:
-        rows = np.arange(len(target))
-        if len(rows) > _MOST_SAMPLES:
-            rows = np.sort(np.random.default_rng(0).choice(rows, _MOST_SAMPLES, replace=False))
-        known = orth(table.known_causes()[rows])
-        outcomes = standardised(target.design[rows].T).T
-        outcomes -= known @ (known.T @ outcomes)
-        terms, self._owners = _terms(table, panel, interactions, rows, outcomes)
-        inputs = np.sqrt(len(rows)) * standardised(terms).T
-        inputs -= known @ (known.T @ inputs)
-        self._inverse = np.linalg.inv(inputs.T @ inputs + _RIDGE * np.eye(len(terms)))
-        self._influence = inputs @ self._inverse
-        self._weights = self._influence.T @ outcomes
-        self._residuals = outcomes - inputs @ self._weights
-        self._leverage = (self._influence * inputs).sum(axis=1) + (known**2).sum(axis=1)
-        self._total = _error(outcomes, (known**2).sum(axis=1))
+        self._known = KnownCauses(table.known_causes())
+        self._outcomes = orth(self._known.residuals(target.design - target.design.mean(axis=0)))
+        self._n_outcomes = max(1, self._outcomes.shape[1])
+        self._design_effect = design_effect(self._outcomes, table.groups)
+        self._n_tried = int(table.usable.sum())
+        self.owners: list[Sequence[int]] = []
+        terms = []
+        blocks = map_blocks(table.columns.read, np.array(panel), len(target), "Reading the panel")
+        for column, values in zip(panel, np.concatenate(blocks), strict=True):
+            own = self._terms_of(values, column in table.columns.categories)
+            terms.append(own)
+            self.owners += [[column]] * len(own)
+        for columns in interactions:
+            terms.append(self._prepared(halves(table.columns, columns).sum(axis=0, keepdims=True) % 2))
+            self.owners.append(columns)
+        rows = np.concatenate(terms)
+        self._with_outcomes = rows @ self._outcomes
+        # A ridge of one sample's weight lets copies, and more terms than samples, be inverted.
+        self._correlations = rows @ rows.T + np.eye(len(rows)) / len(target)
 
-    def explained(self, without: int | None = None) -> float:
-        """The leave-one-out R²."""
-        residuals, leverage = self._residuals, self._leverage
-        if without is not None:
-            own = [term for term, owners in enumerate(self._owners) if without in owners]
-            undone = self._influence[:, own] @ np.linalg.inv(self._inverse[np.ix_(own, own)])
-            residuals = residuals + undone @ self._weights[own]
-            leverage = leverage - (undone * self._influence[:, own]).sum(axis=1)
-        return 1 - _error(residuals, leverage) / self._total if self._total else 0.0
+    def explained(self) -> float:
+        """The adjusted R²."""
+        left = 1 - self.relative_weights().sum()
+        return 1 - left * self._known.freedom / max(1, self._known.freedom - len(self.owners))
 
+    def relative_weights(self) -> np.ndarray:
+        """The terms' shares of R², after Johnson (2000). None is negative, and copies share alike."""
+        variances, axes = np.linalg.eigh(self._correlations)
+        root = (axes * np.sqrt(variances)) @ axes.T
+        of_whitened = np.square(np.linalg.solve(root, self._with_outcomes)).sum(axis=1) / self._n_outcomes
+        return root**2 @ of_whitened / self._correlations.diagonal()
 
-def _error(residuals: np.ndarray, leverage: np.ndarray) -> float:
-    return float(((residuals / (1 - leverage).clip(min=1e-6)[:, None]) ** 2).sum())
+    def as_strong_by_chance(self) -> np.ndarray:
+        """For each term, how many features of noise would look as strong, alone or beside the sure terms.
 
+        Noise that was chosen together flatters itself. So terms are dropped, the weakest first, until all
+        that remain are sure.
+        """
+        inverse = np.linalg.inv(self._correlations)
+        weights = inverse @ self._with_outcomes
+        sure = np.arange(len(self.owners))
+        while True:
+            left = self._n_outcomes - np.sum(weights * self._with_outcomes[sure])
+            losses = np.square(weights).sum(axis=1) / inverse.diagonal()
+            of_sure = self._by_chance(losses / (left + losses), len(sure))
+            if (of_sure <= FALSE_ALARM_RATE).all():
+                break
+            weakest = losses.argmin()
+            others = np.arange(len(sure)) != weakest
+            undone = inverse[others, weakest] / inverse[weakest, weakest]
+            weights = weights[others] - np.outer(undone, weights[weakest])
+            inverse = inverse[np.ix_(others, others)] - np.outer(undone, inverse[weakest, others])
+            sure = sure[others]
+        links = self._correlations[:, sure]
+        unshared = self._correlations.diagonal() - np.sum(links @ inverse * links, axis=1)
+        unshared[sure] = np.inf
+        gains = np.square(self._with_outcomes - links @ weights).sum(axis=1) / unshared
+        beside = self._by_chance(gains / left, len(sure) + 1)
+        beside[sure] = of_sure
+        return 2 * np.minimum(self._alone(self._with_outcomes), beside)
 
-def _terms(
-    table: FeatureTable,
-    panel: Sequence[int],
-    interactions: Sequence[Sequence[int]],
-    rows: np.ndarray,
-    outcomes: np.ndarray,
-) -> tuple[np.ndarray, list[Sequence[int]]]:
-    """Terms x samples, and the columns that each term needs."""
-    terms: list[np.ndarray] = []
-    owners: list[Sequence[int]] = []
-    blocks = map_blocks(
-        lambda block: table.columns.read(block)[:, rows],
-        np.array(panel),
-        table.columns.n_samples,
-        "Reading the panel",
-    )
-    values = np.concatenate(blocks)
-    # Clipping keeps one outlier from deciding the error, and leaves a gap between classes as it is.
-    lines = np.clip(np.sqrt(len(rows)) * standardised(values), -3, 3)
-    distances = np.abs(lines - np.median(lines, axis=1, keepdims=True))
-    bends = _matter(distances, lines, outcomes)
-    for row, column in enumerate(panel):
-        if column in table.columns.categories:
-            own = [values[row] == level for level in np.unique(values[row])[:_MOST_CATEGORIES]]
-        else:
-            own = [lines[row], distances[row]] if bends[row] else [lines[row]]
-        terms += own
-        owners += [[column]] * len(own)
-    for columns in interactions:
-        terms.append(halves(table.columns, columns)[:, rows].sum(axis=0) % 2)
-        owners.append(columns)
-    return np.array(terms, float), owners
+    def _terms_of(self, values: np.ndarray, is_category: bool) -> np.ndarray:
+        if is_category:
+            levels = self._prepared(values == np.unique(values)[:, None])
+            return levels[self._alone(levels @ self._outcomes) <= self._n_tried / len(levels)]
+        clipped = np.clip(np.sqrt(len(values)) * standardised(values[None]), -_REACH, _REACH)
+        line = self._prepared(clipped)
+        bend = self._prepared(np.abs(clipped - np.median(clipped)))
+        bend -= (bend @ line.T) * line
+        if self._alone(bend @ self._outcomes)[0] > FALSE_ALARM_RATE:
+            return line
+        return np.concatenate([line, standardised(bend)])
 
+    def _prepared(self, rows: np.ndarray) -> np.ndarray:
+        """Of length 1, less the known causes. A row that those explain wholly becomes zeros."""
+        return standardised(self._known.residuals(standardised(rows).T).T.round(12))
 
-def _matter(terms: np.ndarray, beside: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
-    """Whether each term says more than its row of `beside`, beyond chance. An idle one adds only noise."""
-    own, other = standardised(terms), standardised(beside)
-    own -= other * np.einsum("ij,ij->i", own, other)[:, None]
-    lengths = np.einsum("ij,ij->i", own, own)[:, None]
-    left = (outcomes**2).sum(axis=0) - (other @ outcomes) ** 2
-    is_clear = (own @ outcomes) ** 2 > _DEVIATIONS**2 * lengths * left.clip(min=1e-12) / len(outcomes)
-    return (is_clear & (lengths >= 1e-9)).any(axis=1)
+    def _alone(self, with_outcomes: np.ndarray) -> np.ndarray:
+        return self._by_chance(np.square(with_outcomes).sum(axis=1) / self._n_outcomes, 1)
+
+    def _by_chance(self, shares: np.ndarray, n_terms: int) -> np.ndarray:
+        """How many of the features tried would explain such shares as noise, by the likelihood-ratio test."""
+        samples = max(0, self._known.freedom / self._design_effect - n_terms)
+        statistics = -samples * self._n_outcomes * np.log1p(-shares.clip(0, np.nextafter(1, 0)))
+        return self._n_tried * chdtrc(self._n_outcomes, statistics)

@@ -8,21 +8,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from kofn.information.measures import chance_information, entropy_of_counts
-from kofn.information.synergy import BitLayout, synergies_above
+from kofn.information.synergy import BitLayout, parity_information, synergies_above
 from kofn.matrices.blocks import map_blocks
 from kofn.matrices.columns import Columns
+from kofn.runtime.wording import listed
+from kofn.selection.additivity import AdditivityTest
 
+# About a tenth of a second: every pair of 10,000 features in 200 samples.
 DEFAULT_SCAN_WORK = 1e9
-# The chance that a scan of pure noise admits anything, for each order.
+# The chance that anything in a table of noise passes a test of all its features, pairs or triples.
 FALSE_ALARM_RATE = 0.001
 
-_MOST_KEPT = 200
-_MOST_NAMED = 3
+# Of each order. A panel has room for few, and each test fits two models.
+_MOST_TESTED = 40
 
 
 @dataclass(frozen=True)
 class Interaction:
-    """Columns whose information about the label exceeds that of their parts by `synergy` bits."""
+    """Columns whose effects do not add up. Together they say `synergy` bits more than their parts."""
 
     columns: tuple[int, ...]
     synergy: float
@@ -47,9 +50,8 @@ class Scan:
         tried = f"pairs of {among(self.pair_reach)} features and triples of {among(self.triple_reach)}"
         if not self.found:
             return f"Scanned {tried} for interactions: none beat chance."
-        count = f"{_MOST_KEPT} or more" if len(self.found) == _MOST_KEPT else len(self.found)
-        strongest = "; ".join(" + ".join(group) for group in self.named(names)[:_MOST_NAMED])
-        return f"Scanned {tried} for interactions: {count} beat chance, led by {strongest}."
+        strongest = listed([" + ".join(group) for group in self.named(names)], 3)
+        return f"Scanned {tried} for interactions: {strongest} beat chance."
 
 
 def halves(columns: Columns, chosen: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -62,9 +64,17 @@ def halves(columns: Columns, chosen: Sequence[int] | np.ndarray) -> np.ndarray:
 
 
 def scan(
-    columns: Columns, classes: np.ndarray, ranked: np.ndarray, work: float, independent_samples: float
+    columns: Columns,
+    classes: np.ndarray,
+    ranked: np.ndarray,
+    work: float,
+    independent_samples: float,
+    known: np.ndarray | None = None,
 ) -> Scan:
-    """Try every pair, then every triple, among as many of `ranked` as `work` allows for each."""
+    """Try every pair, then every triple, among as many of `ranked` as `work` allows for each.
+
+    `known` is samples x the covariates and cohorts.
+    """
     layout = BitLayout(classes)
     test = _Test(layout.sizes, independent_samples)
     reached = ranked[: test.reach(2, len(ranked), work)]
@@ -76,15 +86,21 @@ def scan(
     )
     features = np.concatenate(blocks)
 
+    additivity = AdditivityTest(classes, known, columns.read(ranked[:1]), independent_samples)
+
     def among(chosen: np.ndarray, order: int) -> list[Interaction]:
         if not len(chosen):
             return []
         rows = features[np.searchsorted(in_order, chosen)]
         groups, synergies = synergies_above(layout, rows, order, test.chance(order, len(chosen)))
-        return [
-            Interaction(tuple(sorted(chosen[groups[i]].tolist())), float(synergies[i]))
-            for i in np.argsort(-synergies, kind="stable")[:_MOST_KEPT]
-        ]
+        least = test.chance(order, len(chosen), freedom=1)
+        promising = np.flatnonzero(parity_information(layout, rows, groups) > least)
+        found = []
+        for place in promising[np.argsort(-synergies[promising], kind="stable")[:_MOST_TESTED]]:
+            group = sorted(chosen[groups[place]].tolist())
+            if additivity.bits_beyond(columns.read(group), halves(columns, group)) > least:
+                found.append(Interaction(tuple(group), float(synergies[place])))
+        return found
 
     pairs = among(reached, 2)
     # A feature with one partner is the likeliest to have two, so those lead the triples.
@@ -93,7 +109,7 @@ def scan(
         reach = test.reach(3, len(reached), work / 10)
     leading = list(dict.fromkeys([*members(pairs), *reached[:reach].tolist()]))[:reach]
     found = sorted([*pairs, *among(np.array(leading, int), 3)], key=lambda one: -one.synergy)
-    return Scan(tuple(found[:_MOST_KEPT]), len(ranked), len(reached), reach)
+    return Scan(tuple(found), len(ranked), len(reached), reach)
 
 
 def members(interactions: Iterable[Interaction]) -> list[int]:
@@ -107,9 +123,12 @@ class _Test:
     sizes: np.ndarray
     independent_samples: float
 
-    def chance(self, order: int, n: int) -> float:
-        """The synergy that noise reaches among n features, with Bonferroni's correction."""
-        freedom = (1 if order == 2 else 3) * (len(self.sizes) - 1)
+    def chance(self, order: int, n: int, freedom: int | None = None) -> float:
+        """The bits that noise reaches among n features, with Bonferroni's correction.
+
+        `freedom` is for two classes, and by default that of the synergy.
+        """
+        freedom = (freedom or (1 if order == 2 else 3)) * (len(self.sizes) - 1)
         rate = FALSE_ALARM_RATE / math.comb(n, order)
         return chance_information(freedom, self.independent_samples, rate)
 

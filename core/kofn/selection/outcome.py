@@ -26,7 +26,7 @@ class ChosenFeature:
         included: Whether the user put it in the panel.
         interchangeable: The names of its copies and near copies.
         reserved: Whether it was given its place as part of an interaction, which the objective left out.
-        importance: What the panel's own model loses without it. None until that model is fitted.
+        importance: Its share of the outcome's variance, discounted by how easily noise would match it.
     """
 
     name: str

@@ -41,6 +41,7 @@ class Reservations:
             ranked[self.table.varies[ranked]],
             self.work,
             self.table.independent_samples,
+            self.table.known_causes(),
         )
 
     def in_pool(self, size: int, places: int) -> list[int]:

@@ -1,8 +1,8 @@
-"""Scores of held-out predictions, with intervals. docs/evaluating.md gives the method."""
+"""Scores of held-out predictions, with intervals. docs/methods.md gives the method."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import NormalDist
 from typing import Any, Self
 
@@ -26,6 +26,7 @@ Z_95 = NormalDist().inv_cdf(0.975)
 # Of a class, or of events, for a part of the samples to get a score of its own.
 FEWEST_ALIKE = 3
 
+# A standard error from so many draws is good to 4%. Large tables get as few as a quarter, to bound memory.
 _DRAWS = 400
 _MOST_WEIGHTS = 10_000_000
 
@@ -158,18 +159,25 @@ class Scorer(ABC):
     """
 
     def __init__(self, target: Target, groups: np.ndarray | None, folds: int | None, seed: int) -> None:
-        from scipy.special import stdtrit  # Predicting need not wait for it.
+        from scipy.special import stdtrit  # Predicting need not wait for these.
+
+        from kofn.targets.association import design_effect
 
         self.target = target
         n = len(target)
         units = np.arange(n) if groups is None else np.unique(groups, return_inverse=True)[1]
-        draws = np.clip(_MOST_WEIGHTS // n, 100, _DRAWS)
+        draws = np.clip(_MOST_WEIGHTS // n, _DRAWS // 4, _DRAWS)
         # Exponential weights are the Bayesian bootstrap, which never loses a small class.
         drawn = np.random.default_rng(seed).exponential(size=(draws, units.max() + 1))
         self._weights = np.vstack([np.ones(n), drawn[:, units]])
-        self._quantile = stdtrit(max(1, units.max()), 0.975)
+        self.groups = None if groups is None else units
+        self._freedom = max(1, units.max())
+        self._quantile = stdtrit(self._freedom, 0.975)
         # Folds share most of their training samples, which makes their errors alike (Nadeau and Bengio).
         self._inflation = 1.0 if folds is None else 1 + folds / (folds - 1)
+        # The saved panel learns from this many times as many samples as a fold's.
+        self._growth = 1.0 if folds is None else folds / (folds - 1)
+        self._design_effect = design_effect(target.design, self.groups)
 
     @property
     @abstractmethod
@@ -198,7 +206,7 @@ class Scorer(ABC):
 
     def headline(self, runs: Sequence[np.ndarray]) -> Estimate:
         name = next(iter(self.chance))
-        return self._estimate(name, self._mean(name, runs))
+        return self._of_saved_panel(name, self._mean(name, runs))
 
     def draws(self, runs: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
         return {name: self._mean(name, runs) for name in self.chance}
@@ -207,12 +215,35 @@ class Scorer(ABC):
         """`against` is kofn's `draws`, for the paired differences."""
         draws = self.draws(runs)
         return Scores(
-            {name: self._estimate(name, drawn) for name, drawn in draws.items()},
+            {name: self._of_saved_panel(name, drawn) for name, drawn in draws.items()},
             lead={name: self._symmetric(drawn - draws[name]) for name, drawn in (against or {}).items()},
         )
 
+    def one_sided_p(self, z: float) -> float:
+        """For a sum over the samples or groups, divided by the root of their sum of squares."""
+        from scipy.special import stdtr
+
+        left = self._freedom + 1 - z**2
+        if left <= 0:
+            return float(z < 0)
+        return float(stdtr(self._freedom, -z * np.sqrt(self._freedom / left / self._inflation)))
+
     def _mean(self, name: str, runs: Sequence[np.ndarray]) -> np.ndarray:
         return np.mean([self._metric(name, run) for run in runs], axis=0)
+
+    def _of_saved_panel(self, name: str, drawn: np.ndarray) -> Estimate:
+        """The estimate, with room above it for what the saved panel learns from its further samples.
+
+        The squared separation may grow in step with the samples. With many of them it hardly grows, so the
+        room is at most the interval's own reach.
+        """
+        estimate, chance = self._estimate(name, drawn), self.chance[name]
+        if self._growth == 1 or not chance < estimate.high < 1:
+            return estimate
+        normal = NormalDist()
+        skill = (estimate.high - chance) / (1 - chance)
+        grown = 1 - 2 * normal.cdf(normal.inv_cdf((1 - skill) / 2) * self._growth**0.5)
+        return replace(estimate, high=min(chance + grown * (1 - chance), 2 * estimate.high - estimate.value))
 
     def _symmetric(self, drawn: np.ndarray) -> Estimate:
         value, error = float(drawn[0]), float(drawn[1:].std())
@@ -222,13 +253,16 @@ class Scorer(ABC):
     def _proportion(self, drawn: np.ndarray, size: float) -> Estimate:
         """Wilson's interval at the number of samples that the bootstrap's variance is worth, at most `size`.
 
-        The bootstrap alone would claim certainty for a class of eight that were all called rightly.
+        The bootstrap alone would claim certainty for a class of eight that were all called rightly, and for
+        six patients who agree. So the interval also allows for unseen groups that go the other way.
         """
         value, error = float(np.clip(drawn[0], 0, 1)), float(drawn[1:].std())
-        if error > 1e-9:
-            size = min(size, value * (1 - value) / error**2)
+        seen = 1 / (1 + Z_95**2 * self._inflation * self._design_effect / size)
+        if 0 < value * (1 - value) < size * error**2:
+            size = value * (1 - value) / error**2
         pull = self._quantile**2 * self._inflation / size
         centre = (value + pull / 2) / (1 + pull)
         reach = np.sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
-        low, high = np.clip([centre - reach, centre + reach], [0, value], [value, 1]).tolist()
-        return Estimate(value, low, high, error)
+        low = max(0, min(centre - reach, seen * value))
+        high = min(1, max(centre + reach, 1 - seen * (1 - value)))
+        return Estimate(value, float(low), float(high), error)

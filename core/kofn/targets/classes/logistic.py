@@ -28,6 +28,17 @@ def fit_logistic(inputs: Any, members: np.ndarray) -> tuple[np.ndarray, float]:
     weights = C / (2 * np.where(members, members.mean(), 1 - members.mean()))
     if sparse.issparse(inputs) or inputs.shape[1] > _MOST_NEWTON_COLUMNS:
         return _fit_wide(inputs, members, weights)
+    return _fit_by_newton(inputs, members, weights)
+
+
+def least_deviance(inputs: np.ndarray, members: np.ndarray) -> float:
+    """Of the unweighted model. It includes a faint ridge penalty, for sides that can be separated."""
+    weights, intercept = _fit_by_newton(inputs, members, len(members))
+    margins = (inputs @ weights + intercept) * np.where(members, 1, -1)
+    return float(2 * np.logaddexp(0, -margins).sum() + weights @ weights / len(members))
+
+
+def _fit_by_newton(inputs: np.ndarray, members: np.ndarray, weights: Any) -> tuple[np.ndarray, float]:
     design = np.vstack([inputs.T, np.ones(len(inputs))])
     penalty = np.append(np.ones(inputs.shape[1]), 0.0)
 
@@ -68,6 +79,24 @@ def fit_intercept(margins: np.ndarray, members: np.ndarray) -> float:
 def softmax(logits: np.ndarray) -> np.ndarray:
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)
+
+
+def steady_slope(logits: np.ndarray, truth: np.ndarray) -> float:
+    """The calibration slope, also where the logits all but separate the classes.
+
+    Maximum likelihood then runs to infinity, and Platt's smoothing falls far short. Between those two, the
+    slope is that of normal scores: the gap between the classes over the variance within them. With many
+    errors to learn from, the two agree and leave no room.
+    """
+    least = calibration_slope(logits, truth, is_smoothed=True)[0]
+    present, places = np.unique(truth, return_inverse=True)
+    centred = logits[:, present] - logits[:, present].mean(axis=1, keepdims=True)
+    means = np.array([centred[places == place].mean(axis=0) for place in range(len(present))])
+    variance = np.square(centred - means[places]).sum() / max(1, len(truth) - len(present))
+    if least <= 0 or np.trace(means) <= least * variance:
+        return least
+    most = calibration_slope(logits, truth)[0]
+    return most if np.trace(means) >= most * variance else float(np.trace(means) / variance)
 
 
 def calibration_slope(

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from kofn.errors import InputError
 from kofn.runtime.wording import counted, few, option
 from kofn.targets.classes.decision import Decision
-from kofn.targets.classes.logistic import NEVER, C, calibration_slope, fit_intercept, fit_logistic, softmax
+from kofn.targets.classes.logistic import NEVER, C, fit_intercept, fit_logistic, softmax, steady_slope
 from kofn.targets.classes.target import Classes, place_of
 from kofn.targets.formula import Formula, number, quoted, signed
 from kofn.targets.predictor import ModelKind, OperatingPoint, Predictions, Predictor, on_support, rbf_kernel
@@ -68,7 +68,7 @@ class Classifier(Predictor):
         return self.model_copy(update={"decision": decision})
 
     def held_out_slope(self, margins: np.ndarray, target: Classes) -> float:
-        return calibration_slope(self._logits(margins), target.values, is_smoothed=True)[0]
+        return steady_slope(self._logits(margins), target.values)
 
     def margins(self, inputs: Any) -> np.ndarray:
         return super().margins(inputs) * (_SVC_SHARPNESS if self.kind == "svc" else 1)
