@@ -53,7 +53,8 @@ def test_the_page_is_whole_keeps_names_as_text_and_repeats_the_run(cli, cohort, 
             "Calibration",
             "Correlations",
         ),
-        *("How often each feature is chosen", "The panel's features in each sample"),
+        *("How often each feature is chosen", "The panel's features in each sample", "ROC curve"),
+        "Decision curve",
     }
     assert set(HOSTILE) <= set(found.texts) & set(found.pictures["How often each feature is chosen"])
     assert f"{result['balanced_accuracy']:.3f}" in found.texts

@@ -23,7 +23,9 @@ def next_steps(study: "Study", fit: FitOptions, is_verbose: bool) -> Section:
     elif evaluation.external is None:
         steps["--external FILE"] = "tests the panel in another cohort"
     if is_sound and evaluation and evaluation.sweep.smallest_k < len(evaluation.panel.features):
-        steps[f"-k {evaluation.sweep.smallest_k}"] = "does about as well with fewer markers"
+        steps[f"-k {evaluation.sweep.smallest_k}"] = (
+            "did about as well in cross-validation, with fewer markers"
+        )
     if is_sound and fit.save:
         steps["kofn predict"] = f"scores new samples with {fit.save}"
     elif is_sound:

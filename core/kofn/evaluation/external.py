@@ -74,10 +74,12 @@ class Cohort:
                 f"{len(second.X)}. If it is on the first cohort's scale, give {option('align', False)}."
             )
         shared = _shared_features(first, second.X)
-        measured = f"The external cohort measures {len(shared):,} of the {first.X.shape[1]:,} features"
         if len(shared) < first.X.shape[1]:
-            measured += ", and every panel is chosen among those"
-        return cls(second, shared, is_new, align, mixed, (*notes, f"{measured}."))
+            notes.append(
+                f"The external cohort measures {len(shared):,} of the {first.X.shape[1]:,} features, and "
+                "every panel is chosen among those."
+            )
+        return cls(second, shared, is_new, align, mixed, tuple(notes))
 
 
 @dataclass(frozen=True)

@@ -161,7 +161,6 @@ def validate_predictions(
     is_new: np.ndarray | None = None,
 ) -> Validation:
     """Score what the panel said of one labelled cohort, beside the outputs of its `rivals` there."""
-    panel, notes = _as_a_test(panel)
     predictor = panel.predictor
     is_scored = ~np.isnan(predictions.margins[:, 0])
     if not is_scored.any():
@@ -170,7 +169,7 @@ def validate_predictions(
     sets = None if dataset.sets is None else dataset.sets.iloc[usable]
     known, target, unknown = predictor.read_outcomes(dataset.y.iloc[usable], sets)
     rows = usable[known]
-    notes = [*predictions.notes, *unknown, *notes]
+    notes = [*predictions.notes, *unknown]
     if not is_scored.all():
         notes.append(f"The figures leave out the {counted((~is_scored).sum(), 'sample')} that got no score.")
 
@@ -215,6 +214,8 @@ def validation_of(
     notes: Sequence[str],
 ) -> Validation:
     """`runs` holds the outputs of the panel and its rivals for the `tested` samples."""
+    panel, on_positive = _as_a_test(panel)
+    notes = [*notes, *on_positive]
     predictor = panel.predictor
     own = runs[KOFN, plan.k]
     scores = scorer.scores(own)

@@ -29,10 +29,12 @@ def decision_section(validation: Validation) -> Section:
     if own is None:
         return Section("")
     strategies = {_PANEL: own}
+    everyone = Risks(own.event, np.ones(len(own.stated)), own.shares)
     caption = (
-        f"Net benefit of treating those whose stated risk of {own.event} reaches a threshold: the true "
-        "positives for each sample, less the false ones weighted by the threshold's odds. Treating no one "
-        "gives 0. The panel helps where it beats every other line."
+        f"Net benefit of treating those whose stated risk of {own.event} reaches a threshold, where the "
+        f"overall risk is {net_benefit(everyone, np.zeros(1))[0]:.1%}: the true positives for each sample, "
+        "less the false ones weighted by the threshold's odds. The panel helps where it beats every other "
+        "line."
     )
     # Their model shares the panel's scaling, which would be unfair to it.
     if (outputs := validation.covariates_alone) is not None:
@@ -40,7 +42,7 @@ def decision_section(validation: Validation) -> Section:
             validation.statistics.risks(validation.predictor, outputs, recalibrate=True) or own
         )
         caption += " The covariates' risks are recalibrated in these samples, which favours them."
-    strategies[_EVERYONE] = Risks(own.event, np.ones(len(own.stated)), own.shares)
+    strategies[_EVERYONE] = everyone
     highest = min(_HIGHEST, float(own.stated.max()))
     thresholds = _TABLED[: max(1, np.sum(highest >= _TABLED))]
     benefits = {name: net_benefit(risks, thresholds) for name, risks in strategies.items()}
@@ -48,7 +50,7 @@ def decision_section(validation: Validation) -> Section:
         [f"{threshold:.0%}", *(f"{each[place]:z.3f}" for each in benefits.values())]
         for place, threshold in enumerate(thresholds)
     ]
-    table = Table(["threshold", *benefits], rows, ">" * (1 + len(benefits)), "Net benefit, as in the figure.")
+    table = Table(["threshold", *benefits], rows, ">" * (1 + len(benefits)), "Treating no one gives 0.")
     picture = Figure("Decision curve", caption, partial(_draw, strategies, highest), (5.6, 3.6))
     data = {"event": own.event, "thresholds": thresholds.tolist(), "net_benefit": benefits}
     return Section(

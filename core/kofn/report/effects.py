@@ -94,7 +94,7 @@ def _effect(
     if len(distinct) < 2:
         return effect
     size = column.std(ddof=1)
-    step = f"+1 SD ({size:.3g})"
+    step = f"1 SD ({size:.3g})"
     if len(distinct) == 2:
         size = np.ptp(distinct)
         step = f"{distinct[1]:.4g} against {distinct[0]:.4g}"

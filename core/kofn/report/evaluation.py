@@ -1,6 +1,6 @@
 """The sections on an evaluation: its tests, the sweep over k, and the panel's stability."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 
 from kofn.evaluation.baselines import KOFN
@@ -8,6 +8,7 @@ from kofn.evaluation.pooling import PooledValidation
 from kofn.evaluation.results import Evaluation
 from kofn.report.evaluation_pictures import draw_stability, draw_sweep
 from kofn.report.panel_pictures import MOST_FEATURES_DRAWN
+from kofn.report.text import without_empty_columns
 from kofn.report.validation import pooled_sections, subsets_data, under, validation_sections
 from kofn.runtime.sections import Figure, Paragraph, Section, Table
 from kofn.runtime.wording import counted, listed
@@ -38,9 +39,10 @@ def evaluation_sections(evaluation: Evaluation) -> list[Section]:
         f"The scores are from {describe_folds(evaluation)}. Each fold chose and fitted its own panel, so "
         "they estimate how the panel above does on new samples of this kind."
     )
-    sections += under(
-        "cross_validation", validation_sections(evaluation.cross_validation, "In cross-validation", words)
-    )
+    own = validation_sections(evaluation.cross_validation, "In cross-validation", words)
+    if evaluation.external:
+        own = [replace(section, is_brief=False) for section in own]
+    sections += under("cross_validation", own)
     return [*sections, _null_section(evaluation), _sweep_section(evaluation), _stability_section(evaluation)]
 
 
@@ -101,7 +103,8 @@ def _stability_section(evaluation: Evaluation) -> Section:
     for name, stand_ins in stability.stand_ins.items():
         others = listed([f"{other.name} ({other.correlation:.2f})" for other in stand_ins], 3)
         rows.append([name, f"{stability.frequency[name] * n_folds:.0f} of {n_folds}", others])
-    table = Table(["feature", "chosen in folds", "stand-ins (rank correlation)"], rows, "<><", words)
+    header = ["feature", "chosen in folds", "stand-ins (rank correlation)"]
+    table = Table(*without_empty_columns(header, rows, "<><"), words)
     own = [name for name in stability.frequency if name in panel[:MOST_FEATURES_DRAWN]]
     rest = [name for name in stability.frequency if name not in panel][:_MOST_OTHERS_DRAWN]
     picture = Figure(

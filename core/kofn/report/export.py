@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from pathlib import Path
 
 import pandas as pd
@@ -74,13 +75,19 @@ def _named(sections: Sequence[Section]) -> Iterator[tuple[str, Figure | Table]]:
                 words = f"table {major} {section.title if section.is_minor else ''}"
             else:
                 continue
-            name = stem = "-".join(re.findall("[a-z0-9]+", words.lower()))[:_LONGEST_NAME]
+            if isinstance(block, Table) and _slug(words) in taken:
+                words += f" {block.header[0]}"
+            name = stem = _slug(words)
             number = 1
             while name in taken:
                 number += 1
                 name = f"{stem}-{number}"
             taken.add(name)
             yield name, block
+
+
+def _slug(words: str) -> str:
+    return "-".join(re.findall("[a-z0-9]+", words.lower().replace("'", "")))[:_LONGEST_NAME]
 
 
 def _frame(table: Table) -> pd.DataFrame:
@@ -93,8 +100,8 @@ def _frame(table: Table) -> pd.DataFrame:
     return pd.concat(columns, axis=1)
 
 
-def _parsed(cell: str) -> list[float] | list[str]:
+def _parsed(cell: str) -> list[Decimal] | list[str]:
     estimate = _ESTIMATE.fullmatch(cell)
     if not estimate:
         return [cell]
-    return [pd.to_numeric(number.replace(",", "")) for number in estimate.groups() if number]
+    return [Decimal(number.replace(",", "")) for number in estimate.groups() if number]

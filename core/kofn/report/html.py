@@ -79,7 +79,8 @@ def write_sections(
 
 def _laid_out(blocks: Sequence[parts.Block]) -> Iterator[tuple[str, Any]]:
     """Each block with the name of its kind. Figures that follow each other are drawn, and share a row."""
-    for kind, alike in itertools.groupby(blocks, type):
+    filled = (block for block in blocks if not isinstance(block, parts.Paragraph) or block.text)
+    for kind, alike in itertools.groupby(filled, type):
         if kind is parts.Figure:
             yield "Figures", [(_drawn(figure), figure) for figure in alike]
         else:

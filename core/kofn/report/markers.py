@@ -23,7 +23,7 @@ def markers_section(training: Training, positive: Label | None) -> Section:
     selection = training.selection
     effects = marker_effects(training, positive)
     rows = []
-    for feature, effect in sorted(zip(selection.features, effects, strict=True), key=_by_importance):
+    for feature, effect in _by_importance(training, effects):
         tags = [f"({tag})" for tag in ("included", "reserved") if getattr(feature, tag)]
         fold_change = "" if effect.fold_change is None else rounded(effect.fold_change)
         difference = "" if effect.difference is None else rounded(effect.difference)
@@ -33,7 +33,7 @@ def markers_section(training: Training, positive: Label | None) -> Section:
             [name, feature.symbol or "", direction, fold_change, difference, written(effect), effect.step]
         )
     measure = f"{statistics_of(training).effect} (95% CI)"
-    header = ["marker", "symbol", "direction", "fold change", "difference", measure, "for"]
+    header = ["marker", "symbol", "direction", "fold change", "difference", measure, "for a step of"]
     blocks: list[Block] = [
         Table(*without_empty_columns(header, rows, "<<<>>><"), _caption(training, effects))
     ]
@@ -54,13 +54,15 @@ def together_section(training: Training, positive: Label | None) -> Section:
         return Section("")
     rows = [
         [effect.feature, effect.direction or "unclear", written(effect), effect.step]
-        for effect in marker_effects(training, positive, together=True)
+        for _, effect in _by_importance(training, marker_effects(training, positive, together=True))
     ]
     caption = (
         f"By {statistics.model} of all the markers and any covariates, in the samples that chose them. "
         "The panel's own model shrinks these effects."
     )
-    table = Table(["marker", "direction", f"{statistics.effect} (95% CI)", "for"], rows, "<<><", caption)
+    table = Table(
+        ["marker", "direction", f"{statistics.effect} (95% CI)", "for a step of"], rows, "<<><", caption
+    )
     return Section("Each marker beside the others", [table], is_minor=True, on_screen=False)
 
 
@@ -107,8 +109,11 @@ def choice_section(training: Training) -> Section:
     return Section("How the markers were chosen", blocks, data)
 
 
-def _by_importance(pair: tuple[ChosenFeature, MarkerEffect]) -> float:
-    return -(pair[0].importance or 0)
+def _by_importance(
+    training: Training, effects: list[MarkerEffect]
+) -> list[tuple[ChosenFeature, MarkerEffect]]:
+    pairs = zip(training.selection.features, effects, strict=True)
+    return sorted(pairs, key=lambda pair: -(pair[0].importance or 0))
 
 
 def _references(training: Training) -> list[str]:

@@ -59,10 +59,13 @@ def _model_sentences(panel: Panel, training: Training) -> list[str]:
     if selection.chosen_by:
         choice += f"{selection.chosen_by}."
     else:
+        candidates = (
+            "screened candidates" if len(selection.candidates) < selection.n_features else "candidates"
+        )
         meaning = f", {selection.energy_is}," if selection.energy_is else ""
         choice += (
             f"minimising kofn's {settings['objective']} objective{meaning} among "
-            f"{len(selection.candidates):,} candidates, with its {settings['solver']} solver."
+            f"{len(selection.candidates):,} {candidates}, with its {settings['solver']} solver."
         )
     if included := [feature.name for feature in selection.features if feature.included]:
         choice += f" It had to hold {listed(included, 10)}."

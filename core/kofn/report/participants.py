@@ -59,7 +59,9 @@ def cohort_section(samples: Dataset, statistics: Statistics, markers: pd.DataFra
     if len(groups) > _MOST_OUTCOMES:
         groups = {}
     masks = [np.ones(len(samples.y), bool), *groups.values()]
-    columns = _described(samples)
+    outcomes = pd.DataFrame(statistics.target.as_columns()).select_dtypes(float)
+    columns = [column for _, column in outcomes.rename(columns={"truth": samples.y.name or "y"}).items()]
+    columns += _described(samples)
     if markers is not None:
         columns += [column for _, column in markers.iloc[:, :_MOST_MARKERS].items()]
     rows = [row for column in columns for row in _rows(column, masks)]
@@ -102,7 +104,7 @@ def participants_sections(training: Training, for_page: bool) -> list[Section]:
     flow = flow_section(losses_in(dataset.notes), statistics)
     if not for_page:
         return [flow]
-    words = f"{counted(len(dataset.X), 'sample')} chose and fitted the panel. {training.target.describe()}"
+    words = f"{counted(len(dataset.X), 'sample')} chose and fitted the panel."
     if dataset.groups is not None:
         words += f" They come from {dataset.groups.nunique():,} patients or sites."
     return [

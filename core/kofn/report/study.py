@@ -123,7 +123,7 @@ class Study:
     def _summary(self) -> Section:
         dataset = self.training.dataset
         words = (
-            f"It was chosen from {counted(dataset.X.shape[1], 'feature')} in "
+            f"The panel was chosen from {counted(dataset.X.shape[1], 'feature')} in "
             f"{counted(len(dataset.X), 'sample')} ({listed(outcome_counts(self.training), 4)})."
         )
         sizes = {} if dataset.cohorts is None else dataset.cohorts.value_counts(sort=False).to_dict()

@@ -24,7 +24,7 @@ def as_text(sections: Sequence[Section], is_verbose: bool = True) -> str:
         if section.title and is_verbose:
             underline = ("-" if section.is_minor else "=") * cell_len(section.title)
             blocks[0] = f"{section.title}\n{underline}\n{blocks[0]}"
-        elif section.title and not isinstance(section.blocks[0], Table):  # A table's header is title enough.
+        elif section.title and not any(isinstance(block, Table) for block in section.blocks):
             blocks[0] = f"{section.title}:\n{blocks[0]}"
         parts += blocks
     return "\n\n".join(parts)

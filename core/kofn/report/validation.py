@@ -1,6 +1,6 @@
 """The sections on a panel's held-out scores: overall, by cohort and site, and beside the baselines."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
@@ -18,6 +18,9 @@ from kofn.runtime.sections import Block, Figure, Headlines, Paragraph, Section, 
 from kofn.runtime.wording import counted, joined, listed
 from kofn.targets.kinds import KINDS
 from kofn.targets.scorer import METRICS, Estimate, Scores
+
+# With fewer cohorts, a prediction interval spans nearly every possible score.
+_FEWEST_TO_FORETELL = 5
 
 
 def saved_panel_sections(validation: Validation, features: list[str] | None = None) -> list[Section]:
@@ -91,7 +94,7 @@ def validation_sections(validation: Validation, title: str, introduction: str) -
     """All that one test found."""
     sections = [
         _scores_section(validation, title, introduction),
-        Section("", [Paragraph(note, "aside") for note in validation.notes], is_brief=True),
+        Section("", [Paragraph(" ".join(validation.notes), "aside")], is_brief=True),
     ]
     if validation.losses is not None:
         losses = losses_in(validation.account) + Counter(validation.losses)
@@ -116,12 +119,18 @@ def pooled_sections(pooled: PooledValidation) -> list[Section]:
         f"Pooled with random effects. Heterogeneity of {METRICS[metric]}: I² = {spread.i_squared:.0%}, "
         f"τ² = {spread.tau_squared:.3g}, Q = {spread.q:.3g} (p = {spread.p_value:.2g})."
     )
-    if spread.new_cohort:
+    if spread.new_cohort and len(pooled.each) >= _FEWEST_TO_FORETELL:
         low, high = spread.new_cohort
         caption += f" A further cohort should score from {low:z.2f} to {high:z.2f} (95% prediction interval)."
     else:
-        caption += " Two cohorts say little about it."
+        caption += " So few cohorts say little about how a further one would do."
     blocks = _subset_blocks("external cohort", pooled.cohorts, "pooled", caption, pooled)
+    cohorts_by_note = defaultdict(list)
+    for name, test in pooled.each.items():
+        for note in test.notes:
+            cohorts_by_note[note].append(name)
+    notes = [f"{joined(names)}: {note}" for note, names in cohorts_by_note.items()]
+    blocks.append(Paragraph(" ".join(notes), "aside"))
     heterogeneity = {name: asdict(each) for name, each in pooled.heterogeneity.items()}
     data = _validation_data(pooled) | {"heterogeneity": heterogeneity}
     overview = Section("In the external cohorts", blocks, data, is_brief=True)
@@ -273,6 +282,7 @@ def _baselines_section(validation: Validation) -> Section:
         "Scores beside the baselines",
         "With 95% intervals, for the same k, samples and model.",
         partial(draw_baselines, methods),
+        (5, 0.9 + 0.3 * len(methods)),
     )
     table = Table(header, rows, "<" + ">" * len(header[1:]), caption, marked=0)
     return Section("Against other selectors", [picture, table], data, is_minor=True)
