@@ -85,5 +85,5 @@ def test_of_many_classes_or_categories_the_one_that_stands_out_is_named():
     site = np.where((y == "c") & (rng.random(300) < 0.8), "lung", rng.choice(["gut", "skin"], 300))
     X = pd.DataFrame({"low": rng.normal(size=300) - 2 * (y == "b"), "site": pd.Categorical(site)})
     found = effects(X, y)
-    assert found["low"].direction == "lower in b"
-    assert (found["site"].direction, found["site"].step) == ("higher in c", "lung against the rest")
+    assert found["low"].direction == "lower in b vs rest"
+    assert (found["site"].direction, found["site"].step) == ("higher in c vs rest", "lung against the rest")

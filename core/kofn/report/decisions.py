@@ -50,7 +50,9 @@ def decision_section(validation: Validation) -> Section:
         [f"{threshold:.0%}", *(f"{each[place]:z.3f}" for each in benefits.values())]
         for place, threshold in enumerate(thresholds)
     ]
-    table = Table(["threshold", *benefits], rows, ">" * (1 + len(benefits)), "Treating no one gives 0.")
+    table = Table(
+        ["threshold", *benefits], rows, ">" * (1 + len(benefits)), "Net benefit; treating no one gives 0."
+    )
     picture = Figure("Decision curve", caption, partial(_draw, strategies, highest), (5.6, 3.6))
     data = {"event": own.event, "thresholds": thresholds.tolist(), "net_benefit": benefits}
     return Section(

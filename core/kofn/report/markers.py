@@ -16,6 +16,8 @@ _IMPORTANCE = (
     "where the best of as many features of noise would look as strong."
 )
 _MOST_TOGETHER = 30
+# An interval whose ends are this many times apart shows only the direction.
+_VAGUE = 1e4
 
 
 def markers_section(training: Training, positive: Label | None) -> Section:
@@ -38,6 +40,9 @@ def markers_section(training: Training, positive: Label | None) -> Section:
         Table(*without_empty_columns(header, rows, "<<<>>><"), _caption(training, effects))
     ]
     remarks = [f"{joined(members)} act together." for members in training.interactions]
+    is_ratio = statistics_of(training).is_ratio
+    if vague := [e.feature for e in effects if is_ratio and e.low and (e.high or 0) > _VAGUE * e.low]:
+        remarks.append(f"Too few samples overlap to tell the size of the ratio for {listed(vague)}.")
     if references := _references(training):
         remarks.append(f"Also measure the reference features: {listed(references, 20)}.")
     if selection.details.get("stopped_by_clock"):
@@ -141,5 +146,5 @@ def _caption(training: Training, effects: list[MarkerEffect]) -> str:
 def rounded(number: float) -> str:
     """To three digits, with no exponent in the usual range."""
     if 100 <= abs(number) < 1e6:
-        return f"{number:,.0f}"
+        return f"{float(f'{number:.3g}'):,.0f}"
     return f"{number:z#.3g}".rstrip(".")

@@ -96,7 +96,7 @@ def _coefficients_section(panel: Panel) -> Section:
     ]
     titles = ["coefficient"] if len(weights) == 1 else [f"for {name}" for name in predictor.classes]
     caption = (
-        "For one unit of each value after preprocessing, with shrinkage. Their sum is the score that the "
+        "For one unit of each value after preprocessing, with shrinkage. They give the score that the "
         "formula turns into a prediction."
     )
     table = Table(["term", *titles], rows, "<" + ">" * len(titles), caption)

@@ -44,7 +44,7 @@ def flow_section(losses: Mapping[str, int], statistics: Statistics) -> Section:
         *([f"left out: samples {reason}", f"{count:,}"] for reason, count in losses.items()),
         ["analysed", f"{analysed:,}"],
         *(
-            [f"of which {name}", f"{members.sum():,}"]
+            [f"analysed: {name}", f"{members.sum():,}"]
             for name, members in statistics.outcome_groups().items()
         ),
     ]
@@ -90,7 +90,7 @@ def missing_section(training: Training) -> Section:
     blocks: list[Block] = [Paragraph("No value was missing.")]
     if any(row[1] != "0" for row in rows):
         caption = (
-            "No sample was left out for a gap. The model takes the training median in its place, or the "
+            "No sample was left out for such a gap. The model takes the training median for it, or the "
             "limit of detection where a gap means undetected."
         )
         blocks = [
@@ -106,7 +106,7 @@ def participants_sections(training: Training, for_page: bool) -> list[Section]:
         return [flow]
     words = f"{counted(len(dataset.X), 'sample')} chose and fitted the panel."
     if dataset.groups is not None:
-        words += f" They come from {dataset.groups.nunique():,} patients or sites."
+        words += f" They form {dataset.groups.nunique():,} groups of related samples."
     return [
         Section("The samples", [Paragraph(words)], on_screen=False),
         flow,

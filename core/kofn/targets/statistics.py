@@ -72,15 +72,16 @@ class Statistics:
 
     def association(self, inputs: np.ndarray) -> Association:
         """Of the first column, beside the others. The columns are centred, and none is constant."""
-        return least_squares(
-            inputs, self.target.values, ("lower with high values", "higher with high values")
-        )
+        return least_squares(inputs, self.target.values, ("falls as outcome rises", "rises with outcome"))
 
     def outcome_groups(self) -> dict[str, np.ndarray]:
         """{a column of the table of the cohort: the mask of its samples}."""
         values = self.target.values
         median = np.median(values)
-        return {f"up to {median:.4g}": values <= median, f"above {median:.4g}": values > median}
+        return {
+            f"outcome up to {median:.4g}": values <= median,
+            f"outcome above {median:.4g}": values > median,
+        }
 
     def events(self) -> tuple[int, str]:
         """The count that limits how many terms a model can have, and what is counted."""

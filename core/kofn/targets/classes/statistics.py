@@ -27,7 +27,8 @@ class ClassStatistics(Statistics):
         if place is None:
             place = self._rarer() if len(labels) == 2 else self._standing_out(inputs[:, 0])
         members = self.target.values == place
-        directions = (f"lower in {labels[place]}", f"higher in {labels[place]}")
+        side = f"{labels[place]} vs rest" if len(labels) > 2 else labels[place]
+        directions = (f"lower in {side}", f"higher in {side}")
         if members.all() or not members.any():
             return Association(0.0, np.inf, np.zeros(len(inputs)), directions)
         sides = np.column_stack([members - members.mean(), inputs[:, 1:]])
