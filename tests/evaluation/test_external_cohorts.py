@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import special
+from scipy import special, stats
 from statsmodels.stats.meta_analysis import combine_effects
 
 import kofn
@@ -90,6 +90,15 @@ def test_a_panel_holds_only_what_every_cohort_measures_and_no_sample_counts_twic
     assert not {"g0", "g3"} & set(result.panel.features)
     assert result.externals["cohort 2"].losses == {"that another cohort has too": 10}
     assert len(result.external.truth) == 120
+
+
+def test_added_value_is_judged_in_all_the_cohorts(studies):
+    first, *others = studies
+    pooled = kofn.evaluate(*first, external=others, adjust=["g11"], **QUICK).external
+    p_values = [test.added_p_value for test in pooled.each.values()]
+    assert np.log(pooled.added_p_value) == pytest.approx(np.log(stats.combine_pvalues(p_values).pvalue))
+    gains = [test.added_value["auc"].difference.value for test in pooled.each.values()]
+    assert min(gains) < pooled.added_value["auc"].difference.value < max(gains)
 
 
 def test_an_error_names_its_cohort(studies):

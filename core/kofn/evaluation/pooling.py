@@ -127,10 +127,18 @@ def pooled_validation(each: Mapping[str, Validation]) -> PooledValidation:
         classifiers={kind: pooled_scores([t.classifiers[kind] for t in tests]) for kind in first.classifiers},
         baselines={name: pooled_scores([test.baselines[name] for test in tests]) for name in in_all},
         added_value=added_value,
+        added_p_value=_combined([test.added_p_value for test in tests if test.added_p_value is not None]),
         cohorts={name: _summary(test) for name, test in each.items()},
     )
     heterogeneity = {name: pooled(name, [test.scores.metrics[name] for test in tests])[1] for name in chance}
     return PooledValidation(**vars(whole), each=dict(each), heterogeneity=heterogeneity)
+
+
+def _combined(p_values: list[float]) -> float | None:
+    """By Fisher's method."""
+    if not p_values:
+        return None
+    return float(special.chdtrc(2 * len(p_values), -2 * np.log(np.maximum(p_values, 1e-300)).sum()))
 
 
 def _summary(test: Validation) -> SubsetScores:

@@ -127,7 +127,11 @@ def _evaluation_sentences(evaluation: Evaluation) -> list[str]:
             "their heterogeneity is given as I² (Higgins and Thompson 2002)."
         )
     if validation.added_value:
-        sentences.append("Added value is the paired difference from a model of the covariates alone.")
+        combined = ", combined over the cohorts by Fisher's method" if len(externals) > 1 else ""
+        sentences.append(
+            "Added value is the paired difference from a model of the covariates alone. It was tested as the "
+            f"panel's association with the outcome given the covariates{combined}."
+        )
     if stated_risks(evaluation.cross_validation):
         sentences.append("Clinical benefit was assessed by decision curve analysis (Vickers and Elkin 2006).")
     if baselines := [method_title(name) for name in validation.baselines]:

@@ -197,6 +197,7 @@ def _added_value_section(validation: Validation) -> Section:
     data = added_value_data(validation.covariates, added)
     if not added:
         return Section("", data=data)
+    p_value = data["added_p_value"] = validation.added_p_value
     rows = [
         ["covariates alone", *(each.alone.written() for each in added.values())],
         ["with the panel", *(each.with_panel.written() for each in added.values())],
@@ -206,6 +207,8 @@ def _added_value_section(validation: Validation) -> Section:
         f"Every model here holds {joined(validation.covariates)}, that of each baseline too. What the panel "
         "adds is a paired difference on the same held-out samples."
     )
+    if p_value is not None:
+        caption += f" For its association with the outcome, given the covariates, p = {p_value:.2g}."
     table = Table(["model", *(METRICS[name] for name in added)], rows, "<" + ">" * len(added), caption)
     return Section("What the panel adds to the covariates", [table], data, is_minor=True)
 
