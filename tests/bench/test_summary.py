@@ -8,7 +8,9 @@ from scipy.stats import binomtest, expon, linregress, lognorm, norm, t, weibull_
 import kofn
 from kofn import bench
 from kofn.bench.time_to_solution import time_to_solution
-from kofn.report.bench import bench_text, cautions, describe_runs
+from kofn.report.bench import cautions, describe_runs
+from kofn.report.bench_page import bench_sections
+from kofn.report.text import as_text
 
 STORED = bench.read_rows(Path(__file__).parents[1] / "stored" / "bench-v1.jsonl")
 
@@ -83,7 +85,7 @@ def test_the_solver_that_solves_two_of_eight_does_not_look_quickest(miss):
         ["steady", pytest.approx(900), 1],
         ["hasty", 1, 0.25],
     ]
-    assert "2 of 8" in bench_text(summary)
+    assert "2 of 8" in as_text(bench_sections(summary))
 
 
 def test_a_failure_is_no_better_than_the_worst_answer():

@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from kofn.cli.output import AsJson, note, show
+from kofn.cli.output import AsJson, note, show_sections
 from kofn.errors import InputError
+from kofn.runtime.sections import Section
 
 
 def bench(
@@ -35,11 +36,11 @@ def bench(
     with kofn.use_scheduler(scheduler):
         rows = kofn.bench.run_bench(spec, table, jobs=jobs, retry=retry)
 
-    from kofn.report.bench import bench_json, bench_text
-    from kofn.report.bench_page import write_bench_page
-    from kofn.report.html import repeat_command
+    from kofn.report.bench_page import bench_sections
+    from kofn.report.html import repeat_command, write_sections
 
-    summary = kofn.bench.summarise(rows, clock)
-    write_bench_page(summary, page, name=spec.name, command=repeat_command())
-    show(bench_text(summary), {"table": str(table), "report": str(page)} | bench_json(summary), as_json)
+    files = Section("", data={"table": str(table), "report": str(page)})
+    sections = [files, *bench_sections(kofn.bench.summarise(rows, clock))]
+    write_sections(sections, f"Benchmark: {spec.name}", page, repeat_command())
+    show_sections(sections, as_json)
     note(f"Wrote {table} and {page}.")

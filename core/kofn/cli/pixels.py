@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from kofn.cli.output import AsJson, note, show
+from kofn.cli.output import AsJson, note, show_sections
 from kofn.cli.search_options import RunOptions
 from kofn.errors import InputError
 
@@ -62,7 +62,7 @@ def pixels(
     """Choose k pixels of a set of images, and rebuild the test images from them."""
     import kofn
     from kofn.images.methods import COMPRESSING
-    from kofn.report.pixels import pixels_json, pixels_text
+    from kofn.report.pixels import scores_section
     from kofn.runtime.files import check_output
 
     if save and report and save.resolve() == report.resolve():
@@ -84,10 +84,12 @@ def pixels(
         if save and comparison.first.mask:
             kofn.images.save_mask(comparison.first.mask, save)
             note(f"Wrote {save}.")
+        scores = scores_section(comparison)
         if report:
-            from kofn.report.html import repeat_command
-            from kofn.report.pixel_page import write_pixel_page
+            from kofn.report.html import repeat_command, write_sections
+            from kofn.report.pixel_page import picture_sections
 
-            write_pixel_page(comparison, report, name=images.resolve().name, command=repeat_command())
+            title = f"{comparison.k} pixel{'s' * (comparison.k > 1)} of {images.resolve().name}"
+            write_sections([scores, *picture_sections(comparison)], title, report, repeat_command())
             note(f"Wrote {report}.")
-    show(pixels_text(comparison), pixels_json(comparison), as_json)
+    show_sections([scores], as_json)

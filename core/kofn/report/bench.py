@@ -1,4 +1,4 @@
-"""A benchmark's summary as text and as JSON."""
+"""A benchmark's summary as tables, sentences and JSON."""
 
 import dataclasses
 import math
@@ -9,13 +9,12 @@ import pandas as pd
 
 from kofn.bench.samplers import UNIFORM
 from kofn.bench.spec import NONE
-from kofn.bench.summary import ALL_FAMILIES, PANEL, SERIES, Summary
-from kofn.report.text import TextTable, table
+from kofn.bench.summary import PANEL, SERIES, Summary
+from kofn.runtime.sections import Table
 from kofn.runtime.wording import listed
 
 Record = dict[str, Any]
 
-_MOST_LINES = 60
 _RATIOS = {"quickest": 1.0, "within 2x": 2.0, "within 10x": 10.0, "at all": math.inf}
 
 
@@ -37,27 +36,6 @@ def bench_json(summary: Summary) -> dict[str, Any]:
             dict(zip(SERIES, key, strict=True)) | dataclasses.asdict(fit) for key, fit in summary.fits.items()
         ],
     }
-
-
-def bench_text(summary: Summary) -> str:
-    parts = [describe_runs(summary)]
-    for panel, title in panels(summary.profiles):
-        tables = []
-        if panel[0] != ALL_FAMILIES:
-            tables = [
-                measures_table(summary.overall, panel),
-                samplers_table(summary, panel),
-                fits_table(summary, panel),
-            ]
-            # Problem files have names worth listing. Random subsets are left to the page.
-            if panel[1] == NONE and len((instances := instances_table(summary, panel))[1]) <= _MOST_LINES:
-                tables.append(instances)
-        if has_profile(summary, panel):
-            tables.append(profile_table(summary, panel))
-        parts.append(f"{title}\n" + "\n\n".join(table(*cells) for cells in tables if cells[1]))
-    if troubles := troubles_table(summary)[1]:
-        parts.append("\n".join("{}, {}: {} run(s) at n = {}. {}".format(*row) for row in troubles))
-    return "\n\n".join([*parts, *cautions(summary)])
 
 
 def false_claims(runs: pd.DataFrame) -> pd.Series:
@@ -183,13 +161,13 @@ _COLUMNS: dict[str, Callable[[Record], str]] = {
 }
 
 
-def _cells(frame: pd.DataFrame, header: list[str]) -> TextTable:
+def _cells(frame: pd.DataFrame, header: list[str], caption: str = "") -> Table:
     rows = [[_COLUMNS[title](row) for title in header] for row in frame.to_dict("records")]
     align = ["<" if title in ("instance", "solver", "sampler", "sense") else ">" for title in header]
-    return header, rows, "".join(align)
+    return Table(header, rows, "".join(align), caption)
 
 
-def measures_table(frame: pd.DataFrame, panel: tuple[str, ...]) -> TextTable:
+def measures_table(frame: pd.DataFrame, panel: tuple[str, ...]) -> Table:
     size = ["n"] if "n" in frame else []
     original = [] if panel[2] == NONE else ["gap on original"]
     quality = ["answered", "proved", "found best", "gap", *original, "MIP gap"]
@@ -197,27 +175,29 @@ def measures_table(frame: pd.DataFrame, panel: tuple[str, ...]) -> TextTable:
     return _cells(in_panel(frame, panel), ["solver", *size, *quality, *speed])
 
 
-def samplers_table(summary: Summary, panel: tuple[str, ...]) -> TextTable:
+def samplers_table(summary: Summary, panel: tuple[str, ...]) -> Table:
     header = ["sampler", "n", "shots", "found best", "chance of the optimum", "approximation ratio"]
-    return _cells(in_panel(summary.samplers, panel), header)
+    caption = (
+        "Under each sampler stand as many feasible selections drawn at random. The chance is that of one "
+        "shot. The ratio is that of the shots' mean: 1 at the best energy, and 0 at the worst."
+    )
+    return _cells(in_panel(summary.samplers, panel), header, caption)
 
 
-def instances_table(summary: Summary, panel: tuple[str, ...]) -> TextTable:
+def instances_table(summary: Summary, panel: tuple[str, ...]) -> Table:
     """Values are in each instance's own sense, and before any sparsifier."""
     frame = in_panel(summary.by_instance, panel)
     frame = frame.assign(instance=short_names([*frame["instance"]]))
     frame = frame.iloc[frame["instance"].factorize()[0].argsort(kind="stable")]
     about = ["instance", "n", "sense", "known"]
-    header, rows, align = _cells(
-        frame, [*about, "solver", "its best", "found best", "gap", "seconds", "TTS", "95%"]
-    )
-    for row, is_repeated in zip(rows, frame["instance"].duplicated(), strict=True):
+    table = _cells(frame, [*about, "solver", "its best", "found best", "gap", "seconds", "TTS", "95%"])
+    for row, is_repeated in zip(table.rows, frame["instance"].duplicated(), strict=True):
         if is_repeated:
             row[: len(about)] = [""] * len(about)
-    return header, rows, align
+    return table
 
 
-def profile_table(summary: Summary, panel: tuple[str, ...]) -> TextTable:
+def profile_table(summary: Summary, panel: tuple[str, ...]) -> Table:
     rows = [
         [
             str(solver),
@@ -228,10 +208,10 @@ def profile_table(summary: Summary, panel: tuple[str, ...]) -> TextTable:
         ]
         for solver, steps in in_panel(summary.profiles, panel).groupby("solver", sort=False)
     ]
-    return ["instances, by TTS", *_RATIOS], rows, "<>>>>"
+    return Table(["instances, by TTS", *_RATIOS], rows, "<>>>>")
 
 
-def fits_table(summary: Summary, panel: tuple[str, ...]) -> TextTable:
+def fits_table(summary: Summary, panel: tuple[str, ...]) -> Table:
     rows = [
         [
             series[-1],
@@ -245,11 +225,11 @@ def fits_table(summary: Summary, panel: tuple[str, ...]) -> TextTable:
         for series, fit in summary.fits.items()
         if series[:-1] == panel
     ]
-    return ["fit of a exp(b n) + c", "a", "b", "95%", "c", "scatter", "sizes"], rows, "<>>>>>>"
+    return Table(["fit of a exp(b n) + c", "a", "b", "95%", "c", "scatter", "sizes"], rows, "<>>>>>>")
 
 
-def troubles_table(summary: Summary) -> TextTable:
-    """Runs without an answer, and false claims. Reasons that differ only in numbers share a row."""
+def troubles(summary: Summary) -> list[str]:
+    """Runs without an answer, and false claims. Reasons that differ only in numbers share a line."""
     runs = summary.runs
     reasons = runs["reason"].astype(object).where(~runs["answered"], false_claims(runs))
     troubled = runs.assign(why=reasons, status=runs["status"].mask(runs["answered"], "false claim"))
@@ -257,8 +237,8 @@ def troubles_table(summary: Summary) -> TextTable:
     hurried = (runs["status"] == "failed") & (runs["time_limit"] < runs["time_limit"].max())
     troubled = troubled[reasons.notna() & ~hurried]
     kinds = troubled["why"].astype(str).str.replace(r"-?\d[\d,.e+-]*", "", regex=True)
-    rows = [
-        [solver, status, str(len(group)), listed([*map(str, sorted(set(group["n"])))]), group["why"].iloc[0]]
-        for (solver, status, _), group in troubled.groupby(["solver", "status", kinds], sort=False)
-    ]
-    return ["solver", "status", "runs", "n", "reason, of the first"], rows, "<<>><"
+    lines = []
+    for (solver, status, _), group in troubled.groupby(["solver", "status", kinds], sort=False):
+        sizes = listed([*map(str, sorted(set(group["n"])))])
+        lines.append(f"{solver}, {status}: {len(group)} run(s) at n = {sizes}. {group['why'].iloc[0]}")
+    return lines

@@ -1,53 +1,64 @@
-"""The HTML page of `kofn pixels`."""
+"""What the page of `kofn pixels` adds to its scores."""
 
-import os
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from kofn.images.comparison import Comparison, curve
 from kofn.images.decoders import largest_k
 from kofn.images.solving import MaskOptions
-from kofn.report import pixel_pictures as pictures, pixels as text
-from kofn.report.html import write_page
+from kofn.report.pixel_pictures import draw_curves, draw_map, draw_masks, draw_reconstructions
+from kofn.report.pixels import first_method
+from kofn.runtime.sections import Block, Figure, Paragraph, Section, Table
 
 _SHARES_OF_K = (0.2, 0.4, 0.7, 1, 1.4, 2)
 _ON_THE_CURVE = ("repick", "diagnostic", "qubo", "greedy", "lasso")
 _REFERENCES = ("grid", "random")
+_METHOD = (
+    "Masks and decoders are fitted on the training images, and every score is from the test images. MSE is "
+    "the mean squared error of images scaled from 0 to 1, so lower is better. The accuracies are those of a "
+    "logistic regression on the numbers that the decoder gets."
+)
+_CAPTIONS = {
+    "Masks": "The chosen pixels of each method's first run, in yellow, over the mean training image.",
+    "Reconstructions": "Evenly spaced test images, and what each method's decoder rebuilds.",
+    "Relevance": "A pixel's mutual information with the label, or its sum over several. The methods qubo and "
+    "anneal seek it.",
+    "Explained variance": "How much of the whole image's variance a pixel explains alone. The methods repick "
+    "and greedy seek it.",
+    "Error against k": "One run for each k, with a mask chosen afresh. Whatever the table above used, these "
+    "use the ridge decoder and kofn's own solvers: auto for repick, a short tabu search for qubo.",
+}
 
 
-def write_pixel_page(
-    comparison: Comparison, path: str | os.PathLike[str], *, name: str = "images", command: str = ""
-) -> None:
-    """Write the scores and the pictures as one HTML file. It shows eight of the test images."""
-    pool, first = comparison.pool, comparison.first
+def picture_sections(comparison: Comparison) -> list[Section]:
+    """They show eight of the test images."""
+    pool = comparison.pool
+    mask = comparison.first.mask
     masks = {method: runs[0].mask for method, runs in comparison.runs.items() if runs[0].mask}
+    marks = f"Yellow marks the mask of {first_method(comparison)}. " if mask else ""
     explained = 100 * pool.moments.gains(np.empty(0, int))
-    relevance = pool.labels and pictures.map_picture(pool, pool.relevance, "bits", first.mask, "Blues")
+    maps: list[Block] = [
+        _figure("Explained variance", draw_map, pool, explained, "% of the variance", mask, "Greens")
+    ]
+    if pool.labels:
+        maps.insert(0, _figure("Relevance", draw_map, pool, pool.relevance, "bits", mask, "Blues"))
     curves = _curves(comparison)
-    write_page(
-        path,
-        "pixels.html",
-        title=f"{comparison.k} pixel{'s' * (comparison.k > 1)} of {name}",
-        command=command,
-        lead=text.describe_images(comparison),
-        remarks=[*text.describe_runs(comparison), *comparison.data.notes],
-        scores=(*text.score_table(comparison), text.ALIGN),
-        mask=first.mask,
-        mask_title=text.describe_mask(comparison),
-        method=text.first_method(comparison),
-        masks=masks and pictures.masks_picture(masks, pool.images),
-        reconstructions=pictures.reconstructions_picture(comparison),
-        relevance=relevance,
-        several_labels=len(pool.labels) > 1,
-        explained=pictures.map_picture(pool, explained, "% of the variance", first.mask, "Greens"),
-        curves=pictures.curves_picture(curves, comparison.k),
-        curve_table=(
-            ["k", *curves],
-            [[k, *(f"{1000 * errors[k]:.3f}" for errors in curves.values())] for k in curves["grid"]],
-            ">" * (1 + len(curves)),
-        ),
-    )
+    errors = [[str(k), *(f"{1000 * each[k]:.3f}" for each in curves.values())] for k in curves["grid"]]
+    table = Table(["k", *curves], errors, ">" * (1 + len(curves)))
+    return [
+        Section("", [Paragraph(remark, "aside") for remark in (_METHOD, *comparison.data.notes)]),
+        Section("Masks", [_figure("Masks", draw_masks, masks, pool.images)] if masks else []),
+        Section("Reconstructions", [_figure("Reconstructions", draw_reconstructions, comparison)]),
+        Section("What each pixel tells", [*maps, Paragraph(f"{marks}Constant pixels are grey.", "aside")]),
+        Section("Error against k", [_figure("Error against k", draw_curves, curves, comparison.k), table]),
+    ]
+
+
+def _figure(name: str, draw: Callable[..., None], *arguments: object) -> Figure:
+    return Figure(name, _CAPTIONS[name], partial(draw, *arguments))
 
 
 def _curves(comparison: Comparison) -> dict[str, dict[int, float]]:

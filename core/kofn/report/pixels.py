@@ -1,13 +1,12 @@
-"""Pixel masks as text and as JSON."""
+"""The scores of pixel masks."""
 
 from typing import Any
 
 from kofn.images.comparison import Comparison, Run
 from kofn.images.image_set import describe_shape
-from kofn.report.text import table
+from kofn.runtime.sections import Block, Code, Paragraph, Section, Table
 
 _MEASURES = ("mse", "accuracy", "balanced_accuracy")
-ALIGN = "<<>>>"
 
 
 def pixels_json(comparison: Comparison) -> dict[str, Any]:
@@ -40,13 +39,12 @@ def _run_json(run: Run) -> dict[str, Any]:
     }
 
 
-def pixels_text(comparison: Comparison) -> str:
-    parts = [describe_images(comparison), table(*score_table(comparison), ALIGN)]
-    if remarks := describe_runs(comparison):
-        parts.append("\n".join(remarks))
+def scores_section(comparison: Comparison) -> Section:
+    blocks: list[Block] = [Paragraph(describe_images(comparison), "lead"), score_table(comparison)]
+    blocks += [Paragraph(remark, "aside") for remark in describe_runs(comparison)]
     if mask := comparison.first.mask:
-        parts.append(f"{describe_mask(comparison)}:\n{' '.join(map(str, mask.pixels))}")
-    return "\n\n".join(parts)
+        blocks += [Paragraph(f"{describe_mask(comparison)}:"), Code([" ".join(map(str, mask.pixels))])]
+    return Section("", blocks, pixels_json(comparison))
 
 
 def describe_images(comparison: Comparison) -> str:
@@ -90,7 +88,7 @@ def describe_runs(comparison: Comparison) -> list[str]:
     return remarks
 
 
-def score_table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
+def score_table(comparison: Comparison) -> Table:
     def cell(method: str, measure: str, scale: float) -> str:
         mean, deviation = comparison.summary(method, measure)
         figures = [f"{scale * figure:.3f}" for figure in (mean, deviation) if figure is not None]
@@ -100,7 +98,7 @@ def score_table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
         [method, runs[0].decoder, *(cell(method, name, 1000 if name == "mse" else 1) for name in _MEASURES)]
         for method, runs in comparison.runs.items()
     ]
-    return ["method", "decoder", "test MSE x 1000", "accuracy", "balanced accuracy"], rows
+    return Table(["method", "decoder", "test MSE x 1000", "accuracy", "balanced accuracy"], rows, "<<>>>")
 
 
 def first_method(comparison: Comparison) -> str:
