@@ -87,3 +87,11 @@ def test_of_many_classes_or_categories_the_one_that_stands_out_is_named():
     found = effects(X, y)
     assert found["low"].direction == "lower in b vs rest"
     assert (found["site"].direction, found["site"].step) == ("higher in c vs rest", "lung against the rest")
+
+
+def test_a_marker_that_restates_a_covariate_has_no_effect_of_its_own(table):
+    X, risk = (part[:200] for part in table)
+    markers = X[["a"]].assign(months=12 * X["age"])
+    found = effects(markers, risk > 0, adjust=X[["age"]], include=["months"])
+    assert (found["months"].value, found["months"].direction) == (None, "")
+    assert found["a"].low > 1

@@ -100,7 +100,10 @@ def _effect(
         step = f"{distinct[1]:.4g} against {distinct[0]:.4g}"
     others = others[:, np.ptp(others, axis=0) > 0]
     inputs = np.column_stack([column / size, others / others.std(axis=0)])
-    found = statistics.association(inputs - inputs.mean(axis=0))
+    inputs -= inputs.mean(axis=0)
+    if others.size and np.linalg.matrix_rank(inputs) == np.linalg.matrix_rank(inputs[:, 1:]):
+        return effect  # The others give its value away.
+    found = statistics.association(inputs)
     estimate = found.estimate(groups)
     effect = replace(effect, step=step)
     if found.difference is not None:
