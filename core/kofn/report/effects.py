@@ -90,14 +90,14 @@ def _effect(
     groups: np.ndarray | None,
 ) -> MarkerEffect:
     effect = MarkerEffect(feature, statistics.effect)
-    distinct = np.unique(column)
-    if len(distinct) < 2:
+    lowest, highest = column.min(), column.max()
+    if lowest == highest:
         return effect
     size = column.std(ddof=1)
     step = f"1 SD ({size:.3g})"
-    if len(distinct) == 2:
-        size = np.ptp(distinct)
-        step = f"{distinct[1]:.4g} against {distinct[0]:.4g}"
+    if np.all((column == lowest) | (column == highest)):
+        size = highest - lowest
+        step = f"{highest:.4g} against {lowest:.4g}"
     others = others[:, np.ptp(others, axis=0) > 0]
     inputs = np.column_stack([column / size, others / others.std(axis=0)])
     inputs -= inputs.mean(axis=0)

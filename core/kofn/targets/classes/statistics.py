@@ -10,7 +10,7 @@ from kofn.targets.classes.predictor import Classifier
 from kofn.targets.statistics import UNPENALISED, Association, Risks, Statistics, least_squares
 
 _MOST_STEPS = 100
-_SMALL_STEP = 1e-6
+_SMALL_STEP = 1e-5
 _LONGEST_STEP = 2.0
 _LEAST_RISK = 1e-9
 
@@ -77,19 +77,19 @@ def firth(inputs: np.ndarray, members: np.ndarray) -> tuple[float, float, np.nda
 
     Firth's (1993) penalty keeps it finite where a marker separates the classes, as chosen ones often do.
     """
-    design = np.column_stack([inputs, np.ones(len(inputs))])
-    point = np.zeros(design.shape[1])
+    design = np.vstack([inputs.T, np.ones(len(inputs))])
+    point = np.zeros(len(design))
     for _ in range(_MOST_STEPS):
-        probabilities = np.exp(-np.logaddexp(0, -design @ point))
+        probabilities = (1 + np.tanh(point @ design / 2)) / 2
         weights = probabilities * (1 - probabilities)
-        covariance = np.linalg.pinv((design.T * weights) @ design, hermitian=True)
-        pulls = design @ covariance
-        leverages = weights * np.einsum("ij,ij->i", pulls, design)
+        covariance = np.linalg.pinv((design * weights) @ design.T, hermitian=True)
+        pulls = covariance @ design
+        leverages = weights * (pulls * design).sum(axis=0)
         residuals = members - probabilities + leverages * (0.5 - probabilities)
         # The penalty adds its leverage to each sample's weight. Without that, steps can swing for ever.
-        curvature = (design.T * (weights * (1 + leverages))) @ design
-        step = np.linalg.lstsq(curvature, residuals @ design, rcond=None)[0]
+        curvature = (design * (weights * (1 + leverages))) @ design.T
+        step = np.linalg.lstsq(curvature, design @ residuals, rcond=None)[0]
         if abs(step).max() < _SMALL_STEP:
             break
         point += step / max(1.0, abs(step).max() / _LONGEST_STEP)
-    return float(point[0]), float(np.sqrt(covariance[0, 0])), pulls[:, 0] * residuals
+    return float(point[0]), float(np.sqrt(covariance[0, 0])), pulls[0] * residuals
