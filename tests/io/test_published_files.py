@@ -93,7 +93,7 @@ def test_cbioportal_patients_label_their_samples():
 
 def test_h5ad_says_which_matrix_was_read():
     scaled, raw = load(PBMC, None, "bulk_labels"), load(PBMC, None, "bulk_labels", layer="raw")
-    assert "matrix X; layer= chooses among the others: 'raw'" in "".join(scaled.notes)
+    assert "matrix X; layer= can choose another: 'raw'" in "".join(scaled.notes)
     assert "matrix raw" in "".join(raw.notes)
     assert scaled.X.to_numpy().min() < 0 == raw.X.to_numpy().min()
 

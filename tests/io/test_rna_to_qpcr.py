@@ -50,6 +50,11 @@ def test_refit_validate_and_predict(cli, rng, is_only_the_panel, is_counts):
     is_right = calls == labels[calls.index]
     assert is_right.groupby(labels).mean().mean() == pytest.approx(figures["balanced_accuracy"])
 
+    wells = Path(later).read_text().splitlines(keepends=True)
+    Path("lacking.txt").write_text("".join(w for w in wells if f"\t{cts.index[1]}\t{genes[0]}\t" not in w))
+    for scale in (["lab.json"], ["rna.json", "--calibrate", later]):
+        assert "1 of 5 features missing" in cli("predict", scale[0], "lacking.txt", *scale[1:]).out
+
     # Without refitting, the export's own kind tells kofn that the values fall as expression rises.
     assert cli("predict", "rna.json", later).code == 2
     assert cli("validate", "rna.json", later, *labelled, "--calibrate", later, "--json").json["auc"] > 0.8

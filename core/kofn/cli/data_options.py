@@ -28,14 +28,19 @@ class FileOptions:
 
     id_column: Annotated[str | None, _column("The column of sample ids.", "--id")] = None
     samples_in: Annotated[
-        list[str] | None, Option(metavar="rows|columns", help="Once for all data files, or once for each.")
+        list[str] | None,
+        Option(metavar="rows|columns", help="Where the samples are. Give it once, or once for each file."),
     ] = None
-    ignore: Annotated[list[str] | None, _column("A column that is no feature; repeatable.")] = None
+    ignore: Annotated[list[str] | None, _column("A column to leave out; repeatable.")] = None
     layer: Annotated[
-        str | None, Option(help="Which of a file's matrices or quantities, such as raw, TPM or genus.")
+        str | None, Option(help="What to read where a file offers several, such as raw, TPM or genus.")
     ] = None
-    sheet: Annotated[str | None, Option(help="For a workbook.", show_default="the first with a table")] = None
-    decimal: Annotated[str | None, Option(metavar=".|,", help="Where the numbers do not show it.")] = None
+    sheet: Annotated[
+        str | None, Option(help="The sheet of a workbook to read.", show_default="the first with a table")
+    ] = None
+    decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark, if kofn asks for it.")] = (
+        None
+    )
     annotation: Annotated[
         list[Path] | None,
         Option(
@@ -49,39 +54,64 @@ class FileOptions:
 class DataOptions(FileOptions):
     data: Annotated[
         list[Path],
-        Argument(help="Files or folders in any format that `kofn plugins` lists, as PATH or MODALITY=PATH."),
+        Argument(help="Data files or folders. NAME=PATH names one, as in rna=counts.tsv."),
     ]
-    target: Annotated[str | None, _column("The column that holds the label, or the time.")] = None
+    target: Annotated[
+        str | None, _column("The column of the outcome: a class, a number or a survival time.")
+    ] = None
     event: Annotated[
-        str | None, _column("For survival, with the time as target: the status, or STATUS=VALUE; or none.")
+        str | None,
+        _column(
+            "For survival: the column that says who had the event. COLUMN=VALUE says which value is "
+            "the event, and none means that all had it."
+        ),
     ] = None
-    follow_up: Annotated[str | None, _column("The time of last contact, if apart from the event's.")] = None
+    follow_up: Annotated[
+        str | None, _column("For survival: the time of last contact, if it has its own column.")
+    ] = None
     labels: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="A sample sheet or a CLS file; repeatable.")
+        list[Path] | None,
+        Option(metavar="FILE", help="A sample sheet or CLS file with the outcome; repeatable."),
     ] = None
-    group: Annotated[str | None, _column("The column of sites or patients; never a feature.")] = None
+    group: Annotated[
+        str | None, _column("The column of patients or sites. Cross-validation keeps each together.")
+    ] = None
     batch: Annotated[str | None, _column("The column of batches to correct for.")] = None
     adjust: Annotated[
-        list[str] | None, _column("A covariate: in the model, but not among the k; repeatable.")
+        list[str] | None,
+        _column("A covariate to adjust for, such as age. It is not one of the k; repeatable."),
     ] = None
     cohort: Annotated[str | None, _column("The column of cohorts, where one table holds several.")] = None
-    categorical: Annotated[list[str] | None, _column("A feature of unordered categories; repeatable.")] = None
+    categorical: Annotated[
+        list[str] | None, _column("Use this column as a feature with categories; repeatable.")
+    ] = None
     cls_order: Annotated[
-        str | None, Option(metavar="number|appearance", help="Which class a CLS file's 0 is, where in doubt.")
+        str | None,
+        Option(
+            metavar="number|appearance",
+            help="How a CLS file's 0 and 1 match its class names: by number (GenePattern) or by order of "
+            "appearance (GSEA).",
+        ),
     ] = None
     measurement: Measurement = None
     counts: Annotated[
         str,
-        Option(metavar="auto|deseq2|total|no", help="Whether there are raw counts, and how to scale them."),
+        Option(
+            metavar="auto|deseq2|total|no",
+            help="How to scale raw counts: by DESeq2 size factors or by totals. no means that the values "
+            "are not counts.",
+        ),
     ] = "auto"
     min_coverage: Annotated[
         int | None,
         Option(
-            help="The fewest genes with over 10 counts in a sample.", show_default="5000 for bulk RNA-seq"
+            help="Drop samples in which fewer genes than this have over 10 counts.",
+            show_default="5000 for bulk RNA-seq",
         ),
     ] = None
     modality_bins: Annotated[
-        list[str] | None, Option(metavar="NAME=N", help="The bins of one file's features; repeatable.")
+        list[str] | None,
+        Option(metavar="NAME=N", help="How many bins to use for one file's features; repeatable."),
     ] = None
 
     def __post_init__(self) -> None:

@@ -27,7 +27,7 @@ from kofn.preprocess.detection import dip_below_zero
 from kofn.runtime.wording import counted, few, option
 
 _MOST_CLASSES = 10
-_TALLIES = "as tallies of reads"
+_TALLIES = "as summary rows, not genes"
 _TOTAL = "as the sum of the others"
 _PREFIX = re.compile(r"([A-Za-z_]+):.")
 
@@ -122,7 +122,7 @@ def take_features(
         not table.measurement and options.measurement in (None, "abundances") and options.counts == "auto"
     )
     if is_unstated and isinstance(values, np.ndarray) and values.size and dip_below_zero(values):
-        notes.append("The faintest amounts are a little below zero, and count as 0.")
+        notes.append("Some amounts are slightly below zero, and are read as 0.")
         values[values < 0] = 0
         facts["measurement"] = "abundances"
     if "symbol" in facts:
@@ -139,18 +139,16 @@ def _notes_on_unmeasured(values: np.ndarray, ids: Any, names: list[str]) -> list
     examples = ", ".join(
         f"{names[column]} in {ids[row]}" for row, column in zip(rows[:3], columns, strict=False)
     )
-    return [
-        f"Not measured, and so missing and not undetected: {counted(len(rows), 'value')}, such as {examples}."
-    ]
+    return [f"Not measured, so treated as missing: {counted(len(rows), 'value')}, such as {examples}."]
 
 
 def _notes_on_repeats(names: list[str], facts: pd.DataFrame) -> list[str]:
     notes, listed = [], np.array(names, object)
     if "shared_name" in facts and len(told := listed[(facts["shared_name"] != "") & ~facts["ambiguous"]]):
-        notes.append(f"Told repeated names apart by their ids: {few(told)}.")
+        notes.append(f"Added ids to the repeated names: {few(told)}.")
     if len(ambiguous := listed[facts["ambiguous"]]):
         notes.append(
-            f"Numbered the repeated or missing names, which no other file could match: {few(ambiguous, 5)}."
+            f"Numbered the repeated or missing names; other files cannot match these: {few(ambiguous, 5)}."
         )
     return notes
 
@@ -175,7 +173,7 @@ def _not_measurements(
         elif folded in roles and _repeats_role(table, rows, column):
             reason = "as the label, group or batch"
         elif folded in ORIGINS:
-            reason = f"as origins of samples (see {option('group')} and {option('batch')})"
+            reason = f"as sites or batches (see {option('group')} and {option('batch')})"
         elif READ_TALLIES.fullmatch(name):
             reason = _TALLIES
         elif folded in TOTALS and (table.measurement or _is_total(table, rows, column)):

@@ -95,7 +95,7 @@ def _orientation(table: Table, sheets: list[Table], options: ReadOptions) -> tup
     if table.samples_in:
         return table, option("samples_in") if options.samples_in else "the format says so"
     if way := holding(table, options.target):
-        return way, f"that side has {options.target!r}"
+        return way, f"that is where {options.target!r} is"
     for sheet in sheets:
         if match := best_match(table, sheet, options):
             return match.table, f"those ids are in {sheet.path}"
@@ -149,7 +149,7 @@ def _measured(dataset: Dataset, name: str, options: ReadOptions) -> tuple[Datase
     if stated or options.counts != "auto":
         return measured, kind, option("measurement" if stated else "counts")
     is_declared = dataset.feature_facts["measurement"].notna().any()
-    return measured, kind, "the format says so" if is_declared else "the values look so"
+    return measured, kind, "the format says so" if is_declared else "judged from the values"
 
 
 def _inspect_sheet(table: Table, side_reason: str, options: ReadOptions) -> InspectedTable:

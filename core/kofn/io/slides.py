@@ -61,7 +61,7 @@ def _pool_slides(table: Table, labels: Table | None, options: ReadOptions) -> Ta
         name for name, folded in zip(table.names, table.folded, strict=True) if not _FEATURE.fullmatch(folded)
     ]
     if aside := [name for name in aside if id_rank(name) is None and name not in facts]:
-        notes.append(f"Set aside, as they are no embeddings: {few(aside, 5)}.")
+        notes.append(f"Set aside columns that are not embeddings: {few(aside, 5)}.")
     return Table(
         table.path,
         [table.names[column] for column in columns],

@@ -42,7 +42,7 @@ class Study:
     def add(self, name: str, table: Table) -> None:
         if name in self.modalities:
             raise InputError(
-                f"Two files would give their features the name {name!r}. Name each, as in rna=FILE."
+                f"Two data files are both called {name!r}. Give each its own name, as in rna=FILE."
             )
         self.modalities[name] = table
 

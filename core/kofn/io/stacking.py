@@ -92,7 +92,7 @@ def with_shared_patients(dataset: Dataset, own_ids: pd.Index) -> Dataset:
     if own_ids.is_unique or own_ids.name == "row" or _is_numbering(own_ids.to_numpy(), dataset):
         return replace(dataset, groups=groups)
     repeated = few(own_ids[own_ids.duplicated()].unique())
-    note = f"In more than one cohort, and so never on both sides of a test: {repeated}."
+    note = f"In more than one cohort, so kept out of training when they are tested: {repeated}."
     if groups is None:
         groups = pd.Series(own_ids, cohorts.index, name="sample")
     else:
@@ -118,5 +118,5 @@ def _account(parts: Mapping[str, Dataset], n_shared: int) -> str:
     sizes = ", ".join(f"{name} ({len(part.X):,})" for name, part in parts.items())
     words = f"There are {counted(len(parts), 'cohort')}, each on its own scale: {sizes}."
     if n_shared < (most := max(part.X.shape[1] for part in parts.values())):
-        words += f" All of them measure {n_shared:,} features, and one has {most:,}."
+        words += f" They share {n_shared:,} features; the largest has {most:,}."
     return words

@@ -249,7 +249,7 @@ def _ids(match: Match, rows: np.ndarray) -> pd.Index:
     if ids.has_duplicates:
         raise InputError(
             f"{few(ids[ids.duplicated()].unique())} in {match.table.path} each belong to several samples of "
-            "another file. Give first the file that has a row for each sample."
+            "another file. List the file with one row for each sample first."
         )
     return ids.rename("sample")
 

@@ -83,7 +83,7 @@ class CBioPortal(Reader):
             )
         if unread and tables:
             first = next(iter(tables.values()))
-            first.notes += (f"Not read, unless named as further data files: {few(unread, 8)}.",)
+            first.notes += (f"Not read (give a file after the folder to add it): {few(unread, 8)}.",)
         sheets = {name: read_table(str(folder / name), options, is_sample_sheet=True) for name in clinical}
         return tables | {name: sheet.as_sample_sheet() for name, sheet in sheets.items()}
 
@@ -158,9 +158,9 @@ class Maf(Reader):
         notes = [
             f"Made 0/1 indicators from {counts.sum():,} mutations ({_kinds(table, counts)}), leaving out "
             f"{(is_listed & ~counts).sum():,} that are silent, non-coding, withdrawn or in no gene.",
-            f"{counted(len(every) - len(set(samples[is_listed])), 'sample')} had none, but were sequenced."
+            f"{counted(len(every) - len(set(samples[is_listed])), 'sample')} were sequenced and had none."
             if sequenced
-            else "With no list of the sequenced samples, one that has no row counts as not sequenced.",
+            else "No file lists the sequenced samples, so those with no row count as not sequenced.",
             *_mark_unsequenced_genes(values, names, panels, folder),
         ]
         facts = {"gene panel": panels} if panels.nunique() > 1 else None
@@ -248,8 +248,8 @@ def _mark_unsequenced_genes(
     if not unlisted:
         return []
     return [
-        f"The study does not list the genes of the panels {few(unlisted)}. On each, only those that are "
-        "mutated in some sample count as sequenced."
+        f"The study does not list the genes of the panels {few(unlisted)}. On these, a gene counts as "
+        "sequenced only if some sample has a mutation in it."
     ]
 
 

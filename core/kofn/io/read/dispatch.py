@@ -29,8 +29,8 @@ def read_source(source: Source) -> dict[str, Table]:
             raise PluginError(f"No reader takes {path}. `kofn plugins` says which failed to load, and why.")
         if reader is None:
             raise InputError(
-                f"{path} is a folder, and neither a study nor a set of files with one sample each. "
-                "Name the files in it that are to be read."
+                f"{path} is a folder, in which kofn finds no cBioPortal study, 10x run or per-sample files. "
+                "Give the files themselves."
             )
         evidence = reader.evidence(source)
         with explaining(path, f"{reader.name} file"):
@@ -48,7 +48,7 @@ def read_table(path: str, options: ReadOptions, *, is_sample_sheet: bool = False
     """The one table of a file."""
     tables = read_source(Source(path, options, is_sample_sheet=is_sample_sheet))
     if len(tables) > 1:
-        raise InputError(f"{path} holds several tables. Name the file in it that is meant.")
+        raise InputError(f"{path} holds several tables. Give the one file that you want.")
     return tables.popitem()[1]
 
 

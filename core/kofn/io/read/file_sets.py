@@ -84,7 +84,7 @@ class Stack:
             values, samples.index, features.index, sample_facts=samples, feature_facts=features
         )
         is_several = len(paths) > 1
-        notes = (f"The first is {first.path}.", *first.notes)
+        notes = (f"The first file is {first.path}.", *first.notes)
         if not self.reader.reads_one_sample:
             notes = tuple(f"{each.path}: {' '.join(each.notes)}" for each in self.tables)
         return replace(

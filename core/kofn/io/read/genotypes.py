@@ -49,7 +49,7 @@ class Vcf(Reader):
             alleles["name"],
             feature_facts={"id": alleles["id"], "code": ["genotype"] * len(alleles)},
             measurement="as-is",
-            notes=[f"Of {counted(n_records, 'record')}, each alternative allele that passes is a feature."],
+            notes=[f"Read {counted(n_records, 'record')}. Each ALT allele that passes FILTER is a feature."],
             samples_in="columns",
         )
 

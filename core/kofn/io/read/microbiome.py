@@ -220,7 +220,7 @@ def _artifact(path: str) -> IO[bytes]:
     with zipfile.ZipFile(path) as archive:
         tables = [each for each in archive.infolist() if each.filename.endswith("/data/feature-table.biom")]
         if len(tables) != 1:
-            raise InputError(f"{path} is a QIIME 2 artifact, but no feature table.")
+            raise InputError(f"{path} is a QIIME 2 artifact, but not a feature table.")
         check_size(path, n_bytes=tables[0].file_size)
         return io.BytesIO(archive.read(tables[0]))
 

@@ -140,7 +140,7 @@ def _hdf5_run(path: str) -> _Run:
         check_hdf5_size(path, file)
         groups = [group for group in file.values() if hasattr(group, "keys") and "barcodes" in group]
         if len(groups) != 1:
-            raise InputError(f"{path} is HDF5, but not one matrix of 10x's. Save it as h5ad, Parquet or CSV.")
+            raise InputError(f"{path} is HDF5, but not a single 10x matrix. Save it as h5ad, Parquet or CSV.")
         group = groups[0]
         lists = ["features/id", "features/name", "features/feature_type", "genes", "gene_names"]
         genes = pd.DataFrame([group[name].asstr("utf-8")[:] for name in lists if name in group]).T

@@ -175,7 +175,7 @@ class Source:
             )
         chosen = wanted if wanted in found else found[0]
         others = few((name for name in layers if name != chosen), 10)
-        choice = f"; {option('layer')} chooses among the others: {others}" if others else ""
+        choice = f"; {option('layer')} can choose another: {others}" if others else ""
         return chosen, f"Read the matrix {chosen}{choice}."
 
     @cached_property

@@ -42,7 +42,7 @@ def check_size(path: str, *, n_bytes: float = 0, n_cells: float = 0, most_bytes:
         size = f"{n_cells / 1e9:,.1f} billion cells or more; the limit is {MOST_CELLS / 1e9:.0f} billion"
     else:
         return
-    raise LimitError(f"{path} comes to {size}. Keep fewer samples or features in it.")
+    raise LimitError(f"{path} is too large: {size}. Export fewer samples or features.")
 
 
 class _SmallReads(io.FileIO):
@@ -103,7 +103,9 @@ def _open_packed(path: str, packing: str, stack: ExitStack) -> tuple[IO[bytes], 
     try:
         return archive.open(members[0]), members[0].file_size
     except (RuntimeError, NotImplementedError) as error:
-        raise InputError(f"{path} is encrypted or packed in a rare way. Unpack it first.") from error
+        raise InputError(
+            f"{path} is encrypted, or compressed in a way that kofn cannot read. Unpack it first."
+        ) from error
 
 
 @contextmanager
@@ -146,7 +148,7 @@ def file_ending(path: str) -> str:
 def library_for(path: str, module: str, extra: str = "") -> Any:
     """The library that opens this file itself, and so cannot take it compressed."""
     if Path(path).suffix.lower() in COMPRESSIONS:
-        raise InputError(f"{path} is compressed, which only text files may be. Unpack it first.")
+        raise InputError(f"{path} is compressed, and kofn unpacks only text files. Unpack it first.")
     try:
         return importlib.import_module(module)
     except ImportError as error:
@@ -164,7 +166,7 @@ def explaining(path: str, kind: str) -> Iterator[None]:
     except UnicodeError as error:
         raise InputError(
             f"{path} is not UTF-8 text. If it is a table, save it as 'CSV UTF-8'; if it is compressed, xlsx, "
-            "Parquet or h5ad, its name must end accordingly."
+            "Parquet or h5ad, give it that file ending."
         ) from error
     except EOFError as error:
         raise InputError(f"{path} is cut short: its compressed data ends early. Fetch it again.") from error
@@ -174,5 +176,9 @@ def explaining(path: str, kind: str) -> Iterator[None]:
         if isinstance(error, OSError) and error.errno and error.filename:
             raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
-        fault = "not packed as its name says" if Path(path).suffix.lower() in COMPRESSIONS else f"no {kind}"
+        fault = (
+            "not compressed as its name says"
+            if Path(path).suffix.lower() in COMPRESSIONS
+            else f"not a valid {kind}"
+        )
         raise InputError(f"{path} is cut short, damaged or {fault} ({cause}).") from error

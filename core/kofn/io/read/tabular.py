@@ -205,7 +205,7 @@ class TabularReader(Reader):
         facts |= {
             cells.names[c]: [""] * len(ids) for c in skipped if cells.folded[c] in ignored
         }  # It was found.
-        aside = [f"Set aside, as they are no samples: {few(cells.names[c] for c in skipped)}."]
+        aside = [f"Set aside columns that are not samples: {few(cells.names[c] for c in skipped)}."]
         return Table.from_matrix(
             (values if len(rows) == len(values) else values[rows.index]).T,
             ids,
@@ -221,7 +221,7 @@ def _from_long(
     source: Source, cells: Table, rows: pd.DataFrame, column: int, facts: list[str], absent: float
 ) -> Table:
     if rows.empty:
-        raise InputError(f"{source.path} has no row that names a sample and a feature, and is no control.")
+        raise InputError(f"{source.path} has only controls, or rows without a sample or a feature.")
     measured = cells.matrix([column])[rows.index, 0]
     sample_numbers, samples = pd.factorize(rows["sample"])
     feature_numbers, features = pd.factorize(rows["id" if "id" in rows else "name"])
@@ -240,14 +240,14 @@ def _from_long(
         elif fold(name) in source.options.named:
             torn = samples[each.index[each.index.duplicated()].unique()]
             raise InputError(f"{source.path} gives {few(torn)} more than one {name!r}.")
-    repeats = ", with the mean of those that repeat" if counts.max() > 1 else ""
+    repeats = "; replicates are averaged" if counts.max() > 1 else ""
     return Table.from_matrix(
         means.reshape(len(samples), -1),
         run_names(samples.tolist()),
         firsts["name"],
         sample_facts=sample_facts,
         feature_facts=_feature_facts(firsts),
-        notes=[f"Made from {counted(len(rows), 'row')} of one sample and feature each{repeats}."],
+        notes=[f"Read {counted(len(rows), 'row')}, each with one measurement{repeats}."],
     )
 
 

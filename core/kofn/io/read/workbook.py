@@ -39,7 +39,7 @@ class Workbook(Reader):
             lines = enumerate(map(_as_line, sheets[title]()), 1)
             table = read_source(source.part(lines, separator="\t"))[""]
         if others := tuple(name for name in sheets if name != title):
-            note = f"Read the sheet {title!r}; {option('sheet')} chooses among the others: {few(others, 5)}."
+            note = f"Read the sheet {title!r}; {option('sheet')} can choose another: {few(others, 5)}."
             return replace(table, other_sheets=others, notes=(note, *table.notes))
         return table
 
