@@ -10,13 +10,13 @@ from scipy import sparse
 
 from kofn.dataset.folds import make_folds
 from kofn.matrices.encoding import Encoding
+from kofn.targets.baselines import PENALTY_SHARES, lasso_path, univariate_cox
 from kofn.targets.kinds import scorer_for
+from kofn.targets.likelihood import fit_ridge
+from kofn.targets.ratios import effects_of
 from kofn.targets.reading import as_target
-from kofn.targets.survival.baselines import PENALTY_SHARES, cox_lasso_path, univariate_cox
-from kofn.targets.survival.hazard_ratios import effects_of
 from kofn.targets.survival.kaplan_meier import at_risk, kaplan_meier
-from kofn.targets.survival.predictor import FIT, GROUP, RISK, Cox
-from kofn.targets.survival.risk_sets import fit_cox
+from kofn.targets.survival.predictor import GROUP, RISK, Cox
 from kofn.targets.survival.target import Survival
 
 
@@ -40,15 +40,15 @@ def outputs(risk, fits=0):
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 def test_ridge_coefficients_with_tied_times_are_efrons(study, penalty, form):
     X, target = study
-    assert len(target.risk_sets.times) < 0.7 * target.event.sum()
-    found = fit_cox(form(X.to_numpy()), target.risk_sets, penalty)
+    assert len(target.likelihood.times) < 0.7 * target.event.sum()
+    found = fit_ridge(form(X.to_numpy()), target.likelihood, penalty)
     assert found == pytest.approx(oracle(X, target, penalty).params_.to_numpy(), abs=1e-4)
 
 
 def test_more_features_than_samples_reach_the_optimum(make_study):
     X, y = make_study(n=40, width=400)
-    inputs, risk_sets = X.to_numpy() - 8, as_target(y, 40).risk_sets
-    weights = fit_cox(inputs, risk_sets, 400)
+    inputs, risk_sets = X.to_numpy() - 8, as_target(y, 40).likelihood
+    weights = fit_ridge(inputs, risk_sets, 400)
     assert risk_sets.residuals(inputs @ weights) @ inputs == pytest.approx(400 * weights, abs=1e-3)
 
 
@@ -69,13 +69,15 @@ def test_chances_of_survival_are_lifelines(study):
     X, target = study[0], untied(study[1])
     model = Cox.fit("cox", X.to_numpy(), target).at_times(target.time[:5])
     expected = oracle(X, target, 40).predict_survival_function(X, target.time[:5]).T.to_numpy()
-    assert model.outputs(model.margins(X.to_numpy()))[:, FIT + 1 :] == pytest.approx(expected, abs=1e-5)
+    assert model.predictions(model.margins(X.to_numpy()), X.index).survival.to_numpy() == pytest.approx(
+        expected, abs=1e-5
+    )
 
 
 def effects(X, target, groups=None):
     encoding, values = Encoding.fit(X)
     weights = Cox.fit("cox", encoding.standardised(values), target).weights[0]
-    return effects_of(encoding, values, weights, target, groups)
+    return effects_of(encoding, values, weights, target.likelihood, groups)
 
 
 def test_hazard_ratios_are_lifelines_for_numbers_marks_and_categories(study):
@@ -196,11 +198,9 @@ def test_univariate_cox_of_a_mark_is_the_log_rank_test(study, form):
 @pytest.mark.parametrize("form", [np.array, sparse.csc_array])
 def test_the_cox_lasso_meets_its_optimality_conditions(make_study, form):
     X, y = make_study(n=60, width=150)
-    inputs, risk_sets = np.column_stack([X - 8, X["RISK"] - 8]), as_target(y, 60).risk_sets
+    inputs, risk_sets = np.column_stack([X - 8, X["RISK"] - 8]), as_target(y, 60).likelihood
     strongest = abs(risk_sets.residuals(np.zeros(60)) @ inputs).max()
-    for share, point in zip(
-        PENALTY_SHARES[:40], cox_lasso_path(form(inputs), as_target(y, 60)), strict=False
-    ):
+    for share, point in zip(PENALTY_SHARES[:40], lasso_path(form(inputs), as_target(y, 60)), strict=False):
         pull = risk_sets.residuals(inputs @ point) @ inputs / (share * strongest)
         assert abs(pull).max() < 1.002
         assert pull[point != 0] == pytest.approx(np.sign(point[point != 0]), abs=0.002)

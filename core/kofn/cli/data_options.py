@@ -22,6 +22,14 @@ def _column(text: str, *flags: str) -> Any:
     return Option(*flags, metavar="COLUMN", help=text)
 
 
+Entry = Annotated[str | None, _column("For survival: when each sample came under observation; or none.")]
+Competing = Annotated[
+    str | None, Option(metavar="VALUES", help="The values of the status that are competing events.")
+]
+Order = Annotated[str | None, Option(metavar="A,B,C", help="The labels from low to high, if ordinal.")]
+Match = Annotated[str | None, _column("The column of pairs or matched sets of cases and controls.")]
+
+
 @dataclass(kw_only=True)
 class FileOptions:
     """How to read a file. Here and in `DataOptions`, each field is the library's keyword of that name."""
@@ -69,6 +77,10 @@ class DataOptions(FileOptions):
     follow_up: Annotated[
         str | None, _column("For survival: the time of last contact, if it has its own column.")
     ] = None
+    entry: Entry = None
+    competing: Competing = None
+    order: Order = None
+    match: Match = None
     labels: Annotated[
         list[Path] | None,
         Option(metavar="FILE", help="A sample sheet or CLS file with the outcome; repeatable."),

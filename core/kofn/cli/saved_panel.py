@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from kofn.cli.data_options import FileOptions
+from kofn.cli.data_options import Competing, Entry, FileOptions, Match, Order
 from kofn.cli.fit_options import Mixed
 from kofn.cli.measurement import Measurement, stated_kinds
 from kofn.cli.output import note
@@ -56,6 +56,10 @@ class LabelledOptions(SampleOptions):
     follow_up: Annotated[
         str | None, Option(metavar="COLUMN", help="The time of last contact, if apart from the event's.")
     ] = None
+    entry: Entry = None
+    competing: Competing = None
+    order: Order = None
+    match: Match = None
     labels: Annotated[list[Path] | None, Option(metavar="FILE", help="A sample sheet; repeatable.")] = None
     group: Annotated[str | None, Option(metavar="COLUMN", help="The column of sites or patients.")] = None
 
@@ -68,9 +72,14 @@ class LabelledOptions(SampleOptions):
             "adjust": panel.stored.covariates.as_stated() if panel.stored.covariates else (),
             "measurement": stated_kinds(self.measurement),
         }
+        is_survival = panel.stored.classifier.target == "survival"
         dataset = load_dataset(
             self.data,
-            event=self.event,
+            event=self.event or (None if is_survival else "none"),
+            entry=self.entry,
+            competing=self.competing,
+            order=self.order,
+            match=self.match or getattr(panel.predictor, "match", None),
             follow_up=self.follow_up,
             labels=self.labels,
             group=self.group,

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from kofn.dataset.dataset import Dataset
-from kofn.dataset.names import ORIGINS, as_text, fold, is_missing, spelt_one_way
+from kofn.dataset.matching import matched_if_pairs
+from kofn.dataset.names import ORIGINS, PATIENT_RANK, as_text, fold, id_rank, is_missing, spelt_one_way
 from kofn.dataset.sample_ids import aligned
 from kofn.errors import InputError
 from kofn.runtime.checks import as_list
@@ -16,6 +17,8 @@ from kofn.runtime.wording import counted, few, option
 # Whole numbers with so few values may be the codes of batches, which a slope would not adjust for.
 _MOST_CODES = 10
 _SAMPLES_TO_A_LEVEL = 2
+# Many levels as small as this are patients. A model of those predicts a held-out sample worse than chance.
+_SAMPLES_OF_A_PATIENT = 4
 
 
 def with_covariates(dataset: Dataset, adjust: Any) -> Dataset:
@@ -29,6 +32,12 @@ def with_covariates(dataset: Dataset, adjust: Any) -> Dataset:
     else:
         kinds = dict(map(split_covariate, as_list(adjust)))
         frame = pd.DataFrame({name: _column(dataset, name).array for name in kinds}, dataset.X.index)
+    for name, column in frame.items():
+        if not kinds.get(name):
+            dataset = matched_if_pairs(dataset, column)
+    if dataset.sets is not None and (name := dataset.sets.name) in frame.columns:  # Matching adjusts for it.
+        dataset = _without(dataset, name)
+        frame = frame.drop(columns=name)
     if not frame.shape[1]:
         return dataset
     read = {name: _read(column, kinds.get(name, "")) for name, column in frame.items()}
@@ -39,6 +48,18 @@ def with_covariates(dataset: Dataset, adjust: Any) -> Dataset:
     note = f"Adjusting for {'; '.join(map(_describe, read.values()))}."
     return replace(
         dataset, X=X, feature_facts=facts, covariates=covariates, notes=(*dataset.notes, note), findings=None
+    )
+
+
+def _without(dataset: Dataset, name: Any) -> Dataset:
+    """With that column neither a feature nor a covariate."""
+    covariates = pd.DataFrame(dataset.covariates).drop(columns=name, errors="ignore")
+    return replace(
+        dataset,
+        X=dataset.X.drop(columns=name, errors="ignore"),
+        feature_facts=dataset.feature_facts.drop(index=name, errors="ignore"),
+        covariates=None if covariates.empty else covariates,
+        findings=None,
     )
 
 
@@ -101,13 +122,16 @@ def _read(column: pd.Series, kind: str) -> pd.Series:
     if filled.empty:
         raise InputError(f"The covariate {name!r} is empty for every sample.")
     is_declared = kind == "categories" or isinstance(column.dtype, pd.CategoricalDtype)
-    if kind == "number" or not (is_declared or _are_categories(filled)):
+    is_of_patients = not kind and id_rank(str(name)) == PATIENT_RANK and filled.nunique() > 2
+    if kind == "number" or not (is_declared or is_of_patients or _are_categories(filled)):
         return as_quantities(column)
-    if filled.nunique() * _SAMPLES_TO_A_LEVEL > max(len(filled), _MOST_CODES):
+    n_levels = filled.nunique()
+    are_small = not is_declared and n_levels > _MOST_CODES and n_levels * _SAMPLES_OF_A_PATIENT >= len(filled)
+    if is_of_patients or are_small or n_levels * _SAMPLES_TO_A_LEVEL > max(len(filled), _MOST_CODES):
         raise InputError(
-            f"The covariate {name!r} has {filled.nunique():,} categories among {len(filled):,} samples "
+            f"The covariate {name!r} has {n_levels:,} categories among {len(filled):,} samples "
             f"({few(filled.unique())}), too many to adjust for. Merge some; if they are patients, give "
-            f"{option('group', name)}."
+            f"{option('match', name)} to compare two classes within each, or else {option('group', name)}."
         )
     return spelt_one_way(cells.fillna("")).where(cells.notna()).astype("category")
 

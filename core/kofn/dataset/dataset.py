@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from kofn.dataset.finding import Finding
 from kofn.errors import InputError
@@ -69,7 +70,9 @@ class Dataset:
 
     def target(self, target_type: str = "auto") -> Target:
         """The labels as their kind of target, with the study's design."""
-        return as_target(self.y, len(self.X), target_type)
+        return as_target(
+            self.y, len(self.X), target_type, sets=self.sets, order=self.order, cohorts=self.cohorts
+        )
 
     @property
     def origins(self) -> pd.Series | pd.DataFrame | None:
@@ -120,6 +123,15 @@ class Dataset:
         return replace(
             self, **{name: part.iloc[rows] for name, part in by_sample.items() if part is not None}
         )
+
+
+def merged_groups(first: Any, second: np.ndarray) -> np.ndarray:
+    """From two numberings of the samples to the smallest groups that keep the groups of both whole."""
+    from scipy.sparse.csgraph import connected_components  # Predicting need not wait for it.
+
+    size = first.max() + second.max() + 2
+    links = sparse.coo_array((np.ones(len(first)), (first, first.max() + 1 + second)), shape=(size, size))
+    return pd.factorize(connected_components(links, directed=False)[1][first])[0]
 
 
 def group_numbers(groups: pd.Series | None) -> np.ndarray | None:

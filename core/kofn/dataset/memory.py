@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from kofn.dataset.dataset import Dataset
+from kofn.dataset.matching import matched_if_pairs, with_sets
 from kofn.dataset.sample_ids import aligned
 from kofn.errors import InputError
 from kofn.matrices.columns import Columns
@@ -39,7 +40,10 @@ def as_dataset(X: Any, y: Any, groups: Any = None) -> Dataset:
         X = Dataset(frame, by_sample("y", y, frame), pd.DataFrame(index=frame.index), feature_facts)
     elif y is not None:
         raise InputError("A Dataset brings its own labels; leave out y.")
-    return X if groups is None else replace(X, groups=by_sample("groups", groups, X.X))
+    if groups is None:
+        return X
+    dataset = replace(X, groups=by_sample("groups", groups, X.X))
+    return matched_if_pairs(dataset, dataset.groups) if X.sets is None else with_sets(dataset, X.sets)
 
 
 def by_sample(name: str, values: Any, X: pd.DataFrame) -> pd.Series:

@@ -35,7 +35,8 @@ _LASSO_PENALTIES = np.geomspace(0.95, 0.005, 40)
 
 
 def baselines_for(target: Target) -> tuple[str, ...]:
-    return (ALL_FEATURES, "random", *(KINDS[target.kind].baselines or _GENERAL))
+    general = () if target.is_censored else _GENERAL
+    return (ALL_FEATURES, "random", *general, *KINDS[target.kind].baselines)
 
 
 def checked_baselines(given: Any, target: Target) -> dict[str, Baseline]:

@@ -5,13 +5,15 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from kofn.dataset.names import ORIGINS, fold, spelt_one_way
+from kofn.dataset.names import ORIGINS, as_text, fold, spelt_one_way
 from kofn.errors import InputError
 from kofn.io.misspellings import near_names, no_such_column
 from kofn.io.options import ReadOptions
 from kofn.io.table import Table, has_fractions
 from kofn.matrices.frames import stored
+from kofn.targets.classes.target import place_of
 from kofn.targets.survival.target import holds_follow_ups
+from kofn.targets.target import Label
 
 # What a file shows of its labels: that they are categories, that commas are decimal marks, or neither.
 LabelStyle = Literal["categories", "decimal commas", "plain"]
@@ -79,6 +81,14 @@ def _are_codes(labels: pd.Index, numbers: pd.Index, style: LabelStyle) -> bool:
         or (style != "decimal commas" and labels.str.contains(",").any())
         or (style == "categories" and has_fractions(numbers.to_numpy()))
     )
+
+
+def in_order(y: pd.Series, order: list[str]) -> tuple[Label, ...]:
+    """The levels that `order` lists, each as `y` spells it if it occurs there."""
+    labels = y.unique().tolist()
+    spellings: list[Label] = as_text(labels).tolist()
+    places = [place_of(level, spellings) for level in order]
+    return tuple(labels[place] if place >= 0 else level for level, place in zip(order, places, strict=True))
 
 
 def describe_classes(y: pd.Series) -> str:

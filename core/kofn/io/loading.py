@@ -9,13 +9,14 @@ import pandas as pd
 from kofn.dataset.assays import checked_measurement
 from kofn.dataset.covariates import with_covariates
 from kofn.dataset.dataset import Dataset
+from kofn.dataset.matching import matched, matched_if_pairs, with_sets
 from kofn.dataset.measurements import with_measurements
 from kofn.errors import InputError
-from kofn.io.events import with_events
+from kofn.io.events import TARGET_AS_GIVEN, with_events
 from kofn.io.join.joined import Joined, summary
 from kofn.io.join.patients import repeated_patients
 from kofn.io.join.study import join_study
-from kofn.io.labels import describe_classes
+from kofn.io.labels import describe_classes, in_order
 from kofn.io.options import Paths, ReadOptions, taking_keywords
 from kofn.io.stacking import measured, stacked, with_shared_patients
 from kofn.runtime.checks import whole_number
@@ -34,6 +35,10 @@ def load_dataset(paths: Paths, options: ReadOptions) -> Dataset:
         event: For survival, where `target` is the time: the column of statuses; "STATUS=VALUE" to state
             which values are events; or "none" for a time that is not censored.
         follow_up: The column of times of last contact, where `target` has only those of the events.
+        entry: For survival: the column of the times at which samples came under observation; or "none".
+        competing: For survival: the values of the status that are competing events.
+        order: The labels from the lowest to the highest, for an ordinal outcome.
+        match: The column of pairs or matched sets, in which cases are compared with their own controls.
         labels: A sample sheet, as a file, a DataFrame or a Series; or several.
         group: The column of sites or patients.
         batch: The column of batches to correct for.
@@ -58,7 +63,7 @@ def load_dataset(paths: Paths, options: ReadOptions) -> Dataset:
         bins: What `Dataset.bins` gives the modalities that have no number of their own.
         modality_bins: {modality: bins}.
         features: A first cohort's `feature_facts` or names, when this is a second. They are then named alike,
-            and the columns named in `group`, `batch`, `categorical`, `ignore` and `id_column` may
+            and the columns named in `group`, `match`, `batch`, `categorical`, `ignore` and `id_column` may
             be absent.
 
     Raises:
@@ -100,9 +105,8 @@ def _of_one_cohort(joined: Joined, options: ReadOptions) -> Dataset:
         min_coverage=options.min_coverage,
         is_second_cohort=options.features is not None,
     )
-    return _grouped_by_patient(
-        _summed_up(dataset), _patient_fields(joined, dataset, options), dataset.X.index
-    )
+    fields = _patient_fields(joined, dataset, options)
+    return _with_design(_grouped_by_patient(_summed_up(dataset), fields, dataset.X.index), options)
 
 
 def _of_cohorts(cohorts: dict[str, Joined], options: ReadOptions) -> Dataset:
@@ -126,7 +130,19 @@ def _of_cohorts(cohorts: dict[str, Joined], options: ReadOptions) -> Dataset:
             fields.append(_patient_fields(joined, parts[cohort], options))
     ids = fields[0].index.append([each.index for each in fields[1:]])
     dataset = _summed_up(with_covariates(stacked(parts), options.adjust))
-    return with_shared_patients(_grouped_by_patient(dataset, pd.concat(fields).fillna(""), ids), ids)
+    dataset = with_shared_patients(_grouped_by_patient(dataset, pd.concat(fields).fillna(""), ids), ids)
+    return _with_design(dataset, options)
+
+
+def _with_design(dataset: Dataset, options: ReadOptions) -> Dataset:
+    """With the order and the matched sets. A panel judges a second cohort's labels itself."""
+    is_first = options.features is None
+    if options.order:
+        dataset = replace(dataset, order=in_order(dataset.y, options.order))
+        return replace(dataset, notes=(*dataset.notes, dataset.target().describe())) if is_first else dataset
+    if options.match and dataset.sets is not None:
+        return (matched if is_first else with_sets)(dataset, dataset.sets)
+    return matched_if_pairs(dataset, dataset.groups) if options.group else dataset
 
 
 def _by_column(dataset: Dataset, column: pd.Series | None, name: str) -> dict[str, Dataset]:
@@ -151,6 +167,9 @@ def _as_dataset(joined: Joined, options: ReadOptions) -> Dataset:
     (X, facts), y = joined.features(options.features), joined.labels(options.target)
     groups, batches = joined.origins(options.group), joined.origins(options.batch)
     feature_facts = _with_bins(facts, joined, options)
+    sets = None
+    if options.match in joined.fields:
+        sets = pd.Series(joined.fields[options.match], joined.ids, name=options.match)
     return Dataset(
         X,
         y,
@@ -161,6 +180,7 @@ def _as_dataset(joined: Joined, options: ReadOptions) -> Dataset:
         notes=tuple(joined.notes),
         covariates=covariate_fields(joined, options),
         files=joined.files,
+        sets=sets,
     )
 
 
@@ -175,7 +195,8 @@ def _with_bins(facts: pd.DataFrame, joined: Joined, options: ReadOptions) -> pd.
 
 def _patient_fields(joined: Joined, dataset: Dataset, options: ReadOptions) -> pd.DataFrame:
     kept = joined.ids.get_indexer(dataset.X.index)
-    fields = {name: cells[kept] for name, cells in joined.fields.items() if name not in options.roles}
+    taken = {*options.roles, TARGET_AS_GIVEN}
+    fields = {name: cells[kept] for name, cells in joined.fields.items() if name not in taken}
     return pd.DataFrame(fields, dataset.X.index, dtype=object)
 
 

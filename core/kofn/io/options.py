@@ -1,5 +1,6 @@
 """What the user says about the files, where the files cannot say it themselves."""
 
+import csv
 import functools
 import inspect
 import os
@@ -8,15 +9,18 @@ from dataclasses import dataclass
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from kofn.dataset.covariates import split_covariate
-from kofn.dataset.names import fold
+from kofn.dataset.names import as_text, fold
 from kofn.errors import InputError
 from kofn.runtime.checks import as_list
-from kofn.runtime.wording import option
+from kofn.runtime.wording import few, option
 
 PathLike = str | os.PathLike[str]
 Paths = Any  # A path, a DataFrame or an AnnData object; several; or {modality: one}.
 Keywords = ParamSpec("Keywords")
 Returned = TypeVar("Returned")
+
+# As a column of statuses or of entries: the study has no such.
+NONE = "none"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -26,6 +30,10 @@ class ReadOptions:
     target: str | None = None
     event: str | None = None
     follow_up: str | None = None
+    entry: str | None = None
+    competing: Any = ()
+    order: Any = ()
+    match: str | None = None
     labels: Paths | None = None
     group: str | None = None
     batch: str | None = None
@@ -50,6 +58,14 @@ class ReadOptions:
     def __post_init__(self) -> None:
         for field in ("categorical", "ignore", "adjust"):
             object.__setattr__(self, field, as_list(getattr(self, field)))
+        for field in ("competing", "order"):
+            object.__setattr__(self, field, _as_values(getattr(self, field)))
+        if len(set(self.order)) < len(self.order):
+            raise InputError(f"{option('order')} must list each level once; got {few(self.order, 10)}.")
+        if self.order and self.match:
+            raise InputError(
+                f"{option('match')} takes no order. Give {option('group', self.match)} in its place."
+            )
         self._settle_covariates()
         if self.decimal not in (None, ".", ","):
             raise InputError(f"{option('decimal')} takes '.' or ','; got {self.decimal!r}.")
@@ -83,6 +99,8 @@ class ReadOptions:
             self.target,
             self.status,
             self.follow_up,
+            self.entry_column,
+            self.match,
             self.group,
             self.batch,
             self.cohort,
@@ -96,9 +114,22 @@ class ReadOptions:
         return self.event and self.event.partition("=")[0]
 
     @property
+    def entry_column(self) -> str | None:
+        """None also where `entry` says that there is none."""
+        return None if fold(self.entry or NONE) == NONE else self.entry
+
+    @property
     def named(self) -> set[str]:
         """The folded names of the columns whose text is needed as it was typed."""
         return {fold(name) for name in (*self.roles, self.id_column, *self.categorical) if name}
+
+
+def _as_values(given: Any) -> list[str]:
+    """Cells as text, from a list or from one text with commas between them, quoted as in a CSV file."""
+    values = (
+        next(csv.reader([given], skipinitialspace=True), []) if isinstance(given, str) else as_list(given)
+    )
+    return as_text(values).tolist() if values else []
 
 
 def taking_keywords(

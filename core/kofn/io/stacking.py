@@ -78,6 +78,7 @@ def stacked(parts: Mapping[str, Dataset]) -> Dataset:
         cohorts=pd.Series(names, ids, name="cohort"),
         cohort_normalisers={name: part.normaliser for name, part in parts.items() if part.normaliser},
         files=first.files,
+        sets=joined("sets"),
     )
     refuse_unlike_labels(dataset)
     return dataset

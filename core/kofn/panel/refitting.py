@@ -13,6 +13,8 @@ from kofn.panel.panel import Panel
 from kofn.panel.training import Training
 from kofn.runtime.wording import few
 from kofn.targets.classes.target import Classes, place_of
+from kofn.targets.matched.target import Matched
+from kofn.targets.ordinal.target import Ordinal
 
 
 class _SameFeatures(PanelModel):
@@ -69,6 +71,8 @@ def refit(panel: Panel, X: Any, y: Any = None, *, measurement: Any = None, **opt
         )
     dataset = _with_same_classes(panel, _with_same_covariates(panel, dataset))
     kept = _kept_options(panel)
+    if kept["target_type"] == Matched.kind and dataset.sets is None:
+        kept["target_type"] = Classes.kind
     if options.get("specificity") or options.get("sensitivity"):
         kept |= {"specificity": None, "sensitivity": None}
     if panel.references:  # With nothing else to choose from, the same references are picked.
@@ -108,9 +112,12 @@ def _with_same_covariates(panel: Panel, dataset: Dataset) -> Dataset:
 
 
 def _with_same_classes(panel: Panel, dataset: Dataset) -> Dataset:
-    """With the panel's spelling of each class that it knows."""
-    if panel.stored.classifier.target != Classes.kind:
+    """With the panel's spelling of each class that it knows, and its order of them."""
+    if not panel.classes:
         return dataset
     places = {label: place_of(label, panel.classes) for label in dataset.y.unique()}
     spellings = {label: panel.classes[place] for label, place in places.items() if place >= 0}
-    return replace(dataset, y=dataset.y.map(lambda label: spellings.get(label, label)))
+    dataset = replace(dataset, y=dataset.y.map(lambda label: spellings.get(label, label)))
+    if panel.stored.classifier.target == Ordinal.kind:
+        return replace(dataset, order=dataset.order or tuple(panel.classes))
+    return dataset

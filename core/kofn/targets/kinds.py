@@ -8,16 +8,24 @@ import numpy as np
 from pydantic import Field
 
 from kofn.runtime.sections import Section
+from kofn.targets.baselines import lasso_path, univariate_cox
 from kofn.targets.classes.predictor import Classifier
 from kofn.targets.classes.report import class_sections
 from kofn.targets.classes.scorer import ClassScorer
 from kofn.targets.classes.statistics import ClassStatistics
 from kofn.targets.classes.target import Classes
 from kofn.targets.continuous import Continuous, RegressionScorer, Regressor, regression_sections
+from kofn.targets.matched.predictor import ConditionalClassifier
+from kofn.targets.matched.report import MatchedStatistics, matched_methods, matched_sections
+from kofn.targets.matched.scorer import MatchedScorer
+from kofn.targets.matched.target import Matched
+from kofn.targets.ordinal.predictor import ProportionalOdds
+from kofn.targets.ordinal.report import OrdinalStatistics, ordinal_methods, ordinal_sections
+from kofn.targets.ordinal.scorer import OrdinalScorer
+from kofn.targets.ordinal.target import Ordinal
 from kofn.targets.predictor import Predictor
 from kofn.targets.scorer import Scorer, Tested
 from kofn.targets.statistics import Statistics
-from kofn.targets.survival.baselines import cox_lasso_path, univariate_cox
 from kofn.targets.survival.predictor import Cox
 from kofn.targets.survival.report import survival_methods, survival_sections
 from kofn.targets.survival.scorer import SurvivalScorer
@@ -37,7 +45,7 @@ class TargetKind:
         sections: What a report shows of its held-out predictions, beside their scores.
         statistics: Each marker's ratio or slope, and the other textbook figures of a report.
         methods: What a paper's methods should say of such a target.
-        baselines: The selectors that its field uses, where the general ones do not apply.
+        baselines: The selectors that its field uses, beside any general ones that apply.
     """
 
     target: type[Target]
@@ -59,10 +67,30 @@ KINDS = {
         survival_sections,
         SurvivalStatistics,
         survival_methods,
-        {"univariate-cox": univariate_cox, "lasso-cox": cox_lasso_path},
+        {"univariate-cox": univariate_cox, "lasso-cox": lasso_path},
+    ),
+    Matched.kind: TargetKind(
+        Matched,
+        ConditionalClassifier,
+        MatchedScorer,
+        matched_sections,
+        MatchedStatistics,
+        matched_methods,
+        {"lasso-conditional": lasso_path},
+    ),
+    Ordinal.kind: TargetKind(
+        Ordinal,
+        ProportionalOdds,
+        OrdinalScorer,
+        ordinal_sections,
+        OrdinalStatistics,
+        ordinal_methods,
+        {"lasso-ordinal": lasso_path},
     ),
 }
-StoredPredictor = Annotated[Classifier | Regressor | Cox, Field(discriminator="target")]
+StoredPredictor = Annotated[
+    Classifier | Regressor | Cox | ConditionalClassifier | ProportionalOdds, Field(discriminator="target")
+]
 
 
 def scorer_for(target: Target, groups: np.ndarray | None, folds: int | None, seed: int) -> Scorer:

@@ -150,6 +150,11 @@ class Predictor(Part):
         """The class that it is a test for, if there is one."""
         return None
 
+    @property
+    def margin_names(self) -> list[str]:
+        """What each margin is for. A single one needs no name."""
+        return list(map(str, self.classes)) if len(self.classes) > 2 else [""]
+
     def margins(self, inputs: Any) -> np.ndarray:
         return self._products(inputs) + self.intercepts
 
@@ -224,8 +229,13 @@ class Predictor(Part):
         inputs = width if self.support is None else self.support.size // width
         if self.support is not None:
             self.require_shapes(support=(inputs, width))
-        margins = len(self.classes) if len(self.classes) > 2 else 1
+        margins = len(self.margin_names)
         self.require_shapes(weights=(margins, inputs), intercepts=(margins,))
+
+    def _called(self, places: np.ndarray, index: pd.Index) -> pd.Series:
+        """The classes at these places, where -1 stands for none."""
+        called = pd.Series(np.array([*self.classes, None], object)[places], index, object, "predicted")
+        return called.infer_objects() if (places >= 0).all() else called
 
     def _products(self, inputs: Any) -> np.ndarray:
         if sparse.issparse(inputs) or sparse.issparse(self.support) or inputs.shape[1] > _WIDEST_PANEL:

@@ -1,5 +1,6 @@
 """From what a caller gives as y to a target, and the rule that tells classes from measurements and ids."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,27 @@ from kofn.errors import InputError
 from kofn.runtime.wording import option
 from kofn.targets.continuous import TARGET_BINS
 from kofn.targets.kinds import KINDS
+from kofn.targets.matched.target import Matched
+from kofn.targets.ordinal.target import Ordinal
 from kofn.targets.survival.target import Survival, from_records, holds_follow_ups
-from kofn.targets.target import Target
+from kofn.targets.target import Label, Target
 
 _ALWAYS_CLASSES = 10
 
 
-def as_target(y: Any, n_samples: int, target_type: str = "auto") -> Target:
-    """Check `y`, and read it as the kind that `target_type` names or that its values show."""
+def as_target(
+    y: Any,
+    n_samples: int,
+    target_type: str = "auto",
+    *,
+    sets: pd.Series | None = None,
+    order: Sequence[Label] | None = None,
+    cohorts: pd.Series | None = None,
+) -> Target:
+    """Check `y`, and read it as the kind that `target_type` names, or that the design or the values show.
+
+    `sets`, `order` and `cohorts` are those of a Dataset.
+    """
     if isinstance(y, Target):
         return y
     if target_type not in ("auto", *KINDS):
@@ -28,13 +42,17 @@ def as_target(y: Any, n_samples: int, target_type: str = "auto") -> Target:
                 f"The target is a time with a status, and not {target_type}. To use the time alone, give "
                 f"{option('event', 'none')}."
             )
-        return Survival.of(labels)
+        return Survival.of(labels, cohorts)
     distinct = np.asarray(labels.unique())
     if len(distinct) < 2:
         raise InputError(
             f"The target has 1 class ({str(distinct[0])!r} in all {n_samples} samples); "
             "at least 2 are needed."
         )
+    if target_type == Matched.kind or (target_type == "auto" and sets is not None):
+        return Matched.of(labels, sets)
+    if target_type == Ordinal.kind or (target_type == "auto" and order is not None):
+        return Ordinal.of(labels, order)
     if target_type == "auto":
         target_type = _guess_type(distinct, n_samples, is_numeric=labels.dtype.kind in "iuf")
     return KINDS[target_type].target.of(labels)

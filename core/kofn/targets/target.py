@@ -71,6 +71,10 @@ class Target(ABC):
         """The numbers that make up each sample's outcome, the last being the first to sort by."""
         return [self.values]
 
+    def within_sets(self, rows: np.ndarray) -> np.ndarray:
+        """Columns x samples, less each matched set's mean if the study has such."""
+        return rows
+
     def outcome_in_words(self, row: int) -> str:
         return f"{self.values[row]:.3g}"
 

@@ -58,7 +58,14 @@ def _join_cohort(study: Study, options: ReadOptions) -> Joined:
         name: matches.get(name) or match_by_id(table, anchor, options) for name, table in tables.items()
     }
 
-    named = options.group, options.batch, options.id_column, *options.categorical, *options.ignore
+    named = (
+        options.group,
+        options.match,
+        options.batch,
+        options.id_column,
+        *options.categorical,
+        *options.ignore,
+    )
     joined = join(
         anchor,
         matches,

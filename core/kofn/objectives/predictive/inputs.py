@@ -1,11 +1,13 @@
 """Columns as the model takes them: standardised, and less what the covariates and the cohorts explain."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from kofn.matrices.correlation import standardise
 from kofn.objectives.candidates import FeatureTable
 
-# Directions of the covariates this much weaker than the strongest repeat the others.
+# Directions of the covariates this much weaker than one covariate repeat the others, or the matched sets.
 _RANK_TOLERANCE = 1e-8
 
 
@@ -23,7 +25,9 @@ class Inputs:
         self.varying, self.n_samples = np.flatnonzero(table.varies), table.columns.n_samples
         self.independent_samples = table.independent_samples
         self.shapes: dict[int, np.ndarray] = {}
-        self._nuisance = _nuisance_basis(table)
+        assert table.target is not None
+        self._within_sets = table.target.within_sets
+        self._nuisance = _nuisance_basis(table, self._within_sets)
 
     def read(self, columns: np.ndarray) -> np.ndarray:
         values = self._columns.read(columns)
@@ -39,17 +43,20 @@ class Inputs:
         return self.adjusted(values), spreads
 
     def adjusted(self, rows: np.ndarray) -> np.ndarray:
-        """Centred rows, less their regression on the covariates and the cohorts."""
+        """Centred rows, less each matched set's mean and their regression on covariates and cohorts."""
+        rows = self._within_sets(rows)
         if self._nuisance is None:
             return rows
         return rows - rows @ self._nuisance @ self._nuisance.T
 
 
-def _nuisance_basis(table: FeatureTable) -> np.ndarray | None:
+def _nuisance_basis(
+    table: FeatureTable, within_sets: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray | None:
     """Samples x orthonormal columns that span the centred covariates and cohort indicators."""
     if table.covariates is None and table.cohorts is None:
         return None
     rows = table.known_causes().T.copy()
     standardise(rows)
-    basis, strengths, _ = np.linalg.svd(rows.T, full_matrices=False)
-    return basis[:, strengths > _RANK_TOLERANCE * strengths[0]]
+    basis, strengths, _ = np.linalg.svd(within_sets(rows).T, full_matrices=False)
+    return basis[:, strengths > _RANK_TOLERANCE * np.sqrt(len(basis))]

@@ -38,7 +38,7 @@ class Decision(Part):
     def of(cls, target: Classes) -> Self:
         """For the training samples' own mix."""
         mix = np.bincount(target.values, minlength=len(target.labels)) / len(target)
-        return cls(mix=mix.tolist(), positive=_plain_positive(target.labels))
+        return cls(mix=mix.tolist(), positive=plain_positive(target.labels))
 
     def require_positive(self, labels: list[Label], needed_by: str) -> int:
         if self.positive is None:
@@ -113,7 +113,7 @@ class Decision(Part):
         return threshold * share / (threshold * share + (1 - threshold) * (1 - share))
 
 
-def _plain_positive(labels: list[Label]) -> int | None:
+def plain_positive(labels: list[Label]) -> int | None:
     if len(labels) != 2 or place_of("2", labels) >= 0:  # With 1 and 2, either may be the cases.
         return None
     votes = {place_of(word, labels) for word in _POSITIVE} | {

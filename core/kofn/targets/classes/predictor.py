@@ -93,25 +93,8 @@ class Classifier(Predictor):
         return None if self.decision.positive is None else self.classes[self.decision.positive]
 
     def read_outcomes(self, y: pd.Series, sets: Any = None) -> tuple[np.ndarray, Classes, list[str]]:
-        if y.isna().any():
-            raise InputError(f"{y.isna().sum():,} of the samples to test on have no label. Drop them.")
-        places = y.map({label: place_of(label, self.classes) for label in y.unique()}).to_numpy(int)
-        rows = np.flatnonzero(places >= 0)
-        if len(np.unique(places[rows])) < 2:
-            raise InputError(
-                f"A test needs two of the panel's classes {few(self.classes, 10)}, and these samples have "
-                f"{few(y.unique(), 10)}. Name the classes alike; to score one class, predict with the panel."
-            )
-        notes = []
-        if len(rows) < len(y):
-            notes.append(
-                f"The figures leave out {counted(len(y) - len(rows), 'sample')} of classes that the panel "
-                f"does not know ({few(y[places < 0].unique())})."
-            )
-        absent = [label for place, label in enumerate(self.classes) if place not in places]
-        if absent:
-            notes.append(f"No sample is {few(absent)}, so the figures average over the other classes.")
-        return rows, Classes(places[rows], self.classes), notes
+        rows, places, notes = known_classes(y, self.classes)
+        return rows, Classes(places, self.classes), notes
 
     def describe(self) -> list[str]:
         decision = self.decision
@@ -172,11 +155,31 @@ class Classifier(Predictor):
         return margins
 
     def _predictions(self, outputs: np.ndarray, index: pd.Index, **common: Any) -> Predictions:
-        places = np.nan_to_num(outputs[:, -1], nan=-1).astype(int)
-        called = pd.Series(np.array([*self.classes, None], object)[places], index, object, "predicted")
-        if (places >= 0).all():
-            called = called.infer_objects()
+        called = self._called(np.nan_to_num(outputs[:, -1], nan=-1).astype(int), index)
         return Predictions(called, pd.DataFrame(outputs[:, :-1], index, self.classes), **common)
+
+
+def known_classes(y: pd.Series, classes: list[Label]) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """The rows whose label is among a panel's `classes`, the places of those labels, and notes."""
+    if y.isna().any():
+        raise InputError(f"{y.isna().sum():,} of the samples to test on have no label. Drop them.")
+    places = y.map({label: place_of(label, classes) for label in y.unique()}).to_numpy(int)
+    rows = np.flatnonzero(places >= 0)
+    if len(np.unique(places[rows])) < 2:
+        raise InputError(
+            f"A test needs two of the panel's classes {few(classes, 10)}, and these samples have "
+            f"{few(y.unique(), 10)}. Name the classes alike; to score one class, predict with the panel."
+        )
+    notes = []
+    if len(rows) < len(y):
+        notes.append(
+            f"The figures leave out {counted(len(y) - len(rows), 'sample')} of classes that the panel "
+            f"does not know ({few(y[places < 0].unique())})."
+        )
+    absent = [label for place, label in enumerate(classes) if place not in places]
+    if absent:
+        notes.append(f"No sample is {few(absent)}, so the figures average over the other classes.")
+    return rows, places[rows], notes
 
 
 def _fit_linear(inputs: Any, memberships: np.ndarray) -> dict[str, Any]:

@@ -10,23 +10,22 @@ from pydantic import Field
 from kofn.errors import InputError
 from kofn.matrices.encoding import Encoding
 from kofn.runtime.parts import Array
-from kofn.runtime.sections import Section, Table
+from kofn.runtime.sections import Section
 from kofn.runtime.wording import option
 from kofn.targets.formula import Formula, number, quoted
+from kofn.targets.likelihood import SLOPE_PENALTY, fit_ridge
 from kofn.targets.predictor import ModelKind, Predictions, Predictor
-from kofn.targets.survival.hazard_ratios import Effect, effects_of, written_ratio
-from kofn.targets.survival.risk_sets import fit_cox
+from kofn.targets.ratios import Effect, effects_of, ratio_sections
+from kofn.targets.survival.baseline_hazards import BaselineHazards
 from kofn.targets.survival.target import Survival
 
 RISK_GROUPS = ("low", "middle", "high")
-# The columns of `Cox.outputs`. The chances of surviving to each of `times` follow them.
-RISK, GROUP, FIT = range(3)
+# The columns of `Cox.outputs`. The last is the risk score of the competing events, or 0.
+RISK, GROUP, FIT, COMPETING_RISK = range(4)
 
 # A panel is fitted to the samples that chose it, which flatter it, so its few columns are shrunk harder.
 _PANEL_PENALTY = 9
 _MOST_PANEL_PENALTY = 200
-# It keeps a slope finite where the held-out scores order the events perfectly.
-_SLOPE_PENALTY = 0.1
 # Days, weeks, months and years are at least this far apart.
 _OTHER_UNIT = 4
 
@@ -37,26 +36,32 @@ class SurvivalPredictions(Predictions):
 
     Attributes:
         risk_group: "low", "middle" or "high": the third of the training samples whose score it shares.
-        survival: Samples x times: the chance of being free of the event at each.
+        survival: Samples x times: the chance of being free of any event at each.
+        incidence: Where events compete, the chance of the event itself by each time. Otherwise no columns.
     """
 
     title: ClassVar[str] = "risk score"
 
     risk_group: pd.Series
     survival: pd.DataFrame
+    incidence: pd.DataFrame
 
     @property
     def details(self) -> pd.DataFrame:
-        chances = self.survival.rename(columns="survival({:g})".format)
-        return pd.concat([self.risk_group, chances], axis=1)
+        survival = self.survival.rename(columns="survival({:g})".format)
+        incidence = self.incidence.rename(columns="incidence({:g})".format)
+        return pd.concat([self.risk_group, survival, incidence], axis=1)
 
 
-class Cox(Predictor):
+class Cox(BaselineHazards, Predictor):
     """The chance of surviving to a time is exp(-baseline hazard x exp(risk score)).
 
+    Competing events have a Cox model of their own, in a second margin. The features were not chosen for it,
+    so it is shrunk less, and `slope` is not in its weights.
+
     Attributes:
-        event_times, baseline_hazard: The cumulative hazard at a risk score of 0, which steps at each time.
-        follow_up: The longest time in training.
+        cohorts: Each training cohort's own baseline hazards. Those of the predictor itself pool them.
+        first_entry: The earliest time at which a training sample was followed, if some entered late.
         cuts: The risk scores between the risk groups.
         times: Those at which `predict` gives the chance of survival.
         hazard_ratios: Of each feature, in the samples that it was fitted to. Scoring does not use them.
@@ -66,9 +71,8 @@ class Cox(Predictor):
     states_probabilities: ClassVar[bool] = True
 
     target: Literal["survival"] = "survival"
-    event_times: Array
-    baseline_hazard: Array
-    follow_up: float = Field(ge=0)
+    cohorts: dict[str, BaselineHazards] = Field(default_factory=dict)
+    first_entry: float | None = None
     cuts: Array
     times: Array
     hazard_ratios: list[Effect] = Field(default_factory=list)
@@ -87,33 +91,57 @@ class Cox(Predictor):
 
     @classmethod
     def fit(cls, kind: ModelKind, inputs: Any, target: Survival) -> Self:
-        return cls._with_weights(
-            fit_cox(inputs, target.risk_sets, cls.penalty(inputs.shape[1])), inputs, target
-        )
+        width = inputs.shape[1]
+        fits = zip(target.causes, [cls.penalty(width), width], strict=False)
+        weights = [fit_ridge(inputs, cause.likelihood, penalty) for cause, penalty in fits]
+        return cls._with_weights(np.array(weights), inputs, target)
 
     def on_first_inputs(self, inputs: Any, target: Survival) -> Self:
-        return self._with_weights(self.weights[0, : inputs.shape[1]], inputs, target)
+        return self._with_weights(self.weights[:, : inputs.shape[1]], inputs, target)
 
     def held_out_slope(self, margins: np.ndarray, target: Survival) -> float:
-        return float(fit_cox(margins, target.risk_sets, _SLOPE_PENALTY)[0])
+        return float(fit_ridge(margins[:, :1], target.likelihood, SLOPE_PENALTY)[0])
 
     def scaled(self, slope: float, inputs: Any, target: Survival) -> Self:
-        return self._with_weights(slope * self.weights[0], inputs, target).model_copy(update={"slope": slope})
+        weights = np.vstack([slope * self.weights[:1], self.weights[1:]])
+        return self._with_weights(weights, inputs, target).model_copy(update={"slope": slope})
 
     @classmethod
     def _with_weights(cls, weights: np.ndarray, inputs: Any, target: Survival) -> Self:
-        risk, risk_sets = inputs @ weights, target.risk_sets
-        centre = risk.mean()  # Sparse inputs are not centred.
+        margins = inputs @ weights.T
+        centres = margins.mean(axis=0)  # Sparse inputs are not centred.
+        risks = margins - centres
+        cohorts = {}
+        for name in () if target.cohorts is None else np.unique(target.cohorts).tolist():
+            rows = np.flatnonzero(target.cohorts == name)
+            cohorts[name] = BaselineHazards.estimate(risks[rows], target.take(rows))
         return cls(
             kind="cox",
-            weights=weights[None],
-            intercepts=np.array([-centre]),
-            event_times=risk_sets.times,
-            baseline_hazard=risk_sets.cumulative_hazard(risk - centre),
-            follow_up=float(target.time.max()),
-            cuts=_cuts(risk - centre),
+            weights=weights,
+            intercepts=-centres,
+            cohorts=cohorts,
+            first_entry=None if target.entry is None else float(target.entry.min()),
+            cuts=_cuts(risks[:, 0]),
             times=np.array(target.horizons),
+            **dict(BaselineHazards.estimate(risks, target)),
         )
+
+    @property
+    def margin_names(self) -> list[str]:
+        return ["the event", "competing events"] if self.has_competing else [""]
+
+    def margins(self, inputs: Any) -> np.ndarray:
+        """An evaluation multiplies all of a fold's margins by `slope`, so the second one has it here too."""
+        margins = super().margins(inputs)
+        margins[:, 1:] *= self.slope
+        return margins
+
+    def for_cohort(self, name: str | None) -> Self:
+        own = self.cohorts.get(str(name))
+        if name is None or own is None:
+            return self
+        times = np.unique(self.times.clip(max=own.follow_up))
+        return self.model_copy(update=dict(own) | {"times": times, "cohorts": {}})
 
     def with_effects(
         self,
@@ -123,7 +151,7 @@ class Cox(Predictor):
         groups: np.ndarray | None,
         cohorts: np.ndarray | None,
     ) -> Self:
-        effects = effects_of(encoding, values, self.weights[0, : values.shape[1]], target, groups, cohorts)
+        effects = effects_of(encoding, values, self.weights[0, : values.shape[1]], target.likelihood, groups)
         return self.model_copy(update={"hazard_ratios": effects})
 
     def at_times(self, times: Any) -> Self:
@@ -139,19 +167,32 @@ class Cox(Predictor):
         return self.model_copy(update={"times": wanted})
 
     def describe(self) -> list[str]:
-        return [
+        words = [
             "A risk score is the log of a sample's hazard over the average training sample's. The model "
             "takes hazards to be proportional, and has a ridge penalty and Efron's handling of tied times."
         ]
-
-    def hazard_at(self, times: np.ndarray) -> np.ndarray:
-        return np.append(0, self.baseline_hazard)[np.searchsorted(self.event_times, times, "right")]
+        if self.has_competing:
+            words.append(
+                "The hazard is that of the event among those who have had none. Incidence is the chance of "
+                "the event before any competing one, and survival is that of neither."
+            )
+        if self.first_entry:
+            words.append(
+                f"Chances are for one who was free of the event at time {self.first_entry:g}. From a later "
+                "time on, divide by the chance of survival to it."
+            )
+        if self.cohorts:
+            like = option("like", next(iter(self.cohorts)))
+            words.append(
+                f"Chances are for the cohorts pooled. {like} uses that cohort's own baseline hazard."
+            )
+        return words
 
     def outputs(self, margins: np.ndarray, folds: np.ndarray | int = 0) -> np.ndarray:
         """A risk score means something only beside others of the same fit, so each row names its fit."""
         risk = margins[:, 0]
-        survival = np.exp(-np.outer(np.exp(risk.clip(max=500)), self.hazard_at(self.times)))
-        return np.column_stack([risk, self.strata(margins), np.broadcast_to(folds, len(risk)), survival])
+        competing = margins[:, 1] / self.slope if self.has_competing else np.zeros(len(risk))
+        return np.column_stack([risk, self.strata(margins), np.broadcast_to(folds, len(risk)), competing])
 
     def strata(self, margins: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.cuts, margins[:, 0])
@@ -169,6 +210,11 @@ class Cox(Predictor):
                 f"{self.follow_up:.4g}. If their units differ, C and the risk groups hold, but the chances "
                 "of survival do not."
             )
+        if self.first_entry is not None and target.entry is None:
+            notes.append(
+                f"The training samples entered late, and these count from time 0. If they entered late too, "
+                f"give {option('entry')}."
+            )
         return np.arange(len(y)), target, notes
 
     def add_results(self, formula: Formula, margins: list[str]) -> None:
@@ -177,47 +223,35 @@ class Cox(Predictor):
         first, second, third = map(quoted, RISK_GROUPS)
         formula.add("group", f"IF({risk} <= {low}, {first}, IF({risk} <= {high}, {second}, {third}))")
         formula.results |= {"predicted": "risk", "risk_group": "group"}
-        for place, (time, hazard) in enumerate(zip(self.times, self.hazard_at(self.times), strict=True), 1):
-            chance = f"EXP(-{number(hazard)} * EXP({risk}))"
-            formula.add(f"survival_{place}", chance, f"the chance of no event up to {time:g}")
-            formula.results[f"survival({time:g})"] = f"survival_{place}"
+        competing = ""
+        if self.has_competing:
+            competing = formula.add("competing_risk", margins[1], "the same for the competing events")
+        self.add_chances(formula, self.times, risk, competing)
 
     def sections(self) -> list[Section]:
-        rows = [
-            [
-                each.feature,
-                each.step,
-                written_ratio(each.alone),
-                written_ratio(each.together),
-                f"{each.shrunk:.2f}",
-            ]
-            for each in self.hazard_ratios
-        ]
-        caption = (
-            "These samples also chose the features. So the ratios alone and with the others lie further "
-            "from 1 than new samples will show, and their 95% intervals test nothing: noise that is picked "
-            "from many features excludes 1 too. The panel's model shrinks them."
-        )
-        table = Table(
-            ["feature", "for", "alone", "with the others", "in the panel's model"], rows, "<<>>>", caption
-        )
-        return [Section("Hazard ratios", [table], self.model_dump(include={"hazard_ratios"}), is_minor=True)]
+        title = "Cause-specific hazard ratios" if self.has_competing else "Hazard ratios"
+        return ratio_sections(title, "hazard_ratios", self.hazard_ratios)
 
     def require_width(self, width: int) -> None:
         super().require_width(width)
-        steps = (self.event_times.size,)
-        self.require_shapes(event_times=steps, baseline_hazard=steps, cuts=(2,), times=(self.times.size,))
-        rising = (self.event_times, np.append(0, self.baseline_hazard), self.cuts)
-        if any((np.diff(values) < 0).any() for values in rising):
-            raise ValueError("event_times, baseline_hazard and cuts must not fall")
+        self.require_shapes(cuts=(2,), times=(self.times.size,))
+        if self.cuts[1] < self.cuts[0]:
+            raise ValueError("cuts must not fall")
+        for hazards in (self, *self.cohorts.values()):
+            hazards.require_sound()
 
     def _predictions(self, outputs: np.ndarray, index: pd.Index, **common: Any) -> SurvivalPredictions:
         groups = np.array([*RISK_GROUPS, None])[np.nan_to_num(outputs[:, GROUP], nan=-1).astype(int)]
+        risks = outputs[:, [RISK, COMPETING_RISK]]
+        incidence = pd.DataFrame(index=index)
+        if self.has_competing:
+            incidence = pd.DataFrame(self.incidence_at(self.times, risks), index, self.times)
         return SurvivalPredictions(
             pd.Series(outputs[:, RISK], index, name="predicted"),
             pd.DataFrame(index=index),
             risk_group=pd.Series(groups, index, object, "risk_group"),
-            survival=pd.DataFrame(outputs[:, FIT + 1 :], index, self.times),
+            survival=pd.DataFrame(self.survival_at(self.times, risks), index, self.times),
+            incidence=incidence,
             **common,
         )
 

@@ -1,19 +1,21 @@
-"""Cox's partial likelihood, with Efron's handling of tied times, and its maximum under a ridge penalty."""
-
-from typing import Any
+"""Cox's partial likelihood, with Efron's handling of tied times."""
 
 import numpy as np
-from scipy import sparse
 
-_MOST_NEWTON_COLUMNS = 200
-_MOST_STEPS = 50
-_SMALL_STEP = 1e-6
+from kofn.targets.likelihood import Likelihood
+
+# Of the highest hazard. A sum over those at risk is a difference of two sums, and is mere rounding below it.
+_LEAST_TOTAL_WITH_ENTRY = 1e-10
 
 
-class RiskSets:
-    """Who is still followed at each event. `risk` is always the log of each sample's relative hazard."""
+class RiskSets(Likelihood):
+    """Who is followed at each event: after their `entry`, and up to their `time` (Andersen and Gill 1982).
 
-    def __init__(self, time: np.ndarray, event: np.ndarray) -> None:
+    `risk` is always the log of each sample's relative hazard.
+    """
+
+    def __init__(self, time: np.ndarray, event: np.ndarray, entry: np.ndarray) -> None:
+        self.n_events = int(event.sum())
         self._event = event
         self._order = np.lexsort((~event, time))  # At one time, the events come first.
         self.times, tied = np.unique(time[event], return_counts=True)
@@ -23,6 +25,11 @@ class RiskSets:
         self._group = np.repeat(np.arange(len(tied)), tied)
         self._gone = (np.arange(tied.sum()) - np.repeat(tied.cumsum() - tied, tied)) / tied[self._group]
         self._times_reached = np.searchsorted(self.times, time, "right")
+        self._times_missed = np.searchsorted(self.times, entry, "right")
+        late = np.flatnonzero(self._times_missed)
+        self._late = late[np.argsort(entry[late], kind="stable")]
+        self._first_waiting = np.searchsorted(entry[self._late], self.times)
+        self._least_total = _LEAST_TOTAL_WITH_ENTRY if len(late) else 1e-300
 
     def loss(self, risk: np.ndarray) -> float:
         """The negative log partial likelihood."""
@@ -67,47 +74,31 @@ class RiskSets:
         return self._event - self.residuals(risk), means
 
     def _totals(self, risk: np.ndarray) -> np.ndarray:
-        return self._sums(np.exp(risk)[:, None])[:, 0].clip(min=1e-300)
+        return self._sums(np.exp(risk)[:, None])[:, 0].clip(min=self._least_total)
 
     def _sums(self, values: np.ndarray) -> np.ndarray:
         """Events x columns: the sums over those at risk."""
-        tails = np.zeros((len(values) + 1, values.shape[1]))
-        np.cumsum(values[self._order[::-1]], axis=0, out=tails[-2::-1])
+        tails = _tail_sums(values[self._order])
         gone = self._gone[:, None]
-        return (1 - gone) * tails[self._starts[self._group]] + gone * tails[self._ends[self._group]]
+        sums = (1 - gone) * tails[self._starts[self._group]] + gone * tails[self._ends[self._group]]
+        if len(self._late):
+            sums -= _tail_sums(values[self._late])[self._first_waiting[self._group]]
+        return sums
 
     def _while_at_risk(self, of_events: np.ndarray) -> np.ndarray:
         """For each sample, the sum over the events at which it was at risk."""
         whole, spared = (np.append(0, self._by_time(each)) for each in (of_events, of_events * self._gone))
-        return whole.cumsum()[self._times_reached] - self._event * spared[self._times_reached]
+        up_to = whole.cumsum()
+        return (
+            up_to[self._times_reached] - up_to[self._times_missed] - self._event * spared[self._times_reached]
+        )
 
     def _by_time(self, of_events: np.ndarray) -> np.ndarray:
         return np.bincount(self._group, of_events, len(self.times))
 
 
-def fit_cox(inputs: Any, risk_sets: RiskSets, penalty: float | np.ndarray) -> np.ndarray:
-    """Minimise the negative log partial likelihood plus half of `penalty` times each squared coefficient."""
-    penalties = np.broadcast_to(penalty, inputs.shape[1])
-
-    def loss_at(point: np.ndarray) -> float:
-        return risk_sets.loss(inputs @ point) + penalties @ point**2 / 2
-
-    def gradient_at(point: np.ndarray) -> np.ndarray:
-        return penalties * point - risk_sets.residuals(inputs @ point) @ inputs
-
-    point = np.zeros(inputs.shape[1])
-    if sparse.issparse(inputs) or len(point) > _MOST_NEWTON_COLUMNS:
-        from scipy.optimize import minimize  # Scoring need not wait for it.
-
-        return minimize(loss_at, point, jac=gradient_at, method="L-BFGS-B", options={"ftol": 1e-12}).x
-    loss = loss_at(point)
-    for _ in range(_MOST_STEPS):
-        hessian = risk_sets.information(inputs @ point, inputs) + np.diag(penalties)
-        step = np.linalg.solve(hessian, gradient_at(point))
-        while abs(step).max() > _SMALL_STEP and not (trial := loss_at(point - step)) <= loss:
-            step /= 2
-        point -= step
-        if abs(step).max() <= _SMALL_STEP:
-            break
-        loss = trial
-    return point
+def _tail_sums(values: np.ndarray) -> np.ndarray:
+    """The sum from each row to the last, and then a row of zeros."""
+    tails = np.zeros((len(values) + 1, values.shape[1]))
+    np.cumsum(values[::-1], axis=0, out=tails[-2::-1])
+    return tails

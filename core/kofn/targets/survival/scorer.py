@@ -6,15 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from kofn.errors import InputError
+from kofn.targets.ratios import Coefficients, slope_in
 from kofn.targets.scorer import FEWEST_ALIKE, Estimate, RiskGroup, Scorer, Scores
-from kofn.targets.survival.hazard_ratios import CoxEstimates
 from kofn.targets.survival.kaplan_meier import kaplan_meier
 from kofn.targets.survival.predictor import FIT, GROUP, RISK, RISK_GROUPS
 from kofn.targets.survival.target import Survival
 
 # By chance alone, C varies as a proportion of three trials for each event does, or more.
 _TRIALS_PER_EVENT = 3
-_TIED_DECIMALS = 9
 
 
 class SurvivalScorer(Scorer):
@@ -41,11 +40,7 @@ class SurvivalScorer(Scorer):
         return scores if against else replace(scores, risk_groups=self._risk_groups(runs[0][:, GROUP]))
 
     def calibration(self, runs: Sequence[np.ndarray]) -> dict[str, Estimate]:
-        """The Cox coefficient of the risk score (van Houwelingen 2000)."""
-        fitted = CoxEstimates(runs[0][:, [RISK]], self.target)
-        if np.isinf(fitted.errors[0]):
-            return {}
-        return {"calibration_slope": Estimate.normal(float(fitted.coefficients[0]), float(fitted.errors[0]))}
+        return slope_in(self.target.likelihood, runs[0][:, RISK])
 
     def _risk_groups(self, groups: np.ndarray) -> dict[str, RiskGroup]:
         present, found = np.unique(groups).astype(int), {}
@@ -58,7 +53,7 @@ class SurvivalScorer(Scorer):
 
     def _hazard_ratios(self, inputs: np.ndarray) -> list[Estimate | None]:
         """The bootstrap sees related samples, but understates the error of a group with few events."""
-        fitted = CoxEstimates(inputs, self.target)
+        fitted = Coefficients(inputs, self.target.likelihood)
         errors = np.maximum(fitted.errors, ((self._weights[1:] - 1) @ fitted.influence).std(axis=0))
         reaches = self._quantile * np.sqrt(self._inflation) * errors
         with np.errstate(over="ignore"):
@@ -67,16 +62,17 @@ class SurvivalScorer(Scorer):
         return [Estimate(*row) if np.isfinite(row).all() else None for row in rows]
 
     def _metric(self, name: str, run: np.ndarray) -> np.ndarray:
-        from kofn.targets.survival.concordance import add_pairs
+        from kofn.targets.concordance import count_pairs
 
-        time, event = self.target.time, self.target.event
-        ordered, comparable = np.zeros((2, len(self._weights)))
-        for fit in np.unique(run[:, FIT]):
-            rows = np.flatnonzero(run[:, FIT] == fit)
-            rows = rows[np.lexsort((event[rows], -time[rows]))]
-            ranks = np.unique(run[rows, RISK].round(_TIED_DECIMALS), return_inverse=True)[1]
-            weights = np.ascontiguousarray(self._weights.T[rows])
-            add_pairs(time[rows], event[rows], ranks, weights, ordered, comparable)
+        time, event, entry = self.target.time, self.target.event, self.target.at_risk_after
+        fits = (np.flatnonzero(run[:, FIT] == fit) for fit in np.unique(run[:, FIT]))
+        ordered, comparable = np.sum(
+            [
+                count_pairs(time[own], event[own], entry[own], run[own, RISK], self._weights[:, own])
+                for own in fits
+            ],
+            axis=0,
+        )
         if not comparable[0]:
             raise InputError(
                 "Harrell's C needs an event and a sample that was followed beyond it, tested together, and "

@@ -4,10 +4,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from kofn.targets.ratios import association_in
 from kofn.targets.statistics import UNPENALISED, Association, Risks, Statistics
-from kofn.targets.survival.hazard_ratios import CoxEstimates
 from kofn.targets.survival.kaplan_meier import kaplan_meier
-from kofn.targets.survival.predictor import FIT, RISK, Cox
+from kofn.targets.survival.predictor import COMPETING_RISK, RISK, Cox
 
 
 class SurvivalStatistics(Statistics):
@@ -16,12 +16,12 @@ class SurvivalStatistics(Statistics):
     model: ClassVar[str] = "Cox regression"
 
     def association(self, inputs: np.ndarray) -> Association:
-        fitted = CoxEstimates(inputs, self.target)
-        directions = ("lower in high risk", "higher in high risk")
-        return Association(fitted.coefficients[0], fitted.errors[0], fitted.influence[:, 0], directions)
+        return association_in(self.target.likelihood, inputs, ("lower in high risk", "higher in high risk"))
 
     def outcome_groups(self) -> dict[str, np.ndarray]:
-        return {"event": self.target.event, "no event": ~self.target.event}
+        target = self.target
+        competing = {} if target.competing is None else {"competing event": target.competing}
+        return {"event": target.event, **competing, "no event": ~target.has_ended}
 
     def events(self) -> tuple[int, str]:
         return int(self.target.event.sum()), "events"
@@ -31,13 +31,12 @@ class SurvivalStatistics(Statistics):
         reached = np.flatnonzero(predictor.times <= self.target.time.max())
         if not len(reached):
             return None
-        place = reached[len(reached) // 2]
-        time = predictor.times[place]
-        stated = 1 - outputs[:, FIT + 1 + place]
+        time = predictor.times[reached[len(reached) // 2]]
         if recalibrate:
-            inputs = UNPENALISED * outputs[:, [RISK]]
-            refitted = predictor.fit("cox", inputs, self.target).at_times([time])
-            stated = 1 - refitted.outputs(refitted.margins(inputs))[:, FIT + 1]
+            inputs = UNPENALISED * outputs[:, [RISK, COMPETING_RISK][: len(predictor.margin_names)]]
+            predictor = predictor.fit("cox", inputs, self.target.pooled())
+            outputs = predictor.outputs(predictor.margins(inputs))
+        stated = predictor.incidence_at(np.array([time]), outputs[:, [RISK, COMPETING_RISK]])[:, 0]
 
         def shares(is_treated: np.ndarray) -> tuple[float, float]:
             curve = kaplan_meier(self.target.take(np.flatnonzero(is_treated)))

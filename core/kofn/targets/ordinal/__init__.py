@@ -1,0 +1,1 @@
+"""Classes that have an order, such as stages."""
