@@ -78,8 +78,8 @@ def test_hazard_ratios_are_adjusted_as_lifelines_adjusts_them(study, n_cohorts):
     usual = sheet.stage.mode()[0]
     numbers = panel.training.values.assign(age=sheet.age)
     frame = (numbers / numbers.std(ddof=0)).join(pd.get_dummies(sheet.stage).drop(columns=usual))
-    with_cohorts = frame.join(pd.get_dummies(cohorts, prefix="cohort", drop_first=True))
-    fitted = CoxPHFitter().fit(with_cohorts.join(sheet[["y", "event"]]), "y", "event")
+    with_cohorts = frame.join(sheet[["y", "event"]]).assign(cohort=cohorts)
+    fitted = CoxPHFitter().fit(with_cohorts, "y", "event", strata="cohort")
     expected = fitted.hazard_ratios_[frame.columns]
     found = {
         each.step.split()[0] if each.feature == "stage" else each.feature: each.together.value

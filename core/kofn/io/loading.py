@@ -139,7 +139,9 @@ def _with_design(dataset: Dataset, options: ReadOptions) -> Dataset:
     is_first = options.features is None
     if options.order:
         dataset = replace(dataset, order=in_order(dataset.y, options.order))
-        return replace(dataset, notes=(*dataset.notes, dataset.target().describe())) if is_first else dataset
+        if is_first:
+            dataset.target()  # It refuses a label that the order lacks.
+        return dataset
     if options.match and dataset.sets is not None:
         return (matched if is_first else with_sets)(dataset, dataset.sets)
     return matched_if_pairs(dataset, dataset.groups) if options.group else dataset

@@ -38,6 +38,11 @@ class OrdinalPredictions(Predictions):
         return pd.concat([self.score, self.at_least.rename(columns="p(>={})".format)], axis=1)
 
 
+def median_levels(outputs: np.ndarray) -> np.ndarray:
+    """From `ProportionalOdds.outputs` to the place of each sample's median level."""
+    return (outputs[:, 1:] > 0.5).sum(axis=1)
+
+
 class ProportionalOdds(Predictor):
     """The chance of reaching each level but the lowest is logistic(score - its threshold).
 
@@ -149,7 +154,7 @@ class ProportionalOdds(Predictor):
 
     def _predictions(self, outputs: np.ndarray, index: pd.Index, **common: Any) -> OrdinalPredictions:
         scores, at_least = outputs[:, 0], outputs[:, 1:]
-        places = np.where(np.isnan(scores), -1, (at_least > 0.5).sum(axis=1))
+        places = np.where(np.isnan(scores), -1, median_levels(outputs))
         return OrdinalPredictions(
             self._called(places, index),
             pd.DataFrame(abs(np.diff(at_least, prepend=1, append=0)), index, self.classes),

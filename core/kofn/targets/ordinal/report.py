@@ -44,12 +44,9 @@ def ordinal_methods(target: Ordinal) -> list[str]:
 def ordinal_sections(tested: Tested) -> list[Section]:
     target = cast(Ordinal, tested.target)
     predictions = cast(OrdinalPredictions, tested.predictions[0])
-    called = (predictions.at_least.to_numpy() > 0.5).sum(axis=1)
-    confusion = np.zeros((len(target.labels),) * 2, int)
-    np.add.at(confusion, (target.values, called), 1)
     rows = [
-        [str(name), f"{counts.sum():,}", *(f"{count:,}" for count in counts)]
-        for name, counts in zip(target.labels, confusion, strict=True)
+        [str(name), f"{sum(counts):,.0f}", *(f"{round(count, 1):g}" for count in counts)]
+        for name, counts in zip(target.labels, tested.scores.confusion, strict=True)
     ]
     header = ["level", "samples", *(f"called {name}" for name in target.labels)]
     table = Table(header, rows, "<" + ">" * len(header[1:]), "Each sample is called its median level.")
@@ -60,8 +57,7 @@ def ordinal_sections(tested: Tested) -> list[Section]:
         "did, by quarter of the scores. On the dashed line, the two agree."
     )
     calibration = Figure("Calibration", caption, partial(_draw_calibration, target, predictions), (4.2, 4.2))
-    data = {"confusion": confusion.tolist()}
-    return [Section("Level by level", [scores, calibration, table], data, is_minor=True)]
+    return [Section("Level by level", [scores, calibration, table], is_minor=True)]
 
 
 def _draw_scores(target: Ordinal, predictions: OrdinalPredictions, figure: Any) -> None:

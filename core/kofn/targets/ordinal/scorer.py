@@ -1,13 +1,15 @@
 """The C index of an ordinal outcome."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from kofn.targets.classes.scorer import ClassScorer
+from kofn.targets.ordinal.predictor import median_levels
 from kofn.targets.ordinal.target import Ordinal
 from kofn.targets.ratios import slope_in
-from kofn.targets.scorer import Estimate, Scorer
+from kofn.targets.scorer import Estimate, Scorer, Scores
 
 
 class OrdinalScorer(Scorer):
@@ -22,6 +24,12 @@ class OrdinalScorer(Scorer):
     @classmethod
     def can_score(cls, target: Ordinal) -> bool:
         return ClassScorer.can_score(target)
+
+    def scores(self, runs: Sequence[np.ndarray], against: dict[str, np.ndarray] | None = None) -> Scores:
+        confusion = np.zeros((len(self.target.labels),) * 2)
+        for run in runs:
+            np.add.at(confusion, (self.target.values, median_levels(run)), 1 / len(runs))
+        return replace(super().scores(runs, against), confusion=confusion.tolist())
 
     def calibration(self, runs: Sequence[np.ndarray]) -> dict[str, Estimate]:
         return slope_in(self.target.likelihood, runs[0][:, 0])
