@@ -9,7 +9,7 @@ import time
 import numpy as np
 import pandas as pd
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import LogisticRegression, lasso_path
+from sklearn.linear_model import LogisticRegression, lars_path
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
@@ -40,7 +40,7 @@ def cost_of(prices: pd.DataFrame, panel) -> float:
 def weighted_lasso(X, y, prices, budgets):
     """Each penalty is the feature's price with its set-up. The last panel of the path that is affordable."""
     weights = (prices["cost"] + prices["setup"]).to_numpy()
-    path = lasso_path(X / weights, y - y.mean(), eps=1e-3, alphas=100, tol=1e-3, max_iter=200)[1]
+    path = lars_path(X / weights, y - y.mean(), method="lasso", max_iter=4 * MOST)[2]
     panels = [panel for point in path.T if 0 < len(panel := np.flatnonzero(point)) <= MOST]
     costs = [cost_of(prices, panel) for panel in panels]
     fallback = [int(weights.argmin())]
