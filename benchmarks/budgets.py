@@ -8,10 +8,11 @@ import time
 
 import numpy as np
 import pandas as pd
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from scipy.stats import ttest_ind
 from sklearn.linear_model import LogisticRegression, lars_path
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
-from sklearn.model_selection import StratifiedKFold, train_test_split
+from sklearn.model_selection import StratifiedKFold
+from sklearn.preprocessing import scale
 
 import kofn
 from instances import DATA
@@ -175,26 +176,29 @@ def timing() -> None:
             print(f"{name}, {estimator.__name__}: {budgeted:.3f} s, {budgeted / plain:.1f} x plain; target 3")
 
 
+def top_markers(X, y) -> np.ndarray:
+    """Each cell type's genes by their t statistic against the rest, with the types taking turns."""
+    statistics = [ttest_ind(X[y == label], X[y != label], equal_var=False)[0] for label in np.unique(y)]
+    return pd.unique(np.argsort(-np.nan_to_num(statistics)).T.ravel())
+
+
 def probes() -> None:
-    """Against each cell type's top markers by t statistic in turn, which is how most panels are begun."""
+    """Balanced accuracy in three folds, with the same logistic regression for both panels."""
     for name in names_in("singlecell"):
-        X, tested, y, truth = train_test_split(
-            *(table := read("singlecell", name)), stratify=table[1], random_state=0
-        )
-        means = np.array([X[y == label].mean(axis=0) - X[y != label].mean(axis=0) for label in np.unique(y)])
-        errors = np.array([X[y == label].var(axis=0) / np.sum(y == label) for label in np.unique(y)])
-        in_turn = pd.unique(np.argsort(-means / np.sqrt(errors + X.var(axis=0) / len(X) + 1e-9)).T.ravel())
-        for k in (100, 300):
-            start = time.process_time()
-            own = kofn.SelectKofN(k, n_jobs=1).fit(X, y).get_support(indices=True)
-            taken = time.process_time() - start
-            scores = []
-            for panel in (own, in_turn[:k]):
-                model = LinearDiscriminantAnalysis("lsqr", 0.1, np.full(len(means), 1 / len(means)))
-                scores.append(
-                    balanced_accuracy_score(truth, model.fit(X[:, panel], y).predict(tested[:, panel]))
-                )
-            print(f"{name}, {k} genes in {taken:.1f} s: kofn {scores[0]:.3f}, top markers {scores[1]:.3f}")
+        X, y = read("singlecell", name)
+        rows = []
+        for training, tested in StratifiedKFold(3, shuffle=True, random_state=0).split(X, y):
+            ranked = top_markers(X[training], y[training])
+            for k in (100, 300):
+                start = time.process_time()
+                own = kofn.SelectKofN(k, n_jobs=1).fit(X[training], y[training]).get_support(indices=True)
+                row = {"genes": k, "seconds": time.process_time() - start}
+                for method, panel in (("kofn", own), ("top markers", ranked[:k])):
+                    Z = scale(X[:, panel])
+                    model = LogisticRegression(C=0.03, class_weight="balanced").fit(Z[training], y[training])
+                    row[method] = balanced_accuracy_score(y[tested], model.predict(Z[tested]))
+                rows.append(row)
+        print(name, pd.DataFrame(rows).groupby("genes").mean().round(3), sep="\n")
 
 
 if __name__ == "__main__":

@@ -3,12 +3,12 @@
 import os
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from kofn.dataset.names import GENE_ANNOTATIONS, fold, is_missing
+from kofn.dataset.names import GENE_ANNOTATIONS, as_text, fold, is_missing
 from kofn.errors import InputError
 from kofn.io.options import ReadOptions
 from kofn.io.read.dispatch import read_table
@@ -44,8 +44,8 @@ def read_prices(path: str | os.PathLike[str]) -> pd.DataFrame:
                 "put it in quotes."
             )
     cells = pd.DataFrame(body).reindex(columns=range(len(header))).fillna("")
-    prices = pd.DataFrame({role: cells[place] for role, place in price_columns(header).items()})
-    return with_amounts(prices, path, separator)
+    columns = {role: cells[place].to_numpy(object) for role, place in price_columns(header).items()}
+    return pd.DataFrame(columns | amounts_in(columns, path, separator))
 
 
 def read_names(path: str | os.PathLike[str]) -> list[str]:
@@ -76,12 +76,12 @@ def price_columns(header: Sequence[str]) -> dict[str, int]:
     return found
 
 
-def with_amounts(prices: pd.DataFrame, source: str, separator: str = ",") -> pd.DataFrame:
-    """With numbers for the text under cost and setup, which has one currency and one decimal mark."""
-    typed = [name for name in ("cost", "setup") if name in prices and prices[name].dtype.kind not in "iuf"]
-    if not typed:
-        return prices
-    cells = prices[typed].astype(object).fillna("").map(str)
+def amounts_in(columns: Mapping[str, np.ndarray], source: str, separator: str = ",") -> dict[str, np.ndarray]:
+    """The columns cost and setup as numbers. Text must have one currency and one decimal mark."""
+    given = {name: columns[name] for name in ("cost", "setup") if name in columns}
+    if all(cells.dtype.kind in "iuf" for cells in given.values()):
+        return {name: cells.astype(float) for name, cells in given.items()}
+    cells = pd.DataFrame({name: as_text(cells) for name, cells in given.items()})
     distinct = pd.unique(cells.to_numpy().ravel())
     parts = {cell: _parts(cell, source) for cell in distinct[~is_missing(distinct)]}
     currencies = sorted({currency for _, _, currency in parts.values()} - {""})
@@ -97,7 +97,7 @@ def with_amounts(prices: pd.DataFrame, source: str, separator: str = ",") -> pd.
             amounts[cell] = sign * float(f"{whole}.{fraction}" if fraction else whole)
         except ValueError as error:
             raise InputError(f"{source} has {cell!r} among prices with {mark!r} for decimals.") from error
-    return prices.assign(**{name: cells[name].map(amounts).astype(float) for name in typed})
+    return {name: cells[name].map(amounts).to_numpy(float) for name in given}
 
 
 def _parts(cell: str, source: str) -> tuple[int, str, str]:

@@ -20,6 +20,10 @@ from kofn.selection.optimiser import Optimiser, Solution
 _THRIFTS = (0.0, 0.6, 0.99)
 _MOST_ASSAYS_TRIED = 3
 _MOST_ROUNDS = 5
+_LEAST_SETUP_TRIED = 0.05  # Of the budget.
+# A knapsack is decided among the items near its break (Balas and Zemel 1980), so a solver gets only those.
+_MOST_OPEN_MEMBERS = 16
+_MOST_OUTSIDERS = 16
 
 
 class AffordableSearch:
@@ -29,6 +33,10 @@ class AffordableSearch:
         limits: Before `given`, which are in the panel in any case.
         size: The most candidates besides `given`.
         leads: Columns to offer the solver, if they can be afforded.
+        may_settle: Whether the first picks of a large panel may join `given`.
+
+    Attributes:
+        n_settled: How many did.
     """
 
     def __init__(
@@ -38,7 +46,8 @@ class AffordableSearch:
         limits: Limits,
         given: Sequence[int],
         size: int,
-        leads: Sequence[int] = (),
+        leads: Sequence[int],
+        may_settle: bool,
     ) -> None:
         self._table = table
         self._optimiser = optimiser
@@ -48,13 +57,25 @@ class AffordableSearch:
         self._limits = limits.among(self._columns).after(self._given)
         self._worth = Worth(table, self._columns, is_sceptical=limits.money < math.inf)
         starts = sorted(self._starts(), key=self._worth.loss)
-        self._start = starts[0]
+        self._start = sorted(starts[0])
+        size += len(given)
+        self.n_settled = 0
+        if may_settle:
+            settled = starts[0][len(given) : -_MOST_OPEN_MEMBERS]
+            self.n_settled = len(settled)
+            self._given += settled
+            self._limits = self._limits.after(settled)
+            size = min(size, len(self._start) + _MOST_OUTSIDERS)
         offered = [*(self._place[lead] for lead in leads), *(each for start in starts for each in start)]
         self._pool = self._pooled(offered, size)
 
     @property
     def candidates(self) -> list[int]:
         return self._columns[self._pool].tolist()
+
+    @property
+    def given(self) -> list[int]:
+        return sorted(self._columns[self._given].tolist())
 
     def problem(self) -> Problem:
         """What the solver gets first."""
@@ -86,9 +107,8 @@ class AffordableSearch:
             whole = Problem(self._worth.expansion(self._pool, about), names=names)
             fewest = limits.places if limits.must_fill else int(not self._given)
         else:  # Other energies compare only panels of one size.
-            given = self._columns[self._given].tolist()
-            whole = build_on(self._table, self.candidates, len(about), objective, given)
-            fewest = len(about) - len(given)
+            whole = build_on(self._table, self.candidates, len(about), objective, self.given)
+            fewest = len(about) - len(self._given)
             limits = replace(limits, places=fewest)
         energy = whole.hamiltonian.fix({self._pool.index(feature): 1 for feature in self._given})
         free = [place for place, feature in enumerate(self._pool) if feature not in self._given]
@@ -104,7 +124,11 @@ class AffordableSearch:
         # One feature seldom pays for a set-up that several would, and a quota is otherwise met last.
         fits = limits.fitting()
         is_shared = np.bincount(limits.assays, fits)[limits.assays] > 1
-        is_tried = fits & is_shared & ((limits.setups[limits.assays] > 0) | limits.is_wanted)
+        is_tried = (
+            fits
+            & is_shared
+            & ((limits.setups[limits.assays] > _LEAST_SETUP_TRIED * limits.money) | limits.is_wanted)
+        )
         if is_tried.any():
             gains = self._worth.gains(self._worth.grown_from(self._given, len(self._given)))
             ranked = np.flatnonzero(is_tried)[np.argsort(-gains[is_tried], kind="stable")]
@@ -119,7 +143,7 @@ class AffordableSearch:
         """Add what gains most for its price, while anything does and a panel is not yet whole."""
         limits = self._limits
         panel = self._worth.grown_from(self._given, len(self._given) + limits.places)
-        distinct = DistinctColumns(self._table, self._columns[self._given].tolist(), limits.places)
+        distinct = DistinctColumns(self._table, self.given, limits.places)
         is_copy = np.zeros(len(self._columns), bool)
         while (fits := limits.fitting()).any():
             gains = self._worth.gains(panel)
@@ -138,7 +162,7 @@ class AffordableSearch:
                 limits = limits.after([pick])
             else:
                 is_copy[pick] = True
-        return sorted(panel.members)
+        return panel.members
 
     def _burdens(self, limits: Limits, thrift: float) -> np.ndarray:
         """What each feature would use up, as a share of all the money and the places."""
@@ -150,7 +174,7 @@ class AffordableSearch:
         gains = self._worth.gains(self._worth.grown_from(self._start, len(self._start)))
         rest = self._limits.after([feature for feature in self._start if feature not in self._given])
         ranks = [_ranks(gains / self._burdens(rest, thrift)) for thrift in (_THRIFTS[0], _THRIFTS[-1])]
-        room = max(0, size + len(self._given) - len(self._start))
+        room = max(0, size - len(self._start))
         pool = DistinctColumns(self._table, self._columns[self._start].tolist(), room)
         fits = self._limits.fitting()
         for feature in [*offered, *np.argsort(np.minimum(*ranks), kind="stable").tolist()]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -86,7 +87,7 @@ class Alternatives:
     def _stand_ins(self, place: int) -> Iterator[int]:
         """The best first. A copy of this member may stand in, and a copy of another may not."""
         rest = self._without(self._panel[place])
-        fits = self._limits.after(rest).fitting() & np.isfinite(self._swaps[place])
+        fits = replace(self._limits.after(rest), places=1).fitting() & np.isfinite(self._swaps[place])
         for feature in np.flatnonzero(fits)[np.argsort(self._swaps[place, fits], kind="stable")].tolist():
             if self._is_distinct(feature, rest):
                 yield feature

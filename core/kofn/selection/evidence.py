@@ -63,7 +63,7 @@ def marginal_p_values(table: FeatureTable) -> np.ndarray:
 
 
 class _RankTest:
-    """A score test with the skewness of its permutation distribution (Zhou and Wright 2015).
+    """A score test whose tail matches the moments of its permutation distribution (Zhou and Wright 2015).
 
     A normal tail would be far too thin for a sparse feature and a rare class. Related samples count
     once between their groups, and as differences within them.
@@ -85,16 +85,17 @@ class _RankTest:
         self._outcomes = self._parts(table.target.design.T.astype(float))
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        scores = variances = thirds = np.zeros((len(rows), len(self._outcomes[0])))
+        scores = variances = thirds = fourths = np.zeros((len(rows), len(self._outcomes[0])))
         for own, outcomes, freedom in zip(self._parts(rows), self._outcomes, self._freedoms, strict=True):
-            squares = own * own
+            products = _cumulants(own)[:, :, None] * _cumulants(outcomes)[:, None] / max(freedom, 1)
             scores = scores + own @ outcomes.T
-            variances = variances + np.outer(squares.sum(axis=1), (outcomes**2).sum(axis=1)) / max(freedom, 1)
-            thirds = thirds + np.outer((squares * own).sum(axis=1), (outcomes**3).sum(axis=1)) / max(
-                freedom, 1
-            )
+            variances = variances + products[0]
+            thirds = thirds + products[1]
+            fourths = fourths + products[2]
         spreads = np.sqrt(variances).clip(min=1e-12)
-        skews = np.maximum(np.sign(scores) * thirds / spreads**3, _LEAST_SKEW)
+        # A gamma's kurtosis is 1.5 times its skewness squared. The tail is the heavier of the two matches.
+        skews = np.maximum(np.sign(scores) * thirds / spreads**3, np.sqrt(fourths / 1.5) / spreads**2)
+        skews = skews.clip(min=_LEAST_SKEW)
         tails = special.gammaincc(4 / skews**2, 4 / skews**2 + 2 * np.abs(scores) / spreads / skews)
         return np.minimum(1, 2 * tails.shape[1] * tails.min(axis=1))
 
@@ -104,6 +105,14 @@ class _RankTest:
             return [rows]
         means = (self._averaging @ rows.T).T
         return [means - means.mean(axis=1, keepdims=True), rows - means[:, self._groups]]
+
+
+def _cumulants(rows: np.ndarray) -> np.ndarray:
+    """The second, the third and any excess in the fourth, summed over each centred row."""
+    squares = rows * rows
+    second = squares.sum(axis=1)
+    fourth = np.einsum("ij,ij->i", squares, squares) - 3 * second**2 / rows.shape[1]
+    return np.array([second, np.einsum("ij,ij->i", squares, rows), fourth.clip(min=0)])
 
 
 def _needed(table: FeatureTable, passed: np.ndarray, given: Sequence[int]) -> int:

@@ -132,7 +132,7 @@ class Limits:
             return f"{option('include')} names more features of {few(self.names[is_over])} than it allows"
         if (offered < self.least).any():
             assay = int((offered < self.least).argmax())
-            return f"{self.names[assay]!r} is {self.least[assay]} short, with {offered[assay]} to choose from"
+            return f"{self.names[assay]!r} needs {self.least[assay]} more, and there are {offered[assay]}"
         if self.least.sum() > self.places:
             return f"it asks for {self.least.sum() - self.places} more than k leaves room for"
         if self.must_fill and (allowed := np.minimum(offered, self.most).sum()) < self.places:

@@ -81,6 +81,7 @@ class Selection:
         interactions: The names of the pairs and triples that beat chance, the strongest first.
         energy_is: What the energy stands for, if it only approximates that.
         chosen_by: What chose the features, if this search did not.
+        n_settled: How many of a large panel's first greedy picks were not put to the solver.
         cost: Of the features, their references and their assays' set-ups; None without `costs`.
         alternatives: The next best panels, if any were asked for, the best first.
         replacements: With those: a stand-in for each feature.
@@ -106,6 +107,7 @@ class Selection:
     interactions: tuple[tuple[str, ...], ...] = ()
     energy_is: str = ""
     chosen_by: str = ""
+    n_settled: int = 0
     cost: float | None = None
     alternatives: tuple[Alternative, ...] = ()
     replacements: tuple[Replacement, ...] = ()
@@ -140,6 +142,8 @@ class Selection:
         fixed = [kind for kind in ("included", "reserved") if any(getattr(f, kind) for f in self.features)]
         if fixed:
             scope += f", given the {' and '.join(fixed)} features"
+        if self.n_settled:
+            scope += f", given the first {self.n_settled:,} greedy picks"
         if self.sparsified_energy is not None:
             scope += ", in the sparsified problem"
         words = describe_proof(self.status, self.bound, self.details, scope)

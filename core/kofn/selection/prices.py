@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from kofn.dataset.feature_names import find_features, locate
-from kofn.dataset.names import as_text, fold_all
+from kofn.dataset.names import as_text, fold, fold_all
 from kofn.errors import InputError
-from kofn.io.prices import price_columns, read_names, read_prices, with_amounts
+from kofn.io.prices import amounts_in, price_columns, read_names, read_prices
 from kofn.runtime.checks import as_list
 from kofn.runtime.wording import counted, few, option
 
@@ -86,22 +86,21 @@ def prices_by_feature(costs: Any, facts: pd.DataFrame, not_features: Collection[
     assay = facts["modality"].to_numpy(object, copy=True)
     if costs is not None:
         listed = _as_listed(costs, facts.index)
-        is_other = pd.Index(fold_all(listed["feature"].tolist())).isin(fold_all(list(map(str, not_features))))
-        listed = listed[~is_other | listed["feature"].isin(facts.index)]
-        rows, columns = _matches(listed["feature"].tolist(), facts, "costs")
-        listed = listed.iloc[rows].assign(column=columns).drop_duplicates(["column", "cost", "assay"])
-        if (twice := listed["column"].duplicated()).any():
-            raise InputError(f"{option('costs')} has two prices for {few(listed['feature'][twice])}.")
-        columns = listed["column"].to_numpy()
+        rows, columns = _matches(listed["feature"].tolist(), facts, "costs", not_features)
+        listed = {name: cells[rows] for name, cells in listed.items()}
         cost[columns] = listed["cost"]
         setup[columns] = listed["setup"]
+        if (twice := np.abs(cost[columns] - listed["cost"]) > 0).any():
+            raise InputError(f"{option('costs')} has two prices for {few(listed['feature'][twice])}.")
         assay[columns] = np.where(listed["assay"] == "", assay[columns], listed["assay"])
     return pd.DataFrame({"cost": cost, "assay": assay, "setup": _for_whole_assay(setup, assay)}, facts.index)
 
 
 def cost_of(prices: pd.DataFrame) -> float:
     """Of these rows of `prices_by_feature`: each feature, and the set-up of each assay once."""
-    total = prices["cost"].to_numpy().sum() + prices.drop_duplicates("assay")["setup"].sum()
+    total = prices["cost"].to_numpy().sum() + sum(
+        dict(zip(prices["assay"], prices["setup"], strict=True)).values()
+    )
     return float(f"{total:.12g}")
 
 
@@ -112,7 +111,7 @@ def listed_columns(only: Any, facts: pd.DataFrame) -> np.ndarray:
     return _matches(as_list(only), facts, "only")[1]
 
 
-def _as_listed(costs: Any, names: pd.Index) -> pd.DataFrame:
+def _as_listed(costs: Any, names: pd.Index) -> dict[str, np.ndarray]:
     """All four columns, checked, from any of the forms that `SelectKofN` takes."""
     if isinstance(costs, str | os.PathLike):
         costs = read_prices(costs)
@@ -128,32 +127,41 @@ def _as_listed(costs: Any, names: pd.Index) -> pd.DataFrame:
     columns = {role: costs.iloc[:, place].to_numpy() for role, place in price_columns(costs.columns).items()}
     if "cost" not in columns:
         raise InputError(f"costs needs the columns feature and cost; it has {few(costs.columns, 5)}.")
-    listed = with_amounts(
-        pd.DataFrame({"feature": costs.index, "assay": "", "setup": 0.0} | columns), "costs"
-    )
-    listed["feature"] = as_text(listed["feature"])
-    listed["setup"] = listed["setup"].fillna(0)
-    for name in ("cost", "setup"):
-        for is_wrong, fault in ((listed[name] < 0, "a negative"), (listed[name] == np.inf, "an infinite")):
-            if is_wrong.any():
-                raise InputError(
-                    f"{option('costs')} has {fault} {name} for {few(listed['feature'][is_wrong])}."
-                )
-    listed["assay"] = as_text(listed["assay"])
-    if (is_loose := (listed["assay"] == "") & (listed["setup"] > 0)).any():
-        raise InputError(
-            f"{option('costs')} has a setup but no assay for {few(listed['feature'][is_loose])}."
-        )
-    return listed.assign(
-        assay=listed["assay"].groupby(np.array(fold_all(listed["assay"]))).transform("first")
-    )
+    listed = {
+        "feature": costs.index,
+        "assay": np.full(len(costs), ""),
+        "setup": np.zeros(len(costs)),
+    } | columns
+    listed |= amounts_in(listed, "costs")
+    features = as_text(listed["feature"])
+    assays = as_text(listed["assay"])
+    setups = np.where(np.isnan(listed["setup"]), 0, listed["setup"])
+    faults = {
+        "a negative cost": listed["cost"] < 0,
+        "a negative setup": setups < 0,
+        "an infinite price": np.isinf(listed["cost"] + setups),
+        "a setup but no assay": (assays == "") & (setups > 0),
+    }
+    for fault, is_wrong in faults.items():
+        if is_wrong.any():
+            raise InputError(f"{option('costs')} has {fault} for {few(features[is_wrong])}.")
+    _, firsts, spelt_alike = np.unique(fold_all(assays), return_index=True, return_inverse=True)
+    return {
+        "feature": features,
+        "cost": listed["cost"],
+        "assay": assays[firsts[spelt_alike]],
+        "setup": setups,
+    }
 
 
 def _for_whole_assay(setups: np.ndarray, assays: np.ndarray) -> np.ndarray:
     """A list may state an assay's set-up in each of its rows, or in just one."""
     if not setups.any():
         return setups
-    whole = pd.Series(setups).groupby(assays, sort=False).transform("max").to_numpy()
+    numbers = pd.factorize(assays)[0]
+    highest = np.zeros(len(setups))
+    np.maximum.at(highest, numbers, setups)
+    whole = highest[numbers]
     if (differs := (setups > 0) & (setups < whole)).any():
         place = differs.argmax()
         raise InputError(
@@ -163,7 +171,9 @@ def _for_whole_assay(setups: np.ndarray, assays: np.ndarray) -> np.ndarray:
     return whole
 
 
-def _matches(wanted: list[Any], facts: pd.DataFrame, role: str) -> tuple[np.ndarray, np.ndarray]:
+def _matches(
+    wanted: list[Any], facts: pd.DataFrame, role: str, ignored: Collection[str] = ()
+) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of a place in `wanted` and a column, found as `locate` does but quickly for thousands."""
     exact = {name: [column] for column, name in enumerate(facts.index.tolist())}
     found = {place: exact[name] for place, name in enumerate(wanted) if name in exact}
@@ -174,6 +184,10 @@ def _matches(wanted: list[Any], facts: pd.DataFrame, role: str) -> tuple[np.ndar
         for number, place in enumerate(left):
             if len(hits := [each[number] for each in tries if number in each]) == 1:
                 found[place] = hits[0]
-    columns = [found.get(place) or locate(facts, [name], role) for place, name in enumerate(wanted)]
+        skipped = {fold(str(name)) for name in ignored}
+        found = {place: [] for place in left if fold(wanted[place]) in skipped} | found
+    columns = [
+        found[place] if place in found else locate(facts, [name], role) for place, name in enumerate(wanted)
+    ]
     rows = np.repeat(np.arange(len(wanted)), [len(each) for each in columns])
     return rows, np.array([column for each in columns for column in each], int)

@@ -48,6 +48,7 @@ class _Choice(NamedTuple):
     fixed: list[int]
     reserved: list[Interaction]
     placed: set[int]
+    n_settled: int = 0
 
 
 class PanelSearch:
@@ -134,7 +135,7 @@ class PanelSearch:
                 if len(columns) > self.k:
                     raise
                 return self._selection(columns, columns, None, [], set(), list_copies)
-        solution, columns, _, reserved, placed = choice
+        solution, columns, _, reserved, placed, n_settled = choice
         selection = replace(
             self._selection(
                 columns, solution.panel, solution.problem.hamiltonian, reserved, placed, list_copies
@@ -143,6 +144,7 @@ class PanelSearch:
             bound=solution.result.bound,
             sparsified_energy=None if self._optimiser.chain.sparsifier is None else solution.result.energy,
             details=solution.result.details,
+            n_settled=n_settled,
         )
         if not (list_copies and self._n_alternatives):
             return selection
@@ -174,13 +176,13 @@ class PanelSearch:
     def _within_limits(self, limits: Limits) -> _Choice:
         """An interaction gets its places if the limits allow, and it says more than what it pushes out."""
         search = self._affordable(self.included)
-        choice = _Choice(search.solve(), search.candidates, self.included, [], set())
+        choice = _Choice(search.solve(), search.candidates, search.given, [], set(), search.n_settled)
         leads = self._reservations.in_pool(self._room, self._places) if self._places else []
         if not leads:
             return choice
         relevance = self.table.binned.relevance
         for one in self._reservations.in_panel(sorted({*search.candidates, *leads}), self._places):
-            fixed = sorted({*choice.fixed, *one.columns})
+            fixed = sorted({*self.included, *choice.placed, *one.columns})
             before = choice.solution.panel
             if set(one.columns) <= set(before) or not limits.admits(fixed):
                 continue
@@ -188,16 +190,25 @@ class PanelSearch:
             solution = search.solve()
             if one.synergy + relevance[solution.panel].sum() > relevance[before].sum():
                 placed = set(fixed).difference(self.included)
-                choice = _Choice(solution, search.candidates, fixed, [*choice.reserved, one], placed)
+                choice = _Choice(
+                    solution,
+                    search.candidates,
+                    search.given,
+                    [*choice.reserved, one],
+                    placed,
+                    search.n_settled,
+                )
         return choice
 
     def _affordable(self, given: list[int]) -> AffordableSearch:
         assert self.scope.limits is not None
-        leads = []
-        if self._places and not isinstance(self._objective, Predictive):
-            leads = self._pool()
+        is_predictive = isinstance(self._objective, Predictive)
+        leads = self._pool() if self._places and not is_predictive else []
+        may_settle = is_predictive and self._selector.pool_size is None
         size = self._room + len(self.included) - len(given)
-        return AffordableSearch(self.table, self._optimiser, self.scope.limits, given, size, leads)
+        return AffordableSearch(
+            self.table, self._optimiser, self.scope.limits, given, size, leads, may_settle
+        )
 
     def chosen_elsewhere(self, panel: list[int], chooser: str, list_copies: bool) -> Selection:
         """The columns that another selector chose, described as `run` describes its own."""
