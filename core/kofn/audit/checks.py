@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from kofn.audit.counters import find_counters
-from kofn.audit.evidence import Evidence
+from kofn.audit.depth import at_equal_depth
+from kofn.audit.evidence import Evidence, joined_groups
 from kofn.audit.origins import find_origins
 from kofn.audit.outcomes import find_outcomes
 from kofn.audit.relatives import find_relatives
@@ -49,16 +48,13 @@ def audited(dataset: Dataset, target: Target, included: Sequence[int], excluded:
                 if finding.groups is not None:
                     evidence.dataset = _regrouped(evidence.dataset, finding.groups)
                 findings.append(replace(finding, groups=None))
-    return replace(evidence.dataset, findings=tuple(findings))
+    return at_equal_depth(replace(evidence.dataset, findings=tuple(findings)), target)
 
 
 def _regrouped(dataset: Dataset, numbers: np.ndarray) -> Dataset:
     """With groups that keep both its own and these whole."""
-    if (own := group_numbers(dataset.groups)) is not None:
-        links = sparse.coo_array(
-            (np.ones(len(own)), (own, own.max() + 1 + numbers)), shape=(own.max() + numbers.max() + 2,) * 2
-        )
-        numbers = connected_components(links, directed=False)[1][own]
-    return replace(
-        dataset, groups=pd.Series(pd.factorize(numbers)[0], dataset.X.index, name="related samples")
-    )
+    own = group_numbers(dataset.groups)
+    if own is not None:
+        numbers = joined_groups(own, numbers)
+    groups = pd.Series(pd.factorize(numbers)[0], dataset.X.index, name="related samples")
+    return replace(dataset, groups=groups)

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kofn.audit.evidence import Evidence
+from kofn.audit.evidence import FEWEST_SAMPLES, Evidence
 from kofn.dataset.finding import Finding
 from kofn.runtime.wording import option
 
-_FEWEST_SAMPLES = 12  # Fewer measurements can be in order, or in a run, by chance.
+# A run of numbers may have lost this share, with the samples that failed.
 _MOST_DROPPED = 0.2
 
 
 def find_counters(evidence: Evidence) -> Iterator[Finding]:
     """Distinct whole numbers that rise or fall with the rows, or that form a run in any order."""
-    if (n := len(evidence.target)) < _FEWEST_SAMPLES:
+    if (n := len(evidence.target)) < FEWEST_SAMPLES:
         return
     distinct = evidence.whole.index[evidence.whole.levels == len(evidence.probed_rows)]
     suspects = distinct[evidence.is_open[distinct] & _could_count(evidence.probe[distinct].to_numpy(), n)]

@@ -5,11 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy import sparse, special
+from scipy.sparse.csgraph import connected_components
 
 from kofn.dataset.dataset import Dataset, group_numbers
 from kofn.matrices.columns import Columns
 from kofn.matrices.frames import distinct_counts
 from kofn.targets.target import Target
+
+FALSE_ALARM_RATE = 0.001
+# Fewer samples can be in order, in a run or in agreement by chance.
+FEWEST_SAMPLES = 12
+# Effective groups for each class. Folds need four of about one size, and two may be those of a batch.
+ENOUGH_GROUPS = 3.5
+SEVERAL_GROUPS = 1.7
 
 _ROWS_PROBED = 200
 # With this many columns of codes, they are what was measured: mutations, genotypes or low counts.
@@ -65,13 +74,14 @@ class Evidence:
     def coded(self) -> pd.DataFrame:
         """The columns of `whole` whose values repeat.
 
-        `is_measured`: the file's format says that they are the assay. `is_stray`: they are too few to be it.
+        `is_assay`: the format says that they are, or they fill most of it. `is_stray`: they are too few.
         """
         coded = self.whole[self.whole.levels.between(2, len(self.probed_rows) / 2)]
-        is_measured = self.dataset.feature_facts.reindex(columns=["code"])["code"].notna().to_numpy()
-        coded = coded.assign(is_measured=is_measured[coded.index])
-        are_few = coded.groupby("modality").levels.transform("size") < _CODED_ASSAY
-        return coded.assign(is_stray=are_few & ~coded.is_measured)
+        facts = self.dataset.feature_facts
+        is_stated = facts.reindex(columns=["code"])["code"].notna().to_numpy()[coded.index]
+        count = coded.groupby("modality").levels.transform("size")
+        are_most = 2 * count > coded.modality.map(facts["modality"].value_counts())
+        return coded.assign(is_assay=is_stated | are_most, is_stray=(count < _CODED_ASSAY) & ~is_stated)
 
     @functools.cached_property
     def known_causes(self) -> np.ndarray:
@@ -94,3 +104,28 @@ class Evidence:
 def residuals(values: np.ndarray, design: np.ndarray) -> np.ndarray:
     """What least squares on `design` leaves of each column of `values`."""
     return values - design @ np.linalg.lstsq(design, values)[0]
+
+
+def level_means(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """For each sample of samples x columns, the means of its level."""
+    members = sparse.csr_array((np.ones(len(levels)), (levels, np.arange(len(levels)))))
+    return (members @ values / np.bincount(levels).clip(min=1)[:, None])[levels]
+
+
+def chance_of_level_means(values: np.ndarray, levels: np.ndarray) -> float:
+    """The p-value of a one-way analysis of variance, pooled over the columns of `values`."""
+    n = len(levels)
+    count = len(np.unique(levels))
+    centred = (values - values.mean(axis=0)).reshape(n, -1)
+    between = level_means(centred, levels)
+    if not 1 < count < n:
+        return 1
+    ratio = (between**2).sum() / (count - 1) / max(((centred - between) ** 2).sum() / (n - count), 1e-300)
+    return float(special.fdtrc(count - 1, n - count, ratio))
+
+
+def joined_groups(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Each sample's group, such that the groups of both numberings stay whole."""
+    size = first.max() + second.max() + 2
+    links = sparse.coo_array((np.ones(len(first)), (first, first.max() + 1 + second)), shape=(size, size))
+    return pd.factorize(connected_components(links, directed=False)[1][first])[0]

@@ -12,10 +12,18 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
+from scipy import special
 from scipy.linalg import orth
 
-from kofn.audit.evidence import Evidence, residuals
+from kofn.audit.evidence import (
+    ENOUGH_GROUPS,
+    FALSE_ALARM_RATE,
+    SEVERAL_GROUPS,
+    Evidence,
+    chance_of_level_means,
+    level_means,
+    residuals,
+)
 from kofn.audit.outcomes import is_outcome
 from kofn.audit.restated_labels import are_bands
 from kofn.audit.similarity import features_compared
@@ -28,15 +36,11 @@ from kofn.runtime.wording import counted, option
 
 Source = Literal["fact", "feature", "ids"]
 
-FALSE_ALARM_RATE = 0.001
-
 _LEAST_EXPLAINED = 0.08
 _FEWEST_REPEATS = 8
 _MOST_BLUR = 0.2
 _SHUFFLES = 20
 _NESTED = 0.999
-_ENOUGH_LEVELS = 3.5  # For each class: four of about one size.
-_SEVERAL_LEVELS = 1.7
 _FEWEST_MARKERS, _MOST_MARKERS = 3, 50
 # Values cannot tell two sites of one class each from the label in other words, so there the words decide.
 _ORIGIN_NAME = re.compile(
@@ -79,11 +83,15 @@ def find_origins(evidence: Evidence) -> Iterator[Finding]:
         if origin.looks_technical:
             is_leak = origin.has_own_classes or _carries_the_signal(evidence, origin, slopes)
         elif origin.explained >= _NESTED:
-            is_leak = per_class >= _SEVERAL_LEVELS and _are_alike(evidence, origin.levels)
+            is_leak = per_class >= SEVERAL_GROUPS and _are_alike(evidence, origin.levels)
         else:
             is_restatement = are_bands(origin.levels, evidence.target.values)
             is_leak = not is_restatement and _carries_the_signal(evidence, origin, slopes)
-        if is_leak and per_class >= _ENOUGH_LEVELS:
+        # A marker in whole numbers looks the same, so a feature is not given up without a question.
+        is_feature = (
+            origin.source == "feature" and evidence.is_open[evidence.columns.names.index(origin.name)]
+        )
+        if is_leak and per_class >= ENOUGH_GROUPS and not is_feature:
             yield _grouped(origin)
         elif is_leak and origin.source != "ids" and not _is_coarser_than(origin, groups):
             yield _question(origin, evidence)
@@ -102,11 +110,10 @@ def _origin(
     known = orth(known, rcond=1e-6) if np.abs(known).max() > 1e-9 else known[:, :0]
     if not known.shape[1]:
         return None
-    between = _level_means(known, levels[is_known])
+    between = level_means(known, levels[is_known])
     shares, axes = np.linalg.eigh(between.T @ between)
-    left = max(1 - shares.mean(), 1e-12) / (n - count)
-    chance = special.fdtrc(count - 1, n - count, shares.mean() / (count - 1) / left)
-    if (explained := 1 - left * (n - 1)) < _LEAST_EXPLAINED or chance > FALSE_ALARM_RATE:
+    explained = 1 - (1 - shares.mean()) * (n - 1) / (n - count)
+    if explained < _LEAST_EXPLAINED or chance_of_level_means(known, levels[is_known]) > FALSE_ALARM_RATE:
         return None
     mixed = axes[:, (shares > _LEAST_EXPLAINED) & (shares < _NESTED)]
     parts = np.zeros((2, len(levels), mixed.shape[1]))
@@ -146,7 +153,7 @@ def _are_alike(evidence: Evidence, levels: np.ndarray) -> bool:
     generator = np.random.default_rng(0)
     shuffled = [permutation_within(evidence.target.strata, generator) for _ in range(_SHUFFLES)]
     own, *others = (
-        (_level_means(values, levels[rows]) ** 2).sum() for rows in (np.arange(len(levels)), *shuffled)
+        (level_means(values, levels[rows]) ** 2).sum() for rows in (np.arange(len(levels)), *shuffled)
     )
     return bool(own > np.mean(others) + 3 * np.std(others))
 
@@ -158,11 +165,6 @@ def _looks_technical(name: str, values: np.ndarray, evidence: Evidence) -> bool:
     labels = {label.casefold() for label in evidence.target.counts}
     is_label = any(label in str(value).casefold() for value in values for label in labels if len(label) > 2)
     return all(serials) and len({serial[1] for serial in serials if serial}) == 1 and not is_label
-
-
-def _level_means(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    members = sparse.csr_array((np.ones(len(levels)), (levels, np.arange(len(levels)))))
-    return (members @ values / np.bincount(levels).clip(min=1)[:, None])[levels]
 
 
 def _levels_per_class(levels: np.ndarray, strata: np.ndarray) -> float:
@@ -222,7 +224,7 @@ def _carries_the_signal(evidence: Evidence, origin: _Origin, slopes: np.ndarray)
     is_guessed = guess.any(axis=0)
     between, within, guess = origin.between[:, is_guessed], origin.within[:, is_guessed], guess[:, is_guessed]
     expected = ((guess * between).sum(axis=0) / (between**2).sum(axis=0)) @ (within**2).sum(axis=0)
-    noise = (guess - _level_means(guess, origin.levels)).var(axis=0) * n / (n - origin.levels.max() - 1)
+    noise = (guess - level_means(guess, origin.levels)).var(axis=0) * n / (n - origin.levels.max() - 1)
     kept, error = (guess * within).sum() / expected, np.sqrt(noise @ (within**2).sum(axis=0)) / expected
     if _ORIGIN_NAME.search(origin.name.casefold()):
         return bool(kept < 0.5)
@@ -238,8 +240,7 @@ def _grouped(origin: _Origin) -> Finding:
         "related samples",
         f"The samples fall into {counted(origin.levels.max() + 1, 'group')} by {title}, which give the label "
         f"away, so cross-validation keeps each whole. {undo} overrules that.",
-        (origin.name,) if origin.source == "feature" else (),
-        origin.levels,
+        groups=origin.levels,
     )
 
 
@@ -260,11 +261,15 @@ def _question(origin: _Origin, evidence: Evidence) -> Finding:
         )
         way_out = (
             f"If it is a batch or site, give {option('adjust', [name])} to choose for what holds within it, "
-            f"or {option('cohort', name)} if each level has its own scale"
+            f"{option('cohort', name)} if each level has its own scale, or {option('group', name)} if the "
+            "levels are many"
         )
+    keeps = option("ignore", [name])
+    if origin.source == "feature":
+        keeps += f", or {option('include', [name])} if it is a marker"
     return Finding(
         "confounding",
         f"{seen}, so a panel might learn {name!r} and not the biology. {way_out}. If it belongs to the "
-        f"biology, give {option('ignore', [name])}.",
+        f"biology, give {keeps}.",
         is_question=True,
     )

@@ -1,15 +1,19 @@
 """Other outcomes, such as follow-up times, which are known only once it is too late to predict.
 
-Their values look like any measurement, so this check alone goes by names: the field's own for endpoints.
+They are known by the field's own names for endpoints, and a second follow-up time also by its values.
 """
 
 import re
 from collections.abc import Iterator
 
-from kofn.audit.evidence import Evidence
+import numpy as np
+
+from kofn.audit.evidence import FEWEST_SAMPLES, Evidence
 from kofn.dataset.finding import Finding
 from kofn.runtime.wording import few, option
+from kofn.targets.survival.target import Survival
 
+_ROUNDING = 0.01
 _UNIT = r"(?:months?|weeks|days|years|time)"
 _EVENT = r"(?:death|event|relapse|recurrence|progress(?:ion)?|metastasis|disease)"
 _ENDPOINT = (
@@ -24,8 +28,10 @@ _STANDARD = re.compile(
     r"|(?-i:OS|DSS|DFS|PFS|RFS|DMFS)|overall[\W_]?survival"
     # GDC, where only birth lies before the diagnosis
     r"|(.+[._])?(days_to_(?!birth).+|vital_status)"
-    # R's survival package
-    r"|futime|fustat",
+    # R's survival package, and a status in plain words
+    r"|futime|fustat|[dr]time"
+    r"|(?:death|dead|died|deceased|alive|mortality|relapsed?|recur(?:rence|red)?|progress(?:ion|ed))"
+    rf"(?:[\W_]?(?:{_UNIT}|status|event))?",
     re.IGNORECASE,
 )
 # A time and its status go by one stem, which may be empty.
@@ -48,12 +54,13 @@ def find_outcomes(evidence: Evidence) -> Iterator[Finding]:
     bare = set(times.values())
     statuses |= {name: name.casefold() for name in names if name.casefold() in bare}
     stems = set(times.values()) & set(statuses.values())
+    if any(map(is_outcome, names)):  # A bare `time` beside a status is its follow-up.
+        stems |= {""} & set(times.values())
     paired = {name for name, stem in (times | statuses).items() if stem in stems}
-    found = [
-        name
-        for name, is_open in zip(evidence.columns.names, evidence.is_open, strict=True)
-        if is_open and (is_outcome(name) or name in paired)
-    ]
+    is_named = np.array([is_outcome(name) or name in paired for name in evidence.columns.names])
+    follow_ups = _other_follow_ups(evidence)
+    is_found = evidence.is_open & (is_named | np.isin(np.arange(len(is_named)), follow_ups))
+    found = [evidence.name(column) for column in np.flatnonzero(is_found).tolist()]
     if found:
         yield Finding(
             "outcome",
@@ -61,3 +68,35 @@ def find_outcomes(evidence: Evidence) -> Iterator[Finding]:
             f"{option('include', found[:1])} overrules that.",
             tuple(found),
         )
+    for time in follow_ups:
+        beside = evidence.coded.levels.reindex([time - 1, time + 1])
+        statuses_beside = beside.index[beside == 2]
+        if len(statuses_beside) and evidence.is_open[statuses_beside].all():
+            yield _question(evidence.name(time), evidence.name(statuses_beside[-1]))
+
+
+def _other_follow_ups(evidence: Evidence) -> list[int]:
+    """Columns that are the target's time, in any unit, for most censored samples: their follow-up ended."""
+    if not isinstance(evidence.target, Survival):
+        return []
+    tested = evidence.target.take(evidence.probed_rows)
+    censored = np.flatnonzero(~tested.event & (tested.time > 0))
+    times, firsts = np.unique(tested.time[censored], return_index=True)
+    if len(times) < FEWEST_SAMPLES / 2:
+        return []
+    ratios = np.nan_to_num(evidence.probe.to_numpy()[censored[firsts]]) / times[:, None]
+    typical = np.median(ratios, axis=0)
+    is_same = abs(ratios - typical) < _ROUNDING * typical
+    # Where all are followed for about as long, any steady column is in proportion to the time.
+    is_telling = abs(times - np.median(times)) > 5 * _ROUNDING * times
+    n_same = is_same[is_telling].sum(axis=0)
+    return evidence.probe.columns[2 * n_same >= max(is_telling.sum(), FEWEST_SAMPLES * 2 / 3)].tolist()
+
+
+def _question(time: str, status: str) -> Finding:
+    return Finding(
+        "outcome",
+        f"{time!r} is a second follow-up time, and {status!r} beside it may be its status. If so, give "
+        f"{option('exclude', [status])}. If it is known at the start, give {option('include', [status])}.",
+        is_question=True,
+    )

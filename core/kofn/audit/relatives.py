@@ -5,42 +5,83 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from kofn.audit.evidence import Evidence, residuals
-from kofn.audit.similarity import MOST_SAMPLES, features_compared, has_twin, profiles, related_sets
+from kofn.audit.evidence import ENOUGH_GROUPS, SEVERAL_GROUPS, Evidence, joined_groups, residuals
+from kofn.audit.similarity import can_compare, features_compared, has_twin, large_sets, profiles, small_sets
 from kofn.dataset.finding import Finding
 from kofn.matrices.columns import Columns
 from kofn.matrices.frames import distinct_counts
 from kofn.runtime.wording import counted, few, option
+from kofn.targets.target import Target
 
+# Matching up more samples would take minutes.
+MOST_SAMPLES = 50_000
 # A row with fewer distinct values, such as a few mutations, can equal another by chance.
 _TELLING_VALUES = 5
 
 
 def find_relatives(evidence: Evidence) -> Iterator[Finding]:
-    dataset, n = evidence.dataset, len(evidence.target)
+    dataset = evidence.dataset
+    n = len(evidence.target)
     usable = np.flatnonzero(evidence.is_numeric & ~evidence.is_excluded & ~evidence.is_set_aside)
     if not len(usable):
         return
     rows = evidence.columns.read(usable[features_compared(n, len(usable))])
     numbers = _equal_rows(rows)
+    alike = _alike_rows(evidence, rows)
     if n <= MOST_SAMPLES:
-        causes = np.hstack([evidence.known_causes, evidence.target.design])
-        _merge_related(numbers, residuals(_profiles_within(rows, dataset.cohorts).T, causes).T)
+        numbers = joined_groups(numbers, alike)
+    elif dataset.groups is None and 2 * (alike.max() + 1) <= len(alike):
+        yield _question(f"Most of the first {MOST_SAMPLES:,} samples", "there are too many to match up")
     is_related = np.bincount(numbers)[numbers] > 1
     if dataset.groups is not None:
-        is_related &= (
-            pd.Series(dataset.groups.to_numpy()).groupby(numbers).transform("nunique").to_numpy() > 1
-        )
-    if is_related.any():
-        example = dataset.X.index[numbers == numbers[is_related.argmax()]]
-        yield Finding(
-            "related samples",
-            f"{counted(is_related.sum(), 'sample')} are as alike, in "
-            f"{counted(len(set(numbers[is_related])), 'set')}, as repeats from one patient are "
-            f"({few(example)}), so cross-validation keeps each set whole. {option('group')} with a column "
-            "of distinct ids overrules that.",
-            groups=numbers,
-        )
+        is_related &= dataset.groups.groupby(numbers).transform("nunique").to_numpy() > 1
+    if not is_related.any():
+        return
+    example = dataset.X.index[numbers == numbers[is_related.argmax()]]
+    sets = counted(len(set(numbers[is_related])), "set")
+    seen = f"{counted(is_related.sum(), 'sample')}, in {sets} such as {few(example)},"
+    if _sets_per_class(numbers, evidence.target) < ENOUGH_GROUPS and is_related.all():
+        if dataset.groups is None:
+            yield _question(seen, "the sets are too few to test a panel on")
+        return
+    yield Finding(
+        "related samples",
+        f"{seen} are as alike as repeats from one patient are, so cross-validation keeps each set whole. "
+        f"{option('group')} with a column of distinct ids overrules that.",
+        groups=numbers,
+    )
+
+
+def _alike_rows(evidence: Evidence, rows: np.ndarray) -> np.ndarray:
+    """A number for each of the first samples, shared by those that seem to come from one patient."""
+    first = np.arange(min(rows.shape[1], MOST_SAMPLES))
+    cohorts = evidence.dataset.cohorts
+    scores = _profiles_within(rows[:, first], None if cohorts is None else cohorts.iloc[first])
+    if not can_compare(scores):
+        return first
+    causes = evidence.known_causes[first]
+    design = evidence.target.design[first]
+    numbers = large_sets(residuals(scores.T, causes).T, design)
+    # The classes themselves may be the clusters.
+    if numbers is None or _sets_per_class(numbers, evidence.target) < SEVERAL_GROUPS:
+        numbers = small_sets(residuals(scores.T, np.hstack([causes, design])).T)
+    return pd.factorize(numbers)[0]
+
+
+def _sets_per_class(numbers: np.ndarray, target: Target) -> float:
+    """Kish's effective number. A measured label counts as two classes, the low and the high."""
+    sizes = np.bincount(numbers)
+    return float(sizes.sum() ** 2 / (sizes**2).sum() / max(2, target.design.shape[1]))
+
+
+def _question(seen: str, trouble: str) -> Finding:
+    return Finding(
+        "related samples",
+        f"{seen} are as alike as repeats from one patient are, and {trouble}. Give {option('group')} the "
+        "column that names each sample's patient. If every sample is from another, give it a column of "
+        "distinct ids.",
+        is_question=True,
+    )
 
 
 def seen_in_training(first: pd.DataFrame, second: pd.DataFrame) -> np.ndarray:
@@ -53,12 +94,6 @@ def seen_in_training(first: pd.DataFrame, second: pd.DataFrame) -> np.ndarray:
     numbers = _equal_rows(np.hstack([ours, theirs]))
     is_equal = np.isin(numbers[len(first) :], numbers[: len(first)])
     return is_equal | has_twin(np.hstack([profiles(ours), profiles(theirs)]), len(first))
-
-
-def _merge_related(numbers: np.ndarray, scores: np.ndarray) -> None:
-    """Give one number to each related set, and to all that shared a number with a member."""
-    for members in related_sets(scores):
-        numbers[np.isin(numbers, numbers[members])] = numbers[members[0]]
 
 
 def _profiles_within(rows: np.ndarray, cohorts: pd.Series | None) -> np.ndarray:

@@ -40,6 +40,7 @@ class Dataset:
         cohort_normalisers: By cohort, in place of `normaliser`.
         sets: Each sample's pair or matched set, if any. No set spans two `groups`.
         order: The labels from the lowest to the highest, if the outcome is ordinal.
+        as_read: Only where the audit has thinned the counts of `X`: that table as it was.
         normaliser: Unfitted, where there are raw counts or batches. Fit it on training samples only.
         notes: The account of the import, as lines.
         files: Those that it was read from.
@@ -67,6 +68,7 @@ class Dataset:
     cohort_normalisers: "Mapping[str, Normaliser]" = field(default_factory=dict)
     sets: pd.Series | None = None
     order: tuple[Label, ...] | None = None
+    as_read: pd.DataFrame | None = None
 
     def target(self, target_type: str = "auto") -> Target:
         """The labels as their kind of target, with the study's design."""
@@ -109,6 +111,20 @@ class Dataset:
         design = pd.get_dummies(self.covariates, drop_first=True, dtype=float)
         return design.fillna(design.median()).to_numpy(float)
 
+    def adjustments(self) -> np.ndarray | None:
+        """`covariate_design`, with a 0/1 column for each batch but the first."""
+        design = self.covariate_design()
+        if self.batches is None or self.batches.nunique() < 2:
+            return design
+        batches = pd.get_dummies(self.batches.to_numpy(str), drop_first=True).to_numpy(float)
+        return batches if design is None else np.hstack([design, batches])
+
+    def blocks(self) -> np.ndarray | None:
+        """A number for each sample, shared by those of one cohort and batch. Labels are compared within."""
+        if self.origins is None:
+            return None
+        return pd.MultiIndex.from_frame(pd.DataFrame(self.origins).astype(str)).factorize()[0]
+
     def _repr_html_(self) -> str:
         title = f"A dataset of {counted(len(self.X), 'sample')} and {counted(self.X.shape[1], 'feature')}"
         return summary_html(title, [*self.notes, *(finding.message for finding in self.findings or ())])
@@ -120,9 +136,8 @@ class Dataset:
     def take(self, rows: np.ndarray) -> Self:
         """The samples at these positions."""
         by_sample = {name: getattr(self, name) for name in _BY_SAMPLE}
-        return replace(
-            self, **{name: part.iloc[rows] for name, part in by_sample.items() if part is not None}
-        )
+        taken = {name: part.iloc[rows] for name, part in by_sample.items() if part is not None}
+        return replace(self, as_read=None, **taken)
 
 
 def merged_groups(first: Any, second: np.ndarray) -> np.ndarray:

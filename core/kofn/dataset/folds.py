@@ -79,7 +79,7 @@ def deal(dataset: Dataset, target: Target, count: int, repeats: int, seed: int) 
     """A fold for each cohort if there are several, and else `count` folds in each of `repeats`."""
     if dataset.cohorts is not None:
         return _cohort_folds(dataset, target)
-    return make_folds(target, group_numbers(dataset.groups), count, repeats, seed, dataset.covariate_design())
+    return make_folds(target, group_numbers(dataset.groups), count, repeats, seed, dataset.adjustments())
 
 
 def make_folds(

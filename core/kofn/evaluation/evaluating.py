@@ -96,10 +96,13 @@ def evaluate(
     model = PanelModel(selector=selector, **options)
     dataset = audited_for_panel(as_study(X, y, groups, adjust, cohorts), model.unfitted_selector())
     cohort = None
+    unrestricted = {}
     if external is not None:
         cohort = ExternalCohorts.matched(dataset, external, external_measurement, align, mixed)
+        if 2 * len(cohort.shared) < dataset.X.shape[1]:  # The larger half holds what any fold would choose.
+            unrestricted = {"exclude": model.unfitted_selector().exclude}
         model = cohort.restricted(model, dataset)
-    training = model.select(dataset)
+    training = model.select(dataset, unrestricted)
     if cohort:
         training = cohort.noted_in(training)
     plan = Plan(
@@ -146,6 +149,8 @@ def cross_validate(
     validation, sweep = _scored(panel, margins, predictors, folds, plan)
     groups = group_numbers(dataset.groups)
     n_usable = int(training.search.table.usable.sum())
+    if "exclude" in training.in_folds:
+        n_usable = training.search.X.shape[1]
     panels = [trial.chosen for trial in trials]
     return Evaluation(
         panel=panel,

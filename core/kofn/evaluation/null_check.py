@@ -26,7 +26,8 @@ def check_against_null(model: PanelModel, training: Training) -> Verdict | None:
     """
     search, selection = training.search, training.selection
     is_adjusted = training.dataset.covariates is not None
-    if search.table.target is None or (len(search.included) == len(selection.names) and not is_adjusted):
+    is_given = len(search.included) == len(selection.names) and not training.in_folds
+    if search.table.target is None or (is_given and not is_adjusted):
         return None
     if not is_adjusted and is_plain(training):
         return None

@@ -61,11 +61,13 @@ def _relabelled(dataset: Dataset, rows: np.ndarray) -> Dataset:
 
 
 def _shuffle(dataset: Dataset, target: Target, generator: np.random.Generator) -> np.ndarray:
-    """As `permutation`, with each label staying in its cohort."""
+    """As `permutation`, with each label staying in its matched set, or else its cohort and batch."""
+    if dataset.sets is not None:
+        return permutation_within(dataset.sets.factorize()[0], generator)
     rows = np.arange(len(target))
-    cohorts = group_numbers(dataset.cohorts)
-    for cohort in [None] if cohorts is None else np.unique(cohorts):
-        members = np.arange(len(target)) if cohort is None else np.flatnonzero(cohorts == cohort)
+    blocks = dataset.blocks()
+    for block in [None] if blocks is None else np.unique(blocks):
+        members = np.arange(len(target)) if block is None else np.flatnonzero(blocks == block)
         groups = group_numbers(None if dataset.groups is None else dataset.groups.iloc[members])
         rows[members] = members[permutation(target.values[members], groups, generator)]
     return rows

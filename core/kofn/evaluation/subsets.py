@@ -79,9 +79,28 @@ class MeanOverCohorts(Scorer):
 def scorer_of(tested: Dataset, target: Target, folds: int | None, seed: int) -> Scorer:
     """`folds` is None unless the samples were held out in cross-validation."""
     pooled = scorer_for(target, _units(tested.groups), folds, seed)
-    if tested.cohorts is None:
-        return pooled
-    return MeanOverCohorts(pooled, _subsets(tested.cohorts, tested, target, None, seed, 0))
+    cohorts = {} if tested.cohorts is None else _subsets(tested.cohorts, tested, target, None, seed, 0)
+    if folds is not None and tested.batches is not None and tested.sets is None:
+        for subset in cohorts.values() or [Subset(np.arange(len(target)), pooled)]:
+            subset.scorer._weights *= _balancing_weights(
+                subset.scorer.target, tested.batches.iloc[subset.rows]
+            )
+    return pooled if tested.cohorts is None else MeanOverCohorts(pooled, cohorts)
+
+
+def _balancing_weights(target: Target, batches: pd.Series) -> np.ndarray:
+    """Weights under which every batch has the same mix of outcomes, so that knowing the batch is no help.
+
+    A batch counts by how well it lets them be compared: the overlap weights of Li, Morgan and Zaslavsky
+    (2018). One with a single outcome counts for next to nothing.
+    """
+    levels = pd.factorize(batches.to_numpy(str))[0]
+    found = np.zeros((levels.max() + 1, target.n_codes))
+    np.add.at(found, (levels, target.codes), 1)
+    shares = found.sum(axis=0) / len(target)
+    stretches = np.outer(found.sum(axis=1), shares) / found.clip(min=0.5)
+    overlaps = np.where(np.count_nonzero(found, axis=1) > 1, 1 / (stretches @ shares).clip(min=1), 1e-6)
+    return overlaps[levels] * stretches[levels, target.codes]
 
 
 def sites_of(tested: Dataset, target: Target, folds: int | None, seed: int) -> dict[str, dict[str, Subset]]:

@@ -133,6 +133,8 @@ def _as_json(value: Any) -> Any:
 
 
 def table_digest(dataset: Dataset) -> str:
+    if dataset.as_read is not None:
+        dataset = replace(dataset, X=dataset.as_read)
     digest = hashlib.sha256(json.dumps([dataset.X.columns.tolist(), list(map(str, dataset.y))]).encode())
     is_numeric = np.array([kind.kind in "biuf" for kind in dataset.X.dtypes])
     for columns in np.split(

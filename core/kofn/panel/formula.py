@@ -89,7 +89,7 @@ def _readings(formula: Formula, panel: PanelFile) -> dict[str, _Reading]:
         if isinstance(part, Library):
             depth = _depth(formula, part, suffix)
             for name, cell in own.items():
-                found[name] = found[name]._replace(value=f"LOG(1 + 1000000 * {cell} / {depth}, 2)")
+                found[name] = found[name]._replace(value=f"LOG(1 + {number(part.per)} * {cell} / {depth}, 2)")
             continue
         level = f" - {_level(formula, part, suffix)}" if part.reference else ""
         for name, cell in own.items():

@@ -18,6 +18,7 @@ from kofn.errors import InputError, KofnError
 from kofn.matrices.blocks import one_blas_thread
 from kofn.panel.fitting import draft_panel, scaled_predictor, with_provenance
 from kofn.panel.panel import Panel
+from kofn.panel.preselection import without_flattery
 from kofn.panel.slope import slope_for
 from kofn.panel.training import Training, is_selector
 from kofn.runtime.checks import checked_seed
@@ -172,15 +173,31 @@ class PanelModel(BaseEstimator):
     def model_kind(self, target: Target) -> ModelKind:
         return KINDS[target.kind].predictor.checked_kind(self.classifier, len(target))
 
-    def select(self, dataset: Dataset) -> Training:
-        """The first half of `fit`: audit, preprocess and choose."""
+    def select(self, dataset: Dataset, unrestricted: dict[str, Any] | None = None) -> Training:
+        """The first half of `fit`: audit, preprocess and choose.
+
+        Args:
+            unrestricted: The selector's options as they were before a second cohort narrowed the choice.
+        """
         selector = self.unfitted_selector()
         target = dataset.target(selector.target_type)
         self.model_kind(target)
         if self.operating_point:
             KINDS[target.kind].predictor.check_cut_off(self.operating_point, target, self.positive)
         with use_threads(selector.n_jobs):
-            return Training.fit(dataset, selector, self.other_selector, self.draft)
+            training = Training.fit(dataset, selector, self.other_selector, self.draft)
+            if self.draft:
+                return training
+            return without_flattery(training, unrestricted or {}, self._held_out_score)
+
+    def _held_out_score(self, training: Training) -> float:
+        folds = tuning_folds(training)
+        shared = self.for_tuning(training), training.dataset, training.target
+        rows, margins = folds.pooled(map_tasks(held_out_margins, folds.each(), "Folds", shared=shared))
+        predictor = draft_panel(training, self.model_kind(training.target), has_controls=False).predictor
+        outputs = predictor.outputs(margins, folds.numbers[0, rows])
+        scores = scorer_for(training.target.take(rows), None, None, 0).scores([outputs])
+        return float(np.mean([scores.metrics[name].value for name in scores.compared]))
 
     def fit_predictor(self, training: Training, held_out: Sequence[np.ndarray] | None = None) -> Self:
         """The second half of `fit`.
@@ -205,7 +222,7 @@ class PanelModel(BaseEstimator):
 
     def for_fold(self, training: Training) -> Self:
         """The model that each fold fits: a draft with the seed and the kind of target that `training` had."""
-        options = training.selector.get_params(deep=False)
+        options = training.selector.get_params(deep=False) | training.in_folds
         options["target_type"] = training.target.kind  # A part of the samples might be read another way.
         if options["solver"] == "auto" and not options["solver_options"]:
             options["solver_options"] = _SHORT_PROOF

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from kofn.dataset.dataset import Dataset, group_numbers
+from kofn.dataset.dataset import Dataset
 from kofn.matrices.encoding import Encoding
 from kofn.panel.covariates import CATEGORY_SCALE, Covariates
 from kofn.panel.interactions import InteractionTerm
@@ -90,11 +90,11 @@ class Regression:
         """Fit to what `Encoding.fit` gives, which may have no column.
 
         Covariates are hardly shrunk, or features would gain by echoing them. A linear model is fitted with
-        a term for each cohort, so that only differences within cohorts count, and is then made that of an
-        average cohort.
+        a term for each cohort and batch, so that only differences within those count, and is then made that
+        of an average one.
 
         Args:
-            samples: They bring the covariates and the cohorts.
+            samples: They bring the covariates, cohorts and batches.
             interactions: Groups of features that get a term of their own. A kernel needs none.
         """
         predictor = KINDS[target.kind].predictor
@@ -108,10 +108,10 @@ class Regression:
             n_others = values.shape[1] + len(design.interactions)
             design = replace(design, covariates=_hardly_shrunk(covariates, n_others, predictor, kind))
         inputs = design.inputs(values, covariates)
-        cohorts = group_numbers(samples.cohorts) if samples else None
-        if cohorts is None or not cohorts.any() or kind == "svc":
+        blocks = samples.blocks() if samples else None
+        if blocks is None or not blocks.any() or kind == "svc":
             return cls(design, predictor.fit(kind, inputs, target))
-        members = np.eye(cohorts.max() + 1)[cohorts]
+        members = np.eye(blocks.max() + 1)[blocks]
         stretch = np.sqrt(predictor.penalty(inputs.shape[1] + members.shape[1])) / CATEGORY_SCALE
         within = predictor.fit(kind, _beside(inputs, stretch * (members - members.mean(axis=0))), target)
         return cls(design, within.on_first_inputs(inputs, target))

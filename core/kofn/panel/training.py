@@ -1,7 +1,7 @@
 """The first half of a fit: the samples are audited and preprocessed, and the features are chosen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -29,6 +29,7 @@ class Training:
         chooser: What chose them: `selector`, or that other one.
         search: The preprocessed samples, ready for further choices.
         interactions: The groups of the chosen features that the predictor is to have a term for.
+        in_folds: The selector's options that differ in the folds, where they would flatter the scores.
     """
 
     dataset: Dataset
@@ -37,6 +38,7 @@ class Training:
     search: PanelSearch
     selection: Selection
     interactions: Sequence[tuple[str, ...]]
+    in_folds: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def fit(cls, dataset: Dataset, selector: SelectKofN, other: Any, is_draft: bool) -> Self:

@@ -65,7 +65,7 @@ def depths(counts: Any, log_means: np.ndarray | None, typical: float) -> np.ndar
     return typical * np.exp(_pooled(ratios, "median", -np.inf))
 
 
-def log_cpm(counts: Any, depth: np.ndarray, samples: Any = None) -> Any:
+def log_cpm(counts: Any, depth: np.ndarray, samples: Any = None, per: float = 1e6) -> Any:
     """Zeros stay zeros, so sparse counts stay sparse. `samples` names the rows in an error."""
     if not (depth > 0).all():
         first = int(np.argmin(depth > 0))
@@ -73,7 +73,7 @@ def log_cpm(counts: Any, depth: np.ndarray, samples: Any = None) -> Any:
             f"The sample {first if samples is None else str(samples[first])!r} has too few counts to "
             "measure its depth: most of the genes that every training sample expresses are zero. Remove it."
         )
-    return _log_of_scaled(counts, 1e6 / depth)
+    return _log_of_scaled(counts, per / depth)
 
 
 def corrected(values: np.ndarray, offsets: pd.DataFrame, batches: Any) -> np.ndarray:
@@ -93,7 +93,8 @@ def levels(scale: LogScale, X: pd.DataFrame) -> np.ndarray:
 
 def _log_cpm(library: Library, X: pd.DataFrame) -> pd.DataFrame:
     genes = X.columns[X.columns.isin(library.genes)]
-    return to_frame(log_cpm(to_matrix(X[genes]), _depths(library, X), X.index), X.index, genes)
+    logs = log_cpm(to_matrix(X[genes]), _depths(library, X), X.index, library.per)
+    return to_frame(logs, X.index, genes)
 
 
 def _depths(library: Library, X: pd.DataFrame) -> np.ndarray:

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -11,13 +12,17 @@ from kofn.matrices.frames import total
 from kofn.preprocess.applying import corrected
 from kofn.preprocess.design import batch_indicators, batch_names, label_columns, refuse_confounding
 
+_FALSE_DISCOVERY_RATE = 0.1
+
 
 class BatchCorrection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Subtracts each batch's offset from each column.
 
-    Offsets are fitted by least squares beside the label, so a batch that is rich in one class keeps that
-    class's signal. They average zero over the training samples. A batch that was not seen in training, or
-    had under three samples there, counts as an average one and is left as it is.
+    Where a column plainly follows the label within the batches, its offsets are fitted beside the label, so a
+    batch that is rich in one class keeps that class's signal. Any other column gets equal means: a chance
+    effect of the label, if it were kept, would let the batch predict the label. Offsets average zero over
+    the training samples. A batch that was not seen in training, or had under three samples there, counts as
+    an average one and is left as it is.
 
     Attributes:
         offsets_: Batches x columns.
@@ -31,15 +36,18 @@ class BatchCorrection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None, batches: Any = None) -> Self:
         values = validate_data(self, X, dtype=float, ensure_all_finite="allow-nan")
         names = batch_names(batches, len(values))
+        indicators = batch_indicators(names)
+        means = total(values, axis=0) / np.maximum(1, (values == values).sum(axis=0))
+        centred = np.nan_to_num(values - means)
+        members = (indicators - indicators.mean()).to_numpy()
+        fit = np.linalg.pinv(members, rtol=1e-9)
+        offsets = fit @ centred
         if y is not None:
             refuse_confounding(names, y)
-        indicators = batch_indicators(names)
-        covariates = pd.concat([indicators, *([] if y is None else [label_columns(y)])], axis=1).to_numpy()
-        means = total(values, axis=0) / np.maximum(1, (values == values).sum(axis=0))
-        effects = np.linalg.pinv(covariates - covariates.mean(axis=0), rtol=1e-9) @ np.nan_to_num(
-            values - means
-        )
-        offsets = effects[: indicators.shape[1]]
+            labels = label_columns(y).to_numpy()
+            labels = labels - labels.mean(axis=0)
+            mixes = fit @ labels
+            offsets -= mixes @ _plain_effects(centred - members @ offsets, labels - members @ mixes, len(fit))
         self.offsets_ = pd.DataFrame(offsets - indicators.mean().to_numpy() @ offsets, indicators.columns)
         return self
 
@@ -50,3 +58,17 @@ class BatchCorrection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit_transform(self, X: Any, y: Any = None, batches: Any = None) -> np.ndarray:
         return self.fit(X, y, batches).transform(X, batches)
+
+
+def _plain_effects(values: np.ndarray, labels: np.ndarray, n_batches: int) -> np.ndarray:
+    """The labels' effects within the batches; 0 in the columns that fail Benjamini and Hochberg's test."""
+    effects, _, rank, _ = np.linalg.lstsq(labels, values, rcond=1e-9)
+    freedom = len(values) - n_batches - rank
+    if not rank or freedom < 1:
+        return effects
+    fitted = labels @ effects
+    noise = ((values - fitted) ** 2).sum(axis=0) / freedom
+    ratios = (fitted**2).sum(axis=0) / rank / noise.clip(min=1e-200)
+    return effects * (
+        stats.false_discovery_control(stats.f.sf(ratios, rank, freedom)) < _FALSE_DISCOVERY_RATE
+    )

@@ -36,6 +36,8 @@ class Normaliser(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         assays: The features that are no counts but need a log, a floor or references.
         references: The number of stable features, in each modality, that the others are measured against.
         not_references: Features that cannot be those.
+        is_thinned: Whether the training counts were thinned. New samples are then deeper, so the log's 1 is
+            made worth two reads or more, which keeps their fewer zeros from counting as expression.
 
     Example:
         >>> import pandas as pd
@@ -57,6 +59,7 @@ class Normaliser(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         assays: Sequence[Assay] = (),
         references: int = 0,
         not_references: Sequence[str] = (),
+        is_thinned: bool = False,
     ) -> None:
         self.counts = counts
         self.size_factors = size_factors
@@ -65,6 +68,7 @@ class Normaliser(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         self.assays = assays
         self.references = references
         self.not_references = not_references
+        self.is_thinned = is_thinned
 
     def fit(self, X: pd.DataFrame, y: Any = None, batches: Any = None) -> Self:
         """Learn from training samples. With `batches`, every measured column is also corrected for them."""
@@ -76,6 +80,8 @@ class Normaliser(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         for genes in [X.columns] if self.counts is None else self.counts.values():
             if not (counts := _columns(X, genes)).empty:
                 library = fit_library(counts, self.size_factors, min_share, self.keep, self.min_coverage)
+                if self.is_thinned:
+                    library.per = min(library.per, float(np.ceil(library.depth / 2)))
                 if self.references:
                     library = measured_against_references(library, counts, self.references, barred)
                 state.libraries.append(library)

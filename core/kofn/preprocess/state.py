@@ -9,7 +9,7 @@ from kofn.preprocess.kinds import Kind
 from kofn.runtime.parts import Part
 
 _TRANSFORMS = {
-    "counts": "Counts were taken to log2(1 + counts per million)",
+    "counts": "Counts were taken to log2(1 + counts per {per})",
     "intensities": "Intensities were taken to log2",
     "log-intensities": "Logged intensities were used",
     "abundances": "Unlogged amounts were taken to log2",
@@ -31,6 +31,7 @@ class Library(Part):
             genes, and "mean" is for a few stable ones.
         least_depth: A thinner library is not scored.
         is_whole: Whether the counts must look like whole numbers.
+        per: The depth that counts are scaled to before log2(1 + x).
     """
 
     genes: list[str]
@@ -41,6 +42,7 @@ class Library(Part):
     average: Literal["median", "mean"] = "median"
     least_depth: float = Field(0.0, ge=0)
     is_whole: bool = True
+    per: float = Field(1e6, gt=0)
 
     @model_validator(mode="after")
     def _lengths_agree(self) -> Self:
@@ -103,7 +105,7 @@ class NormaliserState(Part):
         []
     """
 
-    version: Literal[1, 2] = 2
+    version: Literal[1, 2, 3] = 3
     libraries: list[Library]
     scales: list[LogScale] = Field(default_factory=list)
     corrected: list[str]
@@ -146,7 +148,8 @@ class NormaliserState(Part):
                 )
             elif part.reference:
                 scaling = ", after scaling each sample by its median ratio"
-            sentences.append(f"{_TRANSFORMS[part.kind]}{scaling}.")
+            per = f"{part.per:,.0f}" if isinstance(part, Library) and part.per != 1e6 else "million"
+            sentences.append(f"{_TRANSFORMS[part.kind].format(per=per)}{scaling}.")
         if any(scale.floors for scale in self.scales):
             sentences.append("An undetected value counted as half of the least amount detected.")
         if self.offsets:

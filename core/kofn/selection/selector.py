@@ -264,7 +264,7 @@ class SelectKofN(SelectorMixin, BaseEstimator):
             modalities=dataset.feature_facts["modality"].iloc[kept].tolist(),
             groups=group_numbers(dataset.groups),
             cohorts=cohorts if cohorts is not None and cohorts.any() else None,
-            covariates=dataset.covariate_design(),
+            covariates=dataset.adjustments(),
         )
 
     def preprocess(self, X: Dataset | pd.DataFrame) -> pd.DataFrame:
