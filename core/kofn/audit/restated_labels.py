@@ -56,7 +56,8 @@ def _judged(evidence: Evidence, column: int, labels: np.ndarray, is_stray: bool)
     elif slips > 0 and is_stray:
         slips = min(slips, _slips(labels, cause=values))
         # The classes lie along a measurement in a few ranges, and along the codes of subclasses in any order.
-        could_be_marker = np.count_nonzero(np.diff(labels[np.argsort(values)])) <= evidence.target.n_codes
+        changes = int(np.count_nonzero(np.diff(labels[np.argsort(values)])))
+        could_be_marker = changes <= evidence.target.n_codes
     if slips > _MOST_SLIPS:
         return
     if _is_namesake(evidence, column) or not (slips or could_be_marker):

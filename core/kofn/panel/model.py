@@ -179,16 +179,20 @@ class PanelModel(BaseEstimator):
         Args:
             unrestricted: The selector's options as they were before a second cohort narrowed the choice.
         """
+        training = self._trained(dataset)
+        if self.draft:
+            return training
+        with use_threads(training.selector.n_jobs):
+            return without_flattery(training, unrestricted or {}, self._held_out_score)
+
+    def _trained(self, dataset: Dataset) -> Training:
         selector = self.unfitted_selector()
         target = dataset.target(selector.target_type)
         self.model_kind(target)
         if self.operating_point:
             KINDS[target.kind].predictor.check_cut_off(self.operating_point, target, self.positive)
         with use_threads(selector.n_jobs):
-            training = Training.fit(dataset, selector, self.other_selector, self.draft)
-            if self.draft:
-                return training
-            return without_flattery(training, unrestricted or {}, self._held_out_score)
+            return Training.fit(dataset, selector, self.other_selector, self.draft)
 
     def _held_out_score(self, training: Training) -> float:
         folds = tuning_folds(training)

@@ -34,7 +34,7 @@ def without_flattery(
     """
     changes = dict(unrestricted)
     freedoms = ["among all the features, also those that the external cohort lacks"] if changes else []
-    if _could_be_picked(training):
+    if (changes or len(training.search.free)) and _could_be_picked(training):
         changes["include"] = ()
         included = training.search.X.columns[training.search.included]
         freedoms.append(f"with no {option('include')} for {few(included)}")

@@ -28,8 +28,10 @@ class _SameFeatures(PanelModel):
     def _get_param_names(cls) -> list[str]:
         return [*PanelModel._get_param_names(), "terms"]
 
-    def select(self, dataset: Dataset) -> Training:
-        training = super().select(dataset)
+    def select(self, dataset: Dataset, unrestricted: dict[str, Any] | None = None) -> Training:
+        training = self._trained(
+            dataset
+        )  # These samples did not suggest the features, so the folds keep them.
         selection = replace(training.selection, energy=None, chosen_by="an earlier fit")
         return replace(training, selection=selection, interactions=self.terms)
 

@@ -42,7 +42,7 @@ class Library(Part):
     average: Literal["median", "mean"] = "median"
     least_depth: float = Field(0.0, ge=0)
     is_whole: bool = True
-    per: float = Field(1e6, gt=0)
+    per: float = Field(default=1e6, gt=0)
 
     @model_validator(mode="after")
     def _lengths_agree(self) -> Self:
