@@ -11,7 +11,7 @@ import pandas as pd
 from kofn.dataset.assays import Measurement, Modality, checked_measurement, modalities_in
 from kofn.dataset.memory import as_dataset
 from kofn.errors import InputError
-from kofn.harmonise.scale import LEVELS, TrainingScale, moments
+from kofn.harmonise.scale import LEVELS, TrainingScale, are_centred_each, moments
 from kofn.preprocess.detection import HIGHEST_LOG, could_be_ct
 from kofn.preprocess.kinds import LAST_CYCLE, UNLOGGED, WITH_DETECTION_LIMIT, Kind, checked_kind
 from kofn.preprocess.libraries import MIN_SHARE, fit_library
@@ -167,6 +167,9 @@ def _agreement(scale: TrainingScale, assay: _Assay, training: np.ndarray) -> int
     critical = stdtrit(freedom, 1 - _DIRECTION_ERROR_RATE / 2)
     least = critical / np.sqrt(freedom + critical**2)
     level_error = np.median(seen[1]) / np.sqrt(len(assay.modality.rows))
+    ours, theirs = known[0, : len(assay.features)], seen[0, : len(assay.features)]
+    if np.mean((ours - theirs) ** 2) > 4 * max(np.mean((ours + theirs) ** 2), 4 * level_error**2):
+        return -1  # The levels are the training ones, negated.
     if seen[0].std() < 2 * level_error:  # Levels that differ by chance alone say nothing.
         correlations[0] = 0
     elif _is_centred(training) or _is_centred(assay.values):
@@ -183,6 +186,7 @@ def _may_be_delta_ct(scale: TrainingScale, assay: _Assay, training: np.ndarray, 
         return False
     has_panel_alone = bool(scale.control_features) and not features.isin(scale.control_features).any()
     has_become_centred = _is_centred(assay.values) and not _is_centred(training)
+    has_become_centred |= are_centred_each(assay.values) and not are_centred_each(training)
     return agreement < 0 or has_panel_alone or has_become_centred
 
 

@@ -48,16 +48,11 @@ class Mixture(Part):
         Raises:
             InputError: The reference plainly holds one class.
         """
-        pattern = _between_classes(points[..., :_MOST_COLUMNS], shares)
-        size = float(pattern @ pattern)
-        if not size:
-            return []
+        within, mixed, found, error = self._strengths(reference, points, shares)
         # Correlation that the features have for other reasons may not carry over, so it is not counted on.
-        one_class = min(self.within @ pattern / size, 0)
-        mixed = min(self.overall @ pattern / size, 1)
+        one_class = min(within, 0)
         expected = min(slope, 1) * (mixed - one_class)
-        found = _correlations(_normal_scores(reference)) @ pattern / size - one_class
-        error = 1 / np.sqrt(len(reference) * size)
+        found -= one_class
         if expected < 2 * error or found >= min(expected - 2 * error, _PERHAPS_ONE_CLASS * expected):
             return []
         if found < _PLAINLY_ONE_CLASS * expected:
@@ -66,6 +61,21 @@ class Mixture(Part):
                 "know that this one does."
             )
         return [f"Warning: {_ONE_CLASS} A cohort in which the panel's markers are weaker looks the same."]
+
+    def is_plainly_mixed(self, reference: np.ndarray, points: np.ndarray, shares: np.ndarray) -> bool:
+        """Whether the features correlate in the reference as they do only where classes are mixed."""
+        within, mixed, found, error = self._strengths(reference, points, shares)
+        one_class = max(within, 0)
+        return bool(found - one_class > max(2 * error, _PERHAPS_ONE_CLASS * (mixed - one_class)))
+
+    def _strengths(self, reference: np.ndarray, points: np.ndarray, shares: np.ndarray) -> list[float]:
+        """How much of the classes' pattern of correlations there is within the training classes, over them,
+        and in the reference; and the error of the last."""
+        pattern = _between_classes(points[..., :_MOST_COLUMNS], shares)
+        size = max(float(pattern @ pattern), 1e-300)
+        found = _correlations(_normal_scores(reference))
+        within, overall, found = np.array([self.within, self.overall, found]) @ pattern / size
+        return [within, min(overall, 1), found, 1 / np.sqrt(len(reference) * size)]
 
 
 def pairs_among(columns: int) -> int:

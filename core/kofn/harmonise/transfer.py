@@ -12,7 +12,7 @@ from kofn.errors import InputError
 from kofn.harmonise.drift import Drift
 from kofn.harmonise.kinds import is_other_kind, own_normaliser
 from kofn.harmonise.quantile_mapping import QuantileMapping
-from kofn.harmonise.scale import TrainingScale
+from kofn.harmonise.scale import Controls, TrainingScale, are_centred_each, moments
 from kofn.preprocess.applying import normalised
 from kofn.preprocess.state import NormaliserState
 from kofn.runtime.wording import counted, few
@@ -21,6 +21,7 @@ FEWEST_REFERENCE_SAMPLES = 20
 
 # In standard deviations, beyond what chance gives: a smaller shift of the controls hardly moves a call.
 _MOST_SHIFT = 0.15
+_MOST_SKEW_CHANGE = 0.5
 
 
 @dataclass(frozen=True)
@@ -128,12 +129,29 @@ class Transfer:
         return words
 
 
-def batch_shift(scale: TrainingScale, logs: pd.DataFrame) -> float | None:
-    """How many standard deviations these samples' controls have moved, if that is enough to matter."""
+def shift_warning(scale: TrainingScale, logs: pd.DataFrame) -> str:
+    """What to say of a batch whose means have moved; "" if they have not."""
+    if len(logs) < FEWEST_REFERENCE_SAMPLES:
+        return ""
     shift = scale.controls.shift(logs) if scale.controls else None
-    if shift is None or shift <= _MOST_SHIFT + 1 / np.sqrt(len(logs)):
-        return None
-    return shift
+    if shift is not None:
+        words = (
+            f"Warning: this batch is shifted. Features that do not follow the outcome lie {shift:.1f} "
+            "standard deviations from their training means, which biases the calls."
+        )
+    else:
+        inputs = scale.encoding.standardised(scale.encoding.numbers(logs))
+        shift = float(np.median(abs(inputs.mean(axis=0))))
+        words = (
+            f"The panel's features lie {shift:.1f} standard deviations from their training means. Either the "
+            "patients differ, or this batch is shifted, which would bias the calls. Only features outside "
+            "the panel could tell which."
+        )
+    return words if _matters(shift, len(logs)) else ""
+
+
+def _matters(shift: float | None, n_samples: int) -> bool:
+    return shift is not None and bool(shift > _MOST_SHIFT + 1 / np.sqrt(n_samples))
 
 
 def _shared_drift(
@@ -150,9 +168,29 @@ def _shared_drift(
     if are_few and scale.controls.shift(logs) is None:
         return None  # Some mix of classes would explain any offset of so few features.
     drift = Drift.fit(scale, n_training, logs, is_ordered)
-    if drift is None or (drift.is_none and batch_shift(scale, logs)):
+    if drift is None or (drift.is_none and _matters(scale.controls.shift(logs), len(logs))):
         return None
     if scale.controls.moments is None:  # Version 2 maps all ranks if anything differs.
         differs = drift.leaves_different(scale.profile, scale.encoding.numbers(logs)).any()
         return None if differs or not drift.is_none else drift
-    return drift
+    if not drift.is_none and _is_bent(scale.controls, logs):
+        return None
+    return drift if is_ordered or _is_believable(drift.shares, scale, logs) else None
+
+
+def _is_bent(controls: Controls, logs: pd.DataFrame) -> bool:
+    """Whether the controls' skew has changed, as it does between logs and amounts and on no straight line."""
+    assert controls.moments is not None
+    changes = pd.Series(moments(controls.values(logs))[2] - controls.moments[2])
+    return bool(abs(changes.mean()) > _MOST_SKEW_CHANGE)
+
+
+def _is_believable(shares: np.ndarray, scale: TrainingScale, logs: pd.DataFrame) -> bool:
+    """A shift of the markers looks like one class. Where no control vouches for it, correlations decide."""
+    assert scale.controls is not None
+    values = scale.encoding.numbers(logs)
+    if scale.controls.shift(logs) is not None and not are_centred_each(values):
+        return True
+    profile = scale.profile
+    is_one_class = 1 - shares @ shares < (1 - profile.shares @ profile.shares) / 2
+    return not (is_one_class and scale.mixture.is_plainly_mixed(values, profile.quantiles, profile.shares))

@@ -15,7 +15,7 @@ from kofn.errors import InputError
 from kofn.harmonise.checks import ScaleCheck, check_scale
 from kofn.harmonise.kinds import check_direction, is_other_kind
 from kofn.harmonise.scale import Profile
-from kofn.harmonise.transfer import FEWEST_REFERENCE_SAMPLES, Transfer, batch_shift
+from kofn.harmonise.transfer import FEWEST_REFERENCE_SAMPLES, Transfer, shift_warning
 from kofn.matrices.encoding import Encoding, category_codes
 from kofn.panel.covariates import covariates_to_score
 from kofn.panel.file import PanelFile
@@ -219,12 +219,8 @@ class Panel:
             clipped = values.clip(scale.profile.low, scale.profile.high)
             values = np.where(checked.n_beyond[:, None] > 0, clipped, values)
         notes = self._batch_notes(normaliser, batches)
-        shift = batch_shift(scale, logs) if len(logs) >= FEWEST_REFERENCE_SAMPLES else None
-        if shift:
-            notes.append(
-                f"Warning: this batch is shifted. Features that do not follow the outcome lie {shift:.1f} "
-                f"standard deviations from their training means, which biases the calls. {_remedy()}"
-            )
+        if warning := shift_warning(scale, logs):
+            notes.append(f"{warning} {_remedy()}")
         return _Harmonised(found, values, checked, notes)
 
     def _transferred(self, X: pd.DataFrame, transfer: Transfer, check: bool) -> _Harmonised:
