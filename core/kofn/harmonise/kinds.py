@@ -11,7 +11,7 @@ import pandas as pd
 from kofn.dataset.assays import Measurement, Modality, checked_measurement, modalities_in
 from kofn.dataset.memory import as_dataset
 from kofn.errors import InputError
-from kofn.harmonise.scale import LEVELS, TrainingScale, are_centred_each, moments
+from kofn.harmonise.scale import LEVELS, TrainingScale, moments
 from kofn.preprocess.detection import HIGHEST_LOG, could_be_ct
 from kofn.preprocess.kinds import LAST_CYCLE, UNLOGGED, WITH_DETECTION_LIMIT, Kind, checked_kind
 from kofn.preprocess.libraries import MIN_SHARE, fit_library
@@ -186,7 +186,7 @@ def _may_be_delta_ct(scale: TrainingScale, assay: _Assay, training: np.ndarray, 
         return False
     has_panel_alone = bool(scale.control_features) and not features.isin(scale.control_features).any()
     has_become_centred = _is_centred(assay.values) and not _is_centred(training)
-    has_become_centred |= are_centred_each(assay.values) and not are_centred_each(training)
+    has_become_centred |= _are_centred_each(assay.values) and not _are_centred_each(training)
     return agreement < 0 or has_panel_alone or has_become_centred
 
 
@@ -194,3 +194,9 @@ def _is_centred(values: np.ndarray) -> bool:
     """Whether the middle 80% of the values lie on both sides of zero."""
     low, high = np.nanquantile(values, [0.1, 0.9])
     return bool(low < 0 < high)
+
+
+def _are_centred_each(values: np.ndarray) -> bool:
+    """Whether the columns' means lie far nearer to zero than chance would leave them."""
+    columns = pd.DataFrame(values)
+    return bool((columns.mean().abs() < columns.sem() / 10).mean() > 0.5)

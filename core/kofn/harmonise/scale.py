@@ -78,12 +78,6 @@ def moments(values: np.ndarray) -> np.ndarray:
     return np.array([means, spreads, skews])
 
 
-def are_centred_each(values: np.ndarray) -> bool:
-    """Whether the columns' means lie far nearer to zero than chance would leave them."""
-    columns = pd.DataFrame(values)
-    return bool((columns.mean().abs() < columns.sem() / 10).mean() > 0.5)
-
-
 class Controls(Part):
     """Features outside the panel that do not follow the target, and so show whether a scale is right.
 

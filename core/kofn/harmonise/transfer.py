@@ -12,7 +12,7 @@ from kofn.errors import InputError
 from kofn.harmonise.drift import Drift
 from kofn.harmonise.kinds import is_other_kind, own_normaliser
 from kofn.harmonise.quantile_mapping import QuantileMapping
-from kofn.harmonise.scale import Controls, TrainingScale, are_centred_each, moments
+from kofn.harmonise.scale import Controls, TrainingScale, moments
 from kofn.preprocess.applying import normalised
 from kofn.preprocess.state import NormaliserState
 from kofn.runtime.wording import counted, few
@@ -187,10 +187,12 @@ def _is_bent(controls: Controls, logs: pd.DataFrame) -> bool:
 
 def _is_believable(shares: np.ndarray, scale: TrainingScale, logs: pd.DataFrame) -> bool:
     """A shift of the markers looks like one class. Where no control vouches for it, correlations decide."""
-    assert scale.controls is not None
-    values = scale.encoding.numbers(logs)
-    if scale.controls.shift(logs) is not None and not are_centred_each(values):
+    controls = scale.controls
+    assert controls is not None
+    # Controls around zero stay as they are when the values are centred or negated.
+    if controls.shift(logs) is not None and np.median(abs(controls.centre) / controls.scale) > _MOST_SHIFT:
         return True
+    values = scale.encoding.numbers(logs)
     profile = scale.profile
     is_one_class = 1 - shares @ shares < (1 - profile.shares @ profile.shares) / 2
     return not (is_one_class and scale.mixture.is_plainly_mixed(values, profile.quantiles, profile.shares))
