@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 
@@ -31,6 +32,32 @@ def test_too_few_events_are_counted_in_the_smallest_class_against_every_term(cli
     assert "Too few events" not in cli(*arguments).out
     assert f"Too few events: {events} samples" in cli(*arguments, "--adjust", "g11").out
     assert cli(*arguments, "--json").json["events_per_term"] == events / 2
+
+
+@pytest.mark.parametrize(
+    ("design", "measure"),
+    [
+        (["--target", "case", "--match", "pair"], "odds ratio"),
+        (["--target", "stage", "--order", "I,II,III"], "odds ratio"),
+        (["--target", "time", "--event", "cause", "--competing", "2", "--entry", "entry"], "hazard ratio"),
+    ],
+)
+def test_every_design_has_its_screen_and_its_page(cli, rng, saved, tmp_path, design, measure):
+    risk = rng.normal(size=120)
+    outcomes = pd.DataFrame({"pair": [f"p{i // 2}" for i in range(120)], "entry": rng.random(120)})
+    outcomes["case"] = risk == pd.Series(risk).groupby(outcomes.pair).transform("max")
+    outcomes["stage"] = pd.qcut(risk, 3, labels=["I", "II", "III"])
+    outcomes["time"] = outcomes.entry + rng.exponential(np.exp(-risk))
+    outcomes["cause"] = rng.choice(3, 120, p=[0.2, 0.6, 0.2])
+    X = pd.DataFrame(rng.normal(size=(120, 4)) + np.outer(risk, [1, 0, 0, 0])).add_prefix("g")
+    table = saved("t.csv", X.rename("s{}".format), outcomes.filter(design).rename("s{}".format))
+    quick = ["-k", 2, "--sweep", "none", "--baselines", "none", "--report", tmp_path / "r.html"]
+    ran = cli("evaluate", table, *design, *quick)
+    assert ran.code == 0, ran.err
+    assert measure in ran.out
+    assert next(line for line in ran.out.splitlines() if line.startswith("g0")).split()[1] == "higher"
+    assert "PPV" not in ran.out
+    assert "Flow of samples" in (tmp_path / "r.html").read_text("utf-8")
 
 
 def test_noise_is_not_offered_for_saving(cli, cohort, saved):

@@ -23,6 +23,8 @@ _METHODS = {
     "lasso": "Lasso",
     "univariate-cox": "univariate Cox",
     "lasso-cox": "lasso Cox",
+    "lasso-conditional": "conditional lasso",
+    "lasso-ordinal": "ordinal lasso",
     KOFN: "kofn",
 }
 _LINES = {
@@ -35,6 +37,8 @@ _LINES = {
     "lasso": "#6B4C9A",
     "univariate-cox": COLOURS[4],
     "lasso-cox": "#6B4C9A",
+    "lasso-conditional": "#8C510A",
+    "lasso-ordinal": "#8C510A",
 }
 
 

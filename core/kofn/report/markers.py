@@ -140,7 +140,7 @@ def _caption(training: Training, effects: list[MarkerEffect]) -> str:
         words += " A fold change is a ratio of geometric means; those markers' SDs are in log2 units."
     if any(effect.difference is not None for effect in effects):
         words += " A difference is of means: the log2 fold change, if the file holds log2 values."
-    return words
+    return f"{words} {statistics_of(training).remark}".strip()
 
 
 def rounded(number: float) -> str:

@@ -94,7 +94,7 @@ def _coefficients_section(panel: Panel) -> Section:
         [term, *(f"{value:z.6g}" for value in values)]
         for term, values in zip(["intercept", *terms], coefficients, strict=True)
     ]
-    titles = ["coefficient"] if len(weights) == 1 else [f"for {name}" for name in predictor.classes]
+    titles = [f"for {name}" if name else "coefficient" for name in predictor.margin_names]
     caption = (
         "For one unit of each value after preprocessing, with shrinkage. They give the score that the "
         "formula turns into a prediction."

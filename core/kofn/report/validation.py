@@ -10,7 +10,7 @@ from kofn.evaluation.pooling import PooledValidation
 from kofn.evaluation.subsets import SubsetScores
 from kofn.evaluation.validation import Validation
 from kofn.evaluation.verdict import AddedValue, Verdict
-from kofn.report.decisions import decision_section
+from kofn.report.decisions import decision_section, stated_risks
 from kofn.report.evaluation_pictures import draw_baselines, draw_forest, method_title
 from kofn.report.participants import cohort_section, flow_section, losses_in
 from kofn.report.text import as_data
@@ -53,13 +53,11 @@ def headline_section(validation: Validation) -> Section:
             remark += f"; covariates alone {validation.added_value[name].alone.value:z.3f}"
         entries.append(entry(METRICS[name], validation.scores.metrics[name], remark))
     if test := validation.diagnostics:
-        at_prevalence = f"; at a prevalence of {test.prevalence:.1%}"
-        entries += [
-            entry("sensitivity", test.sensitivity, f"; for {test.positive}"),
-            entry("specificity", test.specificity),
-            entry("PPV", test.ppv, at_prevalence),
-            entry("NPV", test.npv),
-        ]
+        entries.append(entry("sensitivity", test.sensitivity, f"; for {test.positive}"))
+        entries.append(entry("specificity", test.specificity))
+    if test and stated_risks(validation):  # Else the design has fixed the prevalence.
+        entries.append(entry("PPV", test.ppv, f"; at a prevalence of {test.prevalence:.1%}"))
+        entries.append(entry("NPV", test.npv))
     data: dict[str, Any] = validation.figures | added_value_data(
         validation.covariates, validation.added_value
     )

@@ -70,6 +70,11 @@ class Statistics:
     target: Any
     positive: Label | None = None
 
+    @property
+    def remark(self) -> str:
+        """What a reader of the markers' effects must know of this kind of target, if anything."""
+        return ""
+
     def association(self, inputs: np.ndarray) -> Association:
         """Of the first column, beside the others. The columns are centred, and none is constant."""
         return least_squares(inputs, self.target.values, ("falls as outcome rises", "rises with outcome"))
