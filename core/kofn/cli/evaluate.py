@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 _BASELINES = (
     "all-features, random, mutual-information, extra-trees, mifs-nd, mrmr, jmi, lasso; for survival, "
-    "all-features, random, univariate-cox, lasso-cox; lasso-conditional with --match; lasso-ordinal with --order"
+    "all-features, random, univariate-cox, lasso-cox; lasso-conditional with --match; "
+    "lasso-ordinal with --order"
 )
 
 

@@ -145,11 +145,11 @@ def _tuning_sentences(panel: Panel) -> list[str]:
     stored, sentences = panel.stored, []
     if stored.interactions:
         sentences.append(
-            f"It had a product term for each of {counted(len(stored.interactions), 'interaction')}."
+            f"The model had a product term for each of {counted(len(stored.interactions), 'interaction')}."
         )
     if stored.classifier.slope != 1:
         sentences.append(
-            f"Its linear predictor was multiplied by {stored.classifier.slope:.2f}, the calibration slope of "
+            f"The linear predictor was multiplied by {stored.classifier.slope:.2f}, the calibration slope of "
             "cross-validated predictions."
         )
     for metric in ("specificity", "sensitivity"):

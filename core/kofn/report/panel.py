@@ -55,7 +55,7 @@ def values_section(training: Training) -> Section:
         numbers = numbers.assign(**{name: column.to_numpy() for name, column in covariates.items()})
     if numbers.shape[1] > 1:
         caption = f"Spearman's correlations among the markers and any covariates that are numbers.{drawn}"
-        side = min(7, 2.2 + 0.3 * numbers.shape[1])
+        side = min(7, 1.2 + 0.4 * numbers.shape[1])
         draw = partial(pictures.draw_correlations, numbers)
         blocks.append(Figure("Correlations", caption, draw, (side + 1.2, side)))
     owners = training.dataset.feature_facts["modality"]

@@ -38,7 +38,7 @@ def draw_samples(training: Training, figure: Any) -> None:
         axes.vlines(edges[1:-1], -0.5, shown.shape[1] - 0.5, "white", linewidth=4 if len(edges) < 10 else 1)
         axes.set_xticks((edges[:-1] + edges[1:]) / 2, titles, rotation=90 * is_tight, fontsize=9 - is_tight)
     else:
-        ticks = np.linspace(0, len(order) - 1, 5).astype(int)
+        ticks = np.linspace(0, len(order) - 1, 4).astype(int)
         axes.set_xticks(ticks, map(target.outcome_in_words, order[ticks]))
     bar = figure.colorbar(image, label="percentile", aspect=2 * shown.shape[1] + 4, pad=0.02)
     bar.outline.set_visible(False)

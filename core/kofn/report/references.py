@@ -1,6 +1,8 @@
 """The works that a methods paragraph may cite, by the words that cite them."""
 
 _WORKS = {
+    "Aalen and Johansen 1978": "Aalen OO, Johansen S. An empirical transition matrix for non-homogeneous "
+    "Markov chains based on censored observations. Scand J Stat. 1978;5:141-150.",
     "Cox 1972": "Cox DR. Regression models and life-tables. J R Stat Soc Series B. 1972;34:187-220.",
     "DerSimonian and Laird 1986": "DerSimonian R, Laird N. Meta-analysis in clinical trials. Control Clin "
     "Trials. 1986;7:177-188.",
@@ -13,6 +15,8 @@ _WORKS = {
     "Stat Med. 2002;21:1539-1558.",
     "Love et al. 2014": "Love MI, Huber W, Anders S. Moderated estimation of fold change and dispersion for "
     "RNA-seq data with DESeq2. Genome Biol. 2014;15:550.",
+    "McCullagh 1980": "McCullagh P. Regression models for ordinal data. J R Stat Soc Series B. "
+    "1980;42:109-142.",
     "Nadeau and Bengio 2003": "Nadeau C, Bengio Y. Inference for the generalization error. Mach Learn. "
     "2003;52:239-281.",
     "Rubin 1981": "Rubin DB. The Bayesian bootstrap. Ann Stat. 1981;9:130-134.",
@@ -21,11 +25,13 @@ _WORKS = {
 }
 # The methods that other parts of kofn name without a citation.
 _METHODS = {
+    "Aalen-Johansen estimator": "Aalen and Johansen 1978",
     "Cox regression": "Cox 1972",
     "DESeq2's size factors": "Love et al. 2014",
     "Efron's method": "Efron 1977",
     "Firth's logistic regression": "Firth 1993",
     "Harrell's C": "Harrell et al. 1982",
+    "proportional odds regression": "McCullagh 1980",
 }
 
 

@@ -206,7 +206,8 @@ def _added_value_section(validation: Validation) -> Section:
         "adds is a paired difference on the same held-out samples."
     )
     if p_value is not None:
-        caption += f" For its association with the outcome, given the covariates, p = {p_value:.2g}."
+        written = "< 0.001" if p_value < 0.001 else f"= {p_value:.2g}"
+        caption += f" For its association with the outcome, given the covariates, p {written}."
     table = Table(["model", *(METRICS[name] for name in added)], rows, "<" + ">" * len(added), caption)
     return Section("What the panel adds to the covariates", [table], data, is_minor=True)
 
