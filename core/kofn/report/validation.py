@@ -21,6 +21,8 @@ from kofn.targets.scorer import METRICS, Estimate, Scores
 
 # With fewer cohorts, a prediction interval spans nearly every possible score.
 _FEWEST_TO_FORETELL = 5
+# Predictions that separate the outcomes perfectly have no finite calibration slope.
+_WIDEST_SLOPE = 100
 
 
 def saved_panel_sections(validation: Validation, features: list[str] | None = None) -> list[Section]:
@@ -127,7 +129,8 @@ def pooled_sections(pooled: PooledValidation) -> list[Section]:
     for name, test in pooled.each.items():
         for note in test.notes:
             cohorts_by_note[note].append(name)
-    notes = [f"{joined(names)}: {note}" for note, names in cohorts_by_note.items()]
+    by_reach = sorted(cohorts_by_note.items(), key=lambda pair: len(pair[1]))
+    notes = [f"{joined(names)}: {note}" for note, names in by_reach]
     blocks.append(Paragraph(" ".join(notes), "aside"))
     heterogeneity = {name: asdict(each) for name, each in pooled.heterogeneity.items()}
     data = _validation_data(pooled) | {"heterogeneity": heterogeneity}
@@ -163,7 +166,10 @@ def _scores_section(validation: Validation, title: str, introduction: str) -> Se
         Table(["model", *(METRICS[name] for name in names)], rows, "<" + ">" * len(names)),
     ]
     if validation.calibration:
-        rows = [[METRICS[name], estimate.written()] for name, estimate in validation.calibration.items()]
+        rows = [
+            [METRICS[name], "no estimate" if each.high - each.low > _WIDEST_SLOPE else each.written()]
+            for name, each in validation.calibration.items()
+        ]
         caption = ""
         if "calibration_slope" in validation.calibration:
             caption = (
