@@ -5,7 +5,6 @@ Run `python benchmarks/error_rates.py [--studies N] [--seed S] [DESIGN...]`; the
 """
 
 import argparse
-import time
 import zlib
 
 import numpy as np
@@ -15,6 +14,11 @@ import kofn
 from kofn.evaluation.null_check import is_plain
 from simulated import all_designs
 
+CLAIMS = (
+    *("asked", "predicts", "select", "random", "covered", "slope"),
+    *("false interaction", "true interaction", "noise", "negative"),
+)
+COLUMNS = ("false", "false in select", "asked", "found", "covered", "slope", "false interaction", "noise")
 _OF_NEW_SAMPLES = (
     "target",
     "event",
@@ -95,27 +99,21 @@ def simulate(design, has_signal, studies, seed=0):
     return pd.DataFrame(map(claims, drawn), dtype=float)
 
 
-def rates(null, signal):
+def row(design, null, signal):
     """One row of the table, from the claims without a signal and with one."""
-    both = pd.concat([null, signal])
-    shares, medians = signal.mean(), signal.median()
-    return {
-        "null: predicts": null["predicts"].mean(),
-        "null: select": null["select"].mean(),
-        "null: asked": null["asked"].mean(),
-        "predicts": shares["predicts"],
-        "select": shares["select"],
-        "random": shares.get("random"),
-        "asked": shares["asked"],
-        "covered": shares.get("covered"),
-        "width": medians.get("width"),
-        "true": medians.get("true"),
-        "slope": medians.get("slope"),
-        "false interaction": both.mean().get("false interaction"),
-        "true interaction": shares.get("true interaction"),
-        "noise": medians.get("noise"),
-        "negative": shares.get("negative"),
+    null, signal = null.reindex(columns=CLAIMS), signal.reindex(columns=CLAIMS)
+    shares = {
+        "false": null["predicts"].mean(),
+        "false in select": null["select"].mean(),
+        "asked": null["asked"].mean(),
+        "found": signal["predicts"].mean(),
+        "covered": signal["covered"].mean(),
+        "false interaction": pd.concat([null, signal])["false interaction"].mean(),
     }
+    medians = signal[["slope", "noise"]].median()
+    cells = {name: f"{share:.0%}" for name, share in shares.items() if not np.isnan(share)}
+    cells |= {name: f"{value:.2f}" for name, value in medians.dropna().items()}
+    return [design.name, design.description, *(cells.get(name, "") for name in COLUMNS)]
 
 
 def main():
@@ -124,14 +122,18 @@ def main():
     parser.add_argument("designs", nargs="*", help=f"any of {', '.join(designs)}")
     parser.add_argument("--studies", type=int, default=100, help="with a signal, and as many without")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--save", help="a CSV file for the claims of every study")
     asked = parser.parse_args()
-    rows = {}
+    print("| design | study |", " | ".join(COLUMNS), "|\n" + "|---" * (2 + len(COLUMNS)) + "|")
+    said = {}
     for name in asked.designs or designs:
-        started = time.process_time()
-        null, signal = (simulate(designs[name], each, asked.studies, asked.seed) for each in (False, True))
-        rows[name] = rates(null, signal) | {"CPU s": time.process_time() - started}
-        shown = pd.Series(rows[name], dtype=float).dropna()
-        print(f"{name}:", "; ".join(f"{claim} {value:.2f}" for claim, value in shown.items()), flush=True)
+        for has_signal in (False, True):
+            said[name, has_signal] = simulate(designs[name], has_signal, asked.studies, asked.seed)
+        print("|", " | ".join(row(designs[name], said[name, False], said[name, True])), "|", flush=True)
+        studies = pd.concat(said, names=["design", "signal", "study"])
+        if asked.save:
+            studies.to_csv(asked.save)
+    print("\nMeans over all the studies:", studies.groupby("signal").mean().T.round(3), sep="\n")
 
 
 if __name__ == "__main__":

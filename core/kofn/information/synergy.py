@@ -8,13 +8,15 @@ import numpy as np
 from scipy.special import entr
 
 from kofn.information.synergy_kernel import TILE, WORD, best_partners
+from kofn.matrices.blocks import map_blocks
 from kofn.runtime.threads import parallel_map
 
 # A chi-square is at least 0.72 of the G statistic of a parity; other tables get some more room.
 _GATE = 0.55
+# They bound the first look's memory, where a feature has synergy with a whole module.
 _PARTNERS_A_FEATURE = 8
+# About a twentieth of a second, which repays a thread and still lets Ctrl-C through.
 _WORDS_A_TASK = 2e8
-_BATCH_WORDS = 1 << 18
 
 
 class BitLayout:
@@ -49,9 +51,11 @@ def synergies_above(
     A group's synergy is its information about the class, less the most that any split of it into parts has.
     """
     groups = _promising(layout, features, order, _GATE * 2 * math.log(2) * layout.sizes.sum() * least)
-    step = max(1, _BATCH_WORDS // (features.shape[1] << order))
-    parts = [_synergies(layout, features[groups[at : at + step]]) for at in range(0, len(groups), step)]
-    synergies = np.concatenate([np.empty(0), *parts])
+    if not len(groups):
+        return groups, np.empty(0)
+    words = features.shape[1] << order
+    parts = map_blocks(lambda block: _synergies(layout, features[block]), groups, words, "Measuring synergy")
+    synergies = np.concatenate(parts)
     return groups[synergies > least], synergies[synergies > least]
 
 

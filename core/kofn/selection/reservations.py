@@ -5,7 +5,6 @@ single marker is in 36, so there too a few weak markers would push out even a pe
 """
 
 import functools
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -17,6 +16,7 @@ from kofn.objectives.candidates import FeatureTable
 from kofn.selection.copies import DistinctColumns, by_relevance
 from kofn.selection.interactions import Interaction, Scan, halves, members, scan
 
+# Between halved features. Below it, an echo of both members has under 1% of a pair's information.
 _REPEAT_CORRELATION = 0.3
 
 
@@ -48,9 +48,9 @@ class Reservations:
         """The members of interactions that are worth more than the weakest of the pool."""
         if self.scan is None or not self.scan.found:
             return []
-        displaced = by_relevance(self.table, self.free)[:size][
-            -max(3, size // 3, min(places, size - places)) :
-        ]
+        # Room for a triple at least, and for all the places that the pool can spare.
+        n_weakest = max(3, size // 3, min(places, size - places))
+        displaced = by_relevance(self.table, self.free)[:size][-n_weakest:]
         kept = self._outweighing(self.scan.found, displaced)
         return [column for column in members(kept) if column not in self.included]
 
@@ -97,5 +97,4 @@ class Reservations:
         """Whether it is the earlier interaction again, seen through correlated features."""
         columns = self.table.columns
         own, others = (standardised(halves(columns, one.columns) * 1.0) for one in (interaction, earlier))
-        least = max(_REPEAT_CORRELATION, 3 / math.sqrt(columns.n_samples))
-        return all(correlations(others, row).max() >= least for row in own)
+        return all(correlations(others, row).max() >= _REPEAT_CORRELATION for row in own)

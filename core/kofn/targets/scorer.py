@@ -23,12 +23,15 @@ METRICS = {
 }
 Z_95 = NormalDist().inv_cdf(0.975)
 
-# Of a class, or of events, for a part of the samples to get a score of its own.
+# Of a class, or of events, for a part of the samples to get a score: fewer have no spread to speak of.
 FEWEST_ALIKE = 3
 
 # A standard error from so many draws is good to 4%. Large tables get as few as a quarter, to bound memory.
 _DRAWS = 400
 _MOST_WEIGHTS = 10_000_000
+# A faint separation grows as this power of the samples: 1/2 for given features, and about 1 where more
+# samples also find better ones. With 1/2, intervals for faint markers covered 91% of the time.
+_LEARNING_POWER = 0.75
 
 
 @dataclass(frozen=True)
@@ -234,15 +237,14 @@ class Scorer(ABC):
     def _of_saved_panel(self, name: str, drawn: np.ndarray) -> Estimate:
         """The estimate, with room above it for what the saved panel learns from its further samples.
 
-        The squared separation may grow in step with the samples. With many of them it hardly grows, so the
-        room is at most the interval's own reach.
+        With many samples it learns hardly more, so the room is at most the interval's own reach.
         """
         estimate, chance = self._estimate(name, drawn), self.chance[name]
         if self._growth == 1 or not chance < estimate.high < 1:
             return estimate
         normal = NormalDist()
         skill = (estimate.high - chance) / (1 - chance)
-        grown = 1 - 2 * normal.cdf(normal.inv_cdf((1 - skill) / 2) * self._growth**0.5)
+        grown = 1 - 2 * normal.cdf(normal.inv_cdf((1 - skill) / 2) * self._growth**_LEARNING_POWER)
         return replace(estimate, high=min(chance + grown * (1 - chance), 2 * estimate.high - estimate.value))
 
     def _symmetric(self, drawn: np.ndarray) -> Estimate:

@@ -16,7 +16,9 @@ C = 0.3
 NEVER = -1e6
 
 _LEAST_LOGIT = -50.0  # One sample whose class was never learnt must not decide a slope.
+# A Newton step costs the square of the columns, so wider tables go to scikit-learn's L-BFGS.
 _MOST_NEWTON_COLUMNS = 64
+# Newton's error squares at each step, so about 1e-8 is left after one this small. Ten steps are usual.
 _MOST_STEPS = 200
 _SMALL_STEP = 1e-4
 
@@ -124,9 +126,8 @@ def calibration_slope(
         hessian = np.diag(np.append(np.sum(stated * centred**2), stated.sum(axis=0)))
         hessian[1:, 1:] -= stated.T @ stated
         hessian[0, 1:] = hessian[1:, 0] = (stated * centred).sum(axis=0)
-        covariance = np.linalg.inv(
-            hessian + 1e-8 * np.eye(len(point))
-        )  # Only differences of intercepts count.
+        # Only differences of intercepts count, so the Hessian itself is singular.
+        covariance = np.linalg.inv(hessian + 1e-8 * np.eye(len(point)))
         step = covariance @ gradient
         loss = loss_at(point)
         while abs(step).max() >= _SMALL_STEP and loss_at(point - step) > loss:
