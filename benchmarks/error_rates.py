@@ -86,7 +86,7 @@ def _on_new_samples(result, study, reading):
         **{name: value for name, value in reading.items() if name in _OF_NEW_SAMPLES},
     )
     truth = kofn.validate(panel, new, check=False, **study.scoring).figures
-    name = result.validation.scores.compared[-1]
+    name = next(each for each in ("auc", "c_index", "r2") if each in truth)
     stated = result.validation.scores.metrics[name]
     found = {"covered": stated.low <= truth[name] <= stated.high, "width": stated.high - stated.low}
     return found | {"true": truth[name], "slope": truth.get("calibration_slope", np.nan)}

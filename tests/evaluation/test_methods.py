@@ -15,6 +15,7 @@ from kofn.panel.model import as_study
 from kofn.targets.association import KnownCauses, design_effect
 from kofn.targets.classes.logistic import calibration_slope, least_deviance, steady_slope
 from kofn.targets.classes.target import Classes
+from kofn.targets.continuous import Continuous
 from kofn.targets.kinds import scorer_for
 from simulated.plain import shared_noise, shifted
 
@@ -131,7 +132,8 @@ def test_the_covariance_measure_is_the_partial_correlation_for_normal_noise(rng)
     outcome = known + 0.1 * score + rng.normal(size=(5000, 1))
     left = [each - LinearRegression().fit(known, each).predict(known) for each in (score, outcome)]
     expected = stats.pearsonr(*left).statistic[0] * np.sqrt(5000)
-    assert KnownCauses(known).covariance_z(score, outcome, None) == pytest.approx(expected, rel=0.05)
+    causes = KnownCauses(known, Continuous(outcome[:, 0]))
+    assert causes.covariance_z(score, outcome, None) == pytest.approx(expected, rel=0.05)
 
 
 def trained(X, y, **study):
@@ -159,3 +161,15 @@ def test_features_that_only_follow_a_skewed_covariate_add_nothing(rng):
         result = kofn.evaluate(X, y, adjust=pd.DataFrame({"psa": level}), k=3, sweep=[], baselines="none")
         p_values.append(result.validation.added_p_value)
     assert np.sum(np.array(p_values) <= 0.05) <= 1
+
+
+def test_a_marker_counts_within_its_pair_however_much_patients_differ(rng):
+    patient, is_tumour = np.arange(80) // 2, np.arange(80) % 2
+    table = pd.DataFrame(rng.normal(size=(80, 50)) + 6 * rng.normal(size=(40, 50))[patient]).add_prefix("g")
+    table = table.assign(g0=table["g0"] + 2 * is_tumour, patient=patient, tumour=is_tumour)
+    table["purity"] = rng.normal(size=80)
+    data = kofn.load_dataset(table, target="tumour", match="patient", adjust=["purity"])
+    result = kofn.evaluate(data, k=3, sweep=[], baselines="none")
+    found = pd.Series({feature.name: feature.importance for feature in result.selection.features})
+    assert found["g0"] > 0.4 > 0.05 > found.drop("g0").max()
+    assert result.validation.added_p_value < 0.05

@@ -30,7 +30,9 @@ def added_p_value(
         known.append(np.asarray(tested.covariate_design()))
     if tested.origins is not None:
         known.append(pd.get_dummies(pd.DataFrame(tested.origins).astype(str)).to_numpy(float))
-    z = KnownCauses(np.hstack(known)).covariance_z(margins, scorer.target.design, scorer.groups)
+    outcomes = scorer.target.design
+    scores = margins[:, : outcomes.shape[1]]  # A competing event has a margin too.
+    z = KnownCauses(np.hstack(known), scorer.target).covariance_z(scores, outcomes, scorer.groups)
     p_value = scorer.one_sided_p(z)
     if training is not None:
         p_value = min(p_value, best_feature_p_value(training))
@@ -45,13 +47,12 @@ def best_feature_p_value(training: Training) -> float:
     table = training.search.table
     causes = table.known_causes().T
     curves = normal_scores(causes)
-    known = KnownCauses(np.vstack([causes, curves, curves**2]).T)
+    known = KnownCauses(np.vstack([causes, curves, curves**2]).T, training.target)
     panel = training.search.X.columns.get_indexer(training.selection.names).tolist()
     features = normal_scores(table.columns.read(panel)).T
     outcomes = training.target.design
     likeliest = np.abs(standardised(known.residuals(outcomes).T) @ features).argmax(axis=0)
-    best = max(
-        abs(known.covariance_z(feature[:, None], outcomes[:, [column]], table.groups))
-        for feature, column in zip(features.T, likeliest, strict=True)
-    )
+    pairs = zip(features.T, outcomes.T[likeliest], strict=True)
+    z = [known.covariance_z(feature[:, None], outcome[:, None], table.groups) for feature, outcome in pairs]
+    best = np.abs(z).max(initial=0)
     return min(1.0, 2 * float(ndtr(-best)) * training.dataset.X.shape[1] * outcomes.shape[1])

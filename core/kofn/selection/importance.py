@@ -49,7 +49,7 @@ class LinearModel:
         panel: Sequence[int],
         interactions: Sequence[Sequence[int]] = (),
     ) -> None:
-        self._known = KnownCauses(table.known_causes())
+        self._known = KnownCauses(table.known_causes(), target)
         self._outcomes = orth(self._known.residuals(target.design - target.design.mean(axis=0)))
         self._n_outcomes = max(1, self._outcomes.shape[1])
         self._design_effect = design_effect(self._outcomes, table.groups)

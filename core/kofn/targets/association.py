@@ -4,6 +4,7 @@ import numpy as np
 from scipy.linalg import orth
 
 from kofn.matrices.correlation import standardised
+from kofn.targets.target import Target
 
 
 def design_effect(outcomes: np.ndarray, groups: np.ndarray | None) -> float:
@@ -19,17 +20,21 @@ def design_effect(outcomes: np.ndarray, groups: np.ndarray | None) -> float:
 
 
 class KnownCauses:
-    """An intercept and these columns, to be taken out of other columns by least squares.
+    """An intercept, these columns and the target's matched sets, to be taken out by least squares.
 
     Attributes:
-        freedom: The samples, less the columns that differ.
+        freedom: The samples, less all that.
     """
 
-    def __init__(self, columns: np.ndarray) -> None:
-        self._basis = orth(np.column_stack([np.ones(len(columns)), standardised(columns.T).T]))
-        self.freedom = max(1, len(columns) - self._basis.shape[1])
+    def __init__(self, columns: np.ndarray, target: Target) -> None:
+        self._within_sets = target.within_sets
+        within = self._within_sets(standardised(columns.T))
+        self._basis = orth(np.column_stack([np.ones(len(columns)), within.T]))
+        n_sets = len(np.unique(getattr(target, "sets", 0)))
+        self.freedom = max(1, len(columns) - self._basis.shape[1] - n_sets + 1)
 
     def residuals(self, columns: np.ndarray) -> np.ndarray:
+        columns = self._within_sets(columns.T).T
         return columns - self._basis @ (self._basis.T @ columns)
 
     def covariance_z(self, scores: np.ndarray, outcomes: np.ndarray, groups: np.ndarray | None) -> float:
