@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kofn.dataset.dataset import group_numbers
 from kofn.dataset.folds import Folds
 from kofn.panel.panel import Panel
 
@@ -17,12 +18,23 @@ def slope_for(panel: Panel, folds: Folds, rows: np.ndarray, margins: np.ndarray)
     """
     training, model = panel.training, panel.stored.model
     assert training is not None
-    target = training.target.take(rows)
-    held_out = panel.predictor.held_out_slope(margins, target)
+    cohorts = group_numbers(training.dataset.cohorts)
+
+    def slope_of(margins: np.ndarray) -> float:
+        """Within each cohort, as their shares of cases differ for other reasons."""
+        parts = [np.ones(len(rows), bool)]
+        if cohorts is not None:
+            parts = [cohorts[rows] == cohort for cohort in np.unique(cohorts[rows])]
+        slopes = [
+            panel.predictor.held_out_slope(margins[part], training.target.take(rows[part])) for part in parts
+        ]
+        return float(np.average(slopes, weights=np.sum(parts, axis=1)))
+
+    held_out = slope_of(margins)
     if held_out <= _LEAST_SLOPE:
         return _LEAST_SLOPE
     own = model.margins(model.design.encoding.numbers(training.values), training.dataset.covariates)
-    apparent = panel.predictor.held_out_slope(own[rows], target)
+    apparent = slope_of(own[rows])
     real = held_out / max(apparent, held_out)
     growth = len(training.target) / np.mean([len(fold.training) for fold in folds.each()])
     return float(held_out * growth / (1 - real + real * growth))
