@@ -104,7 +104,7 @@ def test_newton_copes_with_a_rare_class_that_an_outlier_separates(rng):
     inputs = StandardScaler().fit_transform(np.column_stack([np.arange(3000) < 2, rng.normal(size=3000)]))
     members = np.arange(3000) < 2
     peer = LogisticRegression(C=C, class_weight="balanced", tol=1e-10, max_iter=1000).fit(inputs, members)
-    assert np.append(*fit_logistic(inputs, members)) == pytest.approx(
+    assert np.append(*fit_logistic(inputs, members[None])) == pytest.approx(
         [*peer.coef_[0], *peer.intercept_], abs=1e-3
     )
 

@@ -4,6 +4,7 @@ An evaluation fits thousands of these to a few columns each, where scikit-learn 
 on checks as Newton's method needs for the fit.
 """
 
+import math
 import warnings
 from typing import Any
 
@@ -18,50 +19,64 @@ NEVER = -1e6
 _LEAST_LOGIT = -50.0  # One sample whose class was never learnt must not decide a slope.
 # A Newton step costs the square of the columns, so wider tables go to scikit-learn's L-BFGS.
 _MOST_NEWTON_COLUMNS = 64
+_CELLS_AT_ONCE = 1 << 17  # Over the classes that are fitted together, so that they stay in the cache.
 # Newton's error squares at each step, so about 1e-8 is left after one this small. Ten steps are usual.
 _MOST_STEPS = 200
 _SMALL_STEP = 1e-4
 
 
-def fit_logistic(inputs: Any, members: np.ndarray) -> tuple[np.ndarray, float]:
-    """The weights and the intercept that tell `members` from the other samples."""
-    if not members.any():
-        return np.zeros(inputs.shape[1]), NEVER
-    weights = C / (2 * np.where(members, members.mean(), 1 - members.mean()))
-    if sparse.issparse(inputs) or inputs.shape[1] > _MOST_NEWTON_COLUMNS:
-        return _fit_wide(inputs, members, weights)
-    return _fit_by_newton(inputs, members, weights)
+def fit_logistic(inputs: Any, memberships: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The weights and the intercepts that tell each class from the rest, for [class, sample] memberships."""
+    weights = np.zeros((len(memberships), inputs.shape[1]))
+    intercepts = np.full(len(memberships), NEVER)
+    present = np.flatnonzero(memberships.any(axis=1))
+    is_wide = sparse.issparse(inputs) or inputs.shape[1] > _MOST_NEWTON_COLUMNS
+    fit = _fit_wide if is_wide else _fit_by_newton
+    at_once = 1 + _CELLS_AT_ONCE // (1 + math.prod(inputs.shape))
+    for start in range(0, len(present), at_once):
+        classes = present[start : start + at_once]
+        members = memberships[classes]
+        shares = members.mean(axis=1, keepdims=True)
+        sample_weights = C / (2 * np.where(members, shares, 1 - shares))
+        weights[classes], intercepts[classes] = fit(inputs, members, sample_weights)
+    return weights, intercepts
 
 
 def least_deviance(inputs: np.ndarray, members: np.ndarray) -> float:
     """Of the unweighted model. It includes a faint ridge penalty, for sides that can be separated."""
-    weights, intercept = _fit_by_newton(inputs, members, len(members))
+    (weights,), (intercept,) = _fit_by_newton(inputs, members[None], len(members))
     margins = (inputs @ weights + intercept) * np.where(members, 1, -1)
     return float(2 * np.logaddexp(0, -margins).sum() + weights @ weights / len(members))
 
 
-def _fit_by_newton(inputs: np.ndarray, members: np.ndarray, weights: Any) -> tuple[np.ndarray, float]:
+def _fit_by_newton(inputs: np.ndarray, members: np.ndarray, weights: Any) -> tuple[np.ndarray, np.ndarray]:
+    """A model for each row of `members`. They take their steps together, which spares a call for each."""
     design = np.vstack([inputs.T, np.ones(len(inputs))])
     penalty = np.append(np.ones(inputs.shape[1]), 0.0)
 
-    def gradient_at(point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        probabilities = np.exp(-np.logaddexp(0, -point @ design))
-        return design @ (weights * (probabilities - members)) + penalty * point, probabilities
+    def gradients_at(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        probabilities = (1 + np.tanh(points @ design / 2)) / 2
+        return (weights * (probabilities - members)) @ design.T + penalty * points, probabilities
 
-    point = np.zeros(len(design))
-    gradient, probabilities = gradient_at(point)
+    points = np.zeros((len(members), len(design)))
+    gradients, probabilities = gradients_at(points)
     for _ in range(_MOST_STEPS):
-        hessian = (design * (weights * probabilities * (1 - probabilities))) @ design.T + np.diag(penalty)
-        step, steepness = np.linalg.solve(hessian, gradient), gradient @ gradient
-        if abs(step).max() < _SMALL_STEP:
-            point -= step
+        curvatures = weights * probabilities * (1 - probabilities)
+        hessians = (design * curvatures[:, None]) @ design.T + np.diag(penalty)
+        steps = np.linalg.solve(hessians, gradients[..., None])[..., 0]
+        is_moving = abs(steps).max(axis=1) >= _SMALL_STEP
+        if not is_moving.any():
+            points -= steps
             break
-        gradient, probabilities = gradient_at(point - step)
-        while gradient @ gradient > steepness:
-            step /= 2
-            gradient, probabilities = gradient_at(point - step)
-        point -= step
-    return point[:-1], point[-1]
+        steepness = np.square(gradients).sum(axis=1)
+        while True:
+            gradients, probabilities = gradients_at(points - steps)
+            overshoots = is_moving & (np.square(gradients).sum(axis=1) > steepness)
+            if not overshoots.any():
+                break
+            steps[overshoots] /= 2
+        points -= steps
+    return points[:, :-1], points[:, -1]
 
 
 def fit_intercept(margins: np.ndarray, members: np.ndarray) -> float:
@@ -138,11 +153,14 @@ def calibration_slope(
     return float(point[0]), float(np.sqrt(covariance[0, 0]))
 
 
-def _fit_wide(inputs: Any, members: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
+def _fit_wide(inputs: Any, members: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        fitted = LogisticRegression(max_iter=500).fit(inputs, members, sample_weight=weights)
-    return fitted.coef_[0], fitted.intercept_[0]
+        fits = [
+            LogisticRegression(max_iter=500).fit(inputs, labels, sample_weight=sample_weights)
+            for labels, sample_weights in zip(members, weights, strict=True)
+        ]
+    return np.vstack([fit.coef_ for fit in fits]), np.hstack([fit.intercept_ for fit in fits])

@@ -183,8 +183,8 @@ def known_classes(y: pd.Series, classes: list[Label]) -> tuple[np.ndarray, np.nd
 
 
 def _fit_linear(inputs: Any, memberships: np.ndarray) -> dict[str, Any]:
-    weights, intercepts = zip(*(fit_logistic(inputs, members) for members in memberships), strict=True)
-    return {"weights": np.vstack(weights), "intercepts": np.hstack(intercepts)}
+    weights, intercepts = fit_logistic(inputs, memberships)
+    return {"weights": weights, "intercepts": intercepts}
 
 
 def _fit_svc(inputs: Any, memberships: np.ndarray) -> dict[str, Any]:

@@ -55,7 +55,7 @@ class ClassStatistics(Statistics):
         stated = outputs[:, place]
         if recalibrate:
             inputs = UNPENALISED * special.logit(stated.clip(_LEAST_RISK, 1 - _LEAST_RISK))[:, None]
-            weights, intercept = fit_logistic(inputs, members)
+            (weights,), (intercept,) = fit_logistic(inputs, members[None])
             stated = special.expit(inputs @ weights + intercept + special.logit(prevalence))
 
         def shares(is_treated: np.ndarray) -> tuple[float, float]:
