@@ -165,6 +165,20 @@ def test_refit_keeps_the_features_and_the_aim_on_a_labs_ct_values(cli, cohort, s
     assert "--save" in cli("refit", tmp_path / "p.json", lab).err
 
 
+def test_refit_is_a_test_for_the_same_class_where_the_lab_has_another_mix(cohort):
+    def mostly(label, seed):
+        X, y = cohort(200, ("a", "b"), seed=seed, effect=1)
+        kept = (y == label) | (np.arange(len(y)) < 80)
+        return X[kept], y[kept]
+
+    panel = kofn.fit_panel(*mostly("a", 0), k=3)
+    refitted = kofn.refit(panel, *mostly("b", 1))
+    assert [kofn.validate(each, *mostly("a", 2)).diagnostics.positive for each in (panel, refitted)] == [
+        "b",
+        "b",
+    ]
+
+
 def test_refit_keeps_an_interaction_and_the_covariates(rng):
     (X, y), (lab, labels) = xor(400, 0), xor(400, 1)
     clinic = pd.DataFrame({"age": rng.normal(60, 9, 400), "sex": rng.choice(["F", "M"], 400)})

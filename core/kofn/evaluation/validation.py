@@ -195,9 +195,9 @@ def validate_predictions(
 def _as_a_test(panel: Panel) -> tuple[Panel, list[str]]:
     """Two classes always get a sensitivity and a specificity: unless one was named, for the rarer class."""
     predictor = panel.predictor
-    if len(panel.classes) != 2 or predictor.positive is not None:
+    rarer = panel.stored.tested_class
+    if rarer == predictor.positive:
         return panel, []
-    rarer = min(panel.classes, key=lambda label: panel.stored.input.classes.get(str(label), 0))
     note = f"Sensitivity is for {rarer}, the rarer class in training. {option('positive')} names the other."
     return panel.with_predictor(predictor.for_population(rarer)), [note]
 

@@ -13,6 +13,7 @@ from kofn.preprocess.cohort_scale import CohortScale
 from kofn.runtime.documents import Document
 from kofn.runtime.parts import Part
 from kofn.targets.kinds import StoredPredictor
+from kofn.targets.target import Label
 
 
 class FeatureRecord(Part):
@@ -94,6 +95,14 @@ class PanelFile(Document):
         return Regression(
             Design(self.preprocessing.encoding, self.covariates, self.interactions), self.classifier
         )
+
+    @property
+    def tested_class(self) -> Label | None:
+        """The class that sensitivity is for: the positive one, or else the rarer of two in training."""
+        classes = self.classifier.classes
+        if self.classifier.positive is not None or len(classes) != 2:
+            return self.classifier.positive
+        return min(classes, key=lambda label: self.input.classes.get(str(label), 0))
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:

@@ -29,9 +29,8 @@ class _SameFeatures(PanelModel):
         return [*PanelModel._get_param_names(), "terms"]
 
     def select(self, dataset: Dataset, unrestricted: dict[str, Any] | None = None) -> Training:
-        training = self._trained(
-            dataset
-        )  # These samples did not suggest the features, so the folds keep them.
+        # These samples did not suggest the features, so the folds keep them.
+        training = self._trained(dataset)
         selection = replace(training.selection, energy=None, chosen_by="an earlier fit")
         return replace(training, selection=selection, interactions=self.terms)
 
@@ -95,7 +94,7 @@ def _kept_options(panel: Panel) -> dict[str, Any]:
     options["terms"] = [tuple(term.features) for term in stored.interactions]
     options["classifier"] = predictor.kind
     options["target_type"] = stored.classifier.target
-    options["positive"] = predictor.positive
+    options["positive"] = stored.tested_class
     return options
 
 
