@@ -51,3 +51,23 @@ def test_a_reference_of_controls_is_right_or_named(panels, rng):
         except kofn.InputError as question:
             said = str(question)
         assert "looks like one class" in said
+
+
+def test_a_shift_of_the_panels_own_features_is_named_and_not_taken_for_cases(panels):
+    for seed, panel in enumerate(panels, 100):
+        X = draw(seed)[0][panel.features]
+        plain = panel.predict(X)
+        assert plain.notes == ()
+        assert "this batch is shifted" in " ".join(panel.predict(X + 0.65).notes)
+        assert (panel.predict(X + 0.65, calibrate=X + 0.65).predicted == plain.predicted).mean() > 0.85
+
+
+def test_standard_normal_features_that_are_negated_are_asked_about():
+    levels = np.random.default_rng(0).normal(8, 1.5, 60)
+    for seed in range(1, 5):
+        (X, y), new = draw(seed), draw(seed + 100)[0] - levels
+        panel = kofn.fit_panel(X - levels, y, k=8, scan_work=0)
+        assert "left as it is" in panel.predict(new, calibrate=new).notes[-1]
+        for cycles in -new, new.mean() - new, -new[panel.features]:
+            with pytest.raises(kofn.InputError, match="measurement='ct'"):
+                panel.predict(cycles, calibrate=cycles)

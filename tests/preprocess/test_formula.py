@@ -126,3 +126,11 @@ def test_select_writes_the_workbook(cli, logs):
     result = cli(*arguments, "f.xlsx", "--references", 1, "--json").json
     features = result["features"] + result["references"]
     assert [cell.value for cell in openpyxl.load_workbook("f.xlsx")["sample"]["A"][1:4]] == features
+
+
+def test_a_spreadsheet_reproduces_predict_for_thinned_counts(logs, load):
+    X, y = logs(width=30, level=5)
+    counts = (2**X).mul(np.where(y == "ill", 3, 1), axis=0).round()
+    panel = kofn.fit_panel(load(counts, y, measurement="counts"), k=3)
+    assert panel.stored.preprocessing.normaliser.libraries[0].per < 1e6
+    check(panel, counts[:4])

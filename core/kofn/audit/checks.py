@@ -8,12 +8,12 @@ import pandas as pd
 
 from kofn.audit.counters import find_counters
 from kofn.audit.depth import at_equal_depth
-from kofn.audit.evidence import Evidence, joined_groups
+from kofn.audit.evidence import Evidence
 from kofn.audit.origins import find_origins
 from kofn.audit.outcomes import find_outcomes
 from kofn.audit.relatives import find_relatives
 from kofn.audit.restated_labels import find_restated_labels
-from kofn.dataset.dataset import Dataset, group_numbers
+from kofn.dataset.dataset import Dataset, group_numbers, merged_groups
 from kofn.dataset.finding import Finding
 from kofn.errors import InputError
 from kofn.matrices.blocks import one_blas_thread
@@ -55,6 +55,6 @@ def _regrouped(dataset: Dataset, numbers: np.ndarray) -> Dataset:
     """With groups that keep both its own and these whole."""
     own = group_numbers(dataset.groups)
     if own is not None:
-        numbers = joined_groups(own, numbers)
+        numbers = merged_groups(own, numbers)
     groups = pd.Series(pd.factorize(numbers)[0], dataset.X.index, name="related samples")
     return replace(dataset, groups=groups)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy import sparse, special
-from scipy.sparse.csgraph import connected_components
 
 from kofn.dataset.dataset import Dataset, group_numbers
 from kofn.matrices.columns import Columns
 from kofn.matrices.frames import distinct_counts
 from kofn.targets.target import Target
 
+# Of each test in the audit. A table meets several, and a false alarm stops or changes the run.
 FALSE_ALARM_RATE = 0.001
 # Fewer samples can be in order, in a run or in agreement by chance.
 FEWEST_SAMPLES = 12
@@ -20,6 +20,7 @@ FEWEST_SAMPLES = 12
 ENOUGH_GROUPS = 3.5
 SEVERAL_GROUPS = 1.7
 
+# Enough to rule out most columns, before the rest are read whole.
 _ROWS_PROBED = 200
 # With this many columns of codes, they are what was measured: mutations, genotypes or low counts.
 _CODED_ASSAY = 20
@@ -122,10 +123,3 @@ def chance_of_level_means(values: np.ndarray, levels: np.ndarray) -> float:
         return 1
     ratio = (between**2).sum() / (count - 1) / max(((centred - between) ** 2).sum() / (n - count), 1e-300)
     return float(special.fdtrc(count - 1, n - count, ratio))
-
-
-def joined_groups(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Each sample's group, such that the groups of both numberings stay whole."""
-    size = first.max() + second.max() + 2
-    links = sparse.coo_array((np.ones(len(first)), (first, first.max() + 1 + second)), shape=(size, size))
-    return pd.factorize(connected_components(links, directed=False)[1][first])[0]

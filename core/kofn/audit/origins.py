@@ -36,12 +36,18 @@ from kofn.runtime.wording import counted, option
 
 Source = Literal["fact", "feature", "ids"]
 
+# Of the label's variance. A panel that learnt less than this from a column would gain next to nothing.
 _LEAST_EXPLAINED = 0.08
-_FEWEST_REPEATS = 8
-_MOST_BLUR = 0.2
-_SHUFFLES = 20
 _NESTED = 0.999
-_FEWEST_MARKERS, _MOST_MARKERS = 3, 50
+# With fewer samples that share a level, the column is an id.
+_FEWEST_REPEATS = 8
+# Of the markers' variance, within the levels. Real subtypes leave more.
+_MOST_BLUR = 0.2
+# One or two features may simply measure the column.
+_FEWEST_MARKERS = 3
+# Budgets of time.
+_MOST_MARKERS = 50
+_SHUFFLES = 20
 # Values cannot tell two sites of one class each from the label in other words, so there the words decide.
 _ORIGIN_NAME = re.compile(
     r"(^|[^a-z])(batch|site|cent(er|re)|hospital|clinic|lab|plate|run|lane|flowcell|chip|scanner|instrument"

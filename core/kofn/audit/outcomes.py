@@ -13,6 +13,7 @@ from kofn.dataset.finding import Finding
 from kofn.runtime.wording import few, option
 from kofn.targets.survival.target import Survival
 
+# One time in two units differs by no more, once it is rounded.
 _ROUNDING = 0.01
 _UNIT = r"(?:months?|weeks|days|years|time)"
 _EVENT = r"(?:death|event|relapse|recurrence|progress(?:ion)?|metastasis|disease)"

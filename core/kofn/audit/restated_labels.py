@@ -57,7 +57,7 @@ def _judged(evidence: Evidence, column: int, labels: np.ndarray, is_stray: bool)
         slips = min(slips, _slips(labels, cause=values))
         # The classes lie along a measurement in a few ranges, and along the codes of subclasses in any order.
         changes = int(np.count_nonzero(np.diff(labels[np.argsort(values)])))
-        could_be_marker = changes <= evidence.target.n_codes
+        could_be_marker = changes <= max(evidence.target.n_codes, len(np.unique(values)) / 4)
     if slips > _MOST_SLIPS:
         return
     if _is_namesake(evidence, column) or not (slips or could_be_marker):

@@ -4,6 +4,7 @@ Draws from one patient form a cluster that stands apart: its members are alike b
 twice as alike as they are to their nearest other cluster. A gradient has no such gap.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +14,14 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import pdist, squareform
 
-from kofn.audit.evidence import FALSE_ALARM_RATE, FEWEST_SAMPLES, level_means
+from kofn.audit.evidence import FALSE_ALARM_RATE, FEWEST_SAMPLES
 from kofn.matrices.correlation import normal_scores, standardised
 
 # Samples this similar are repeats, however few they are.
 _REPEAT_SIMILARITY = 0.8
 # Fainter pairs count only if this share of the samples is in one. Any real table has a stray look-alike.
 _COMMON_SHARE = 0.1
+# The most draws of one patient where only some patients have several.
 _FEW_DRAWS = 4
 # Up to this size a cluster is taken for a patient. A larger one could as well be a subtype.
 _LARGEST_PATIENT = 20
@@ -28,9 +30,9 @@ _FEWEST_PATIENTS = 6
 _LEAST_JUMP = 1.5
 # The two halves of a gradient lie 2.7 to 3.5 standard deviations apart.
 _LEAST_SEPARATION = 4
-# Of the label's variance. Real subtypes often explain two thirds of it.
-_LEAST_PURITY = 0.85
+# The leading components of a real table are its biology.
 _STRONG_FACTORS = 8
+# With fewer, strangers are nearly as similar as repeats.
 _FEWEST_FEATURES = 8
 
 # Budgets of time.
@@ -84,14 +86,13 @@ def small_sets(scores: np.ndarray) -> np.ndarray:
     return numbers
 
 
-def large_sets(scores: np.ndarray, design: np.ndarray) -> np.ndarray | None:
-    """A number for each sample in `profiles`, if they form distinct clusters that settle the label.
+def large_sets(scores: np.ndarray, is_wanted: Callable[[np.ndarray], bool]) -> np.ndarray | None:
+    """A number for each sample in `profiles`, if they form distinct clusters that are wanted.
 
     Ward's linkage is cut where its cost jumps. With few patients the strong factors are the patients, so
     the fewest that show such clusters are taken out.
     """
     sample = np.random.default_rng(0).permutation(scores.shape[1])[:_ROWS_CLUSTERED]
-    labels = design - design.mean(axis=0)
     for n_factors in (0, _STRONG_FACTORS // 2, _STRONG_FACTORS):
         rows = _directions(scores, n_factors)
         merges = linkage(np.sqrt(2 * _distances(rows[sample] @ rows[sample].T)), "ward")
@@ -103,18 +104,22 @@ def large_sets(scores: np.ndarray, design: np.ndarray) -> np.ndarray | None:
         for _ in range(3):  # Linkage never mends an early mistake, and these steps of k-means do.
             numbers = pd.factorize((rows @ centroids.T - (centroids**2).sum(axis=1) / 2).argmax(axis=1))[0]
             centroids = _centroids(rows, numbers)
-        explained = (level_means(labels, numbers) ** 2).sum() / (labels**2).sum()
-        if explained > _LEAST_PURITY and _separation(rows, numbers, centroids) > _LEAST_SEPARATION:
+        if is_wanted(numbers) and _are_distinct(rows, numbers, centroids):
             return numbers
     return None
 
 
-def _separation(rows: np.ndarray, numbers: np.ndarray, centroids: np.ndarray) -> float:
-    """How many standard deviations the typical sample's cluster lies from the nearest, along their line."""
+def _are_distinct(rows: np.ndarray, numbers: np.ndarray, centroids: np.ndarray) -> bool:
+    """Whether the clusters are far apart, and no longer towards their nearest than in other directions.
+
+    The pieces of a gradient stretch towards each other.
+    """
     distances = squareform(pdist(centroids)) + np.diag(np.full(len(centroids), np.inf))
-    steps = (centroids[distances.argmin(axis=1)] - centroids)[numbers]
-    along = np.einsum("ij,ij->i", rows - centroids[numbers], steps) / (steps**2).sum(axis=1)
-    return float(1 / along.std().clip(min=1e-9))
+    gaps = distances.min(axis=1)[numbers]
+    towards = (centroids[distances.argmin(axis=1)] - centroids)[numbers] / gaps[:, None]
+    deviations = rows - centroids[numbers]
+    along = np.einsum("ij,ij->i", deviations, towards)
+    return bool(np.std(along / gaps) * _LEAST_SEPARATION < 1 and along.std() <= deviations.std() + 1e-6)
 
 
 def _distances(similarity: np.ndarray) -> np.ndarray:

@@ -10,12 +10,18 @@ import numpy as np
 from kofn.harmonise.scale import Profile
 from kofn.matrices.encoding import Encoding, quantiles
 
+# A new sample passes a feature's training range now and then, and seldom by this many standard deviations.
 _OUTSIDE_DEVIATIONS = 0.5
+# With one or two features, no other confirms that it did.
 _LONE_OUTSIDE_DEVIATIONS = 3.0
+# So far beyond the range, in its widths or in logs, lies a slip of the unit and no illness.
 _FAR_RANGES = 10.0
 _FAR_LOG2 = 5.0
+# So near to it lies an ill patient, even where no control says so.
 _MILD_RANGES = 1 / 3
+# Of the least spread in a training sample. A flatter sample is a blank or a row of zeros.
 _FLAT_SHARE = 0.1
+# A batch is refused where its quartiles are known, and no mix of classes could move or spread them so.
 _FEWEST_IN_BATCH = 10
 _SHIFT_DEVIATIONS = 0.75
 _SPREAD_RATIO = 3.0

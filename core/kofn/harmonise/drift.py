@@ -13,7 +13,9 @@ from kofn.harmonise.scale import Profile, TrainingScale, moments
 
 # Differences within this many standard deviations cost less than mending them does.
 _TOLERANCE = 0.2
+# Chance passes this in one feature of 16,000.
 _STANDARD_ERRORS = 4
+# Where a larger share of the features differ on their own, the platform has changed.
 _MOST_DIFFERING = 0.2
 # Fewer features cannot tell an offset that they share from another mix of classes.
 _FEWEST_FOR_OFFSET = 15

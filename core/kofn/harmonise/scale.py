@@ -17,8 +17,10 @@ from kofn.runtime.parts import Array, Part
 LEVELS = (np.arange(25) + 0.5) / 25
 _MOST_CODES = 5
 
+# More would only swell the file, and fewer could all move by chance.
 _MOST_CONTROLS = 200
 _FEWEST_CONTROLS = 5
+# 87% of a control's values lie within the first, and nearly none so far outside its range as the second.
 _TYPICAL_DEVIATIONS = 1.5
 _OUTSIDE_DEVIATIONS = 0.5
 

@@ -17,10 +17,12 @@ from kofn.preprocess.applying import normalised
 from kofn.preprocess.state import NormaliserState
 from kofn.runtime.wording import counted, few
 
+# Fewer give ranks in steps of more than 5%.
 FEWEST_REFERENCE_SAMPLES = 20
 
 # In standard deviations, beyond what chance gives: a smaller shift of the controls hardly moves a call.
 _MOST_SHIFT = 0.15
+# Undoing the log of amounts that vary twofold adds a skew of about 1.5, and chance a tenth of that.
 _MOST_SKEW_CHANGE = 0.5
 
 

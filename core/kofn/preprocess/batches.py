@@ -12,6 +12,7 @@ from kofn.matrices.frames import total
 from kofn.preprocess.applying import corrected
 from kofn.preprocess.design import batch_indicators, batch_names, label_columns, refuse_confounding
 
+# A missed effect weakens a marker, and a false one lets a little of the batch back in.
 _FALSE_DISCOVERY_RATE = 0.1
 
 

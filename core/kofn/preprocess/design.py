@@ -10,6 +10,7 @@ from kofn.runtime.wording import few, option
 from kofn.targets.survival.target import Survival, holds_follow_ups
 
 FEWEST_IN_BATCH = 3
+# Past this, a few samples would carry all the comparison within the batches.
 _MOST_EXPLAINED = 0.5
 _MOST_NUMBERED_CLASSES = 10
 
