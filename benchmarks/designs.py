@@ -1,12 +1,12 @@
-"""The figures of docs/designs.md: cohorts left out in turn, and false claims of added value.
+"""The figures of docs/designs.md, docs/matched-ordinal.md and docs/survival.md.
 
-Run `python benchmarks/designs.py [cohorts] [noise]`; the default is both.
+Cohorts are left out in turn, and each design is set against its own lasso.
+Run `python benchmarks/designs.py [cohorts] [lassos] [banded]`; the default is all.
 """
 
 import sys
 import time
 
-import numpy as np
 import pandas as pd
 from sklearn.feature_selection import SelectKBest
 
@@ -14,7 +14,8 @@ import kofn
 from instances import DATA
 
 K = 10
-SIMULATIONS = 100
+SIZES = (3, 5, 10)
+REPEATS = 10
 
 
 def cohorts():
@@ -30,19 +31,43 @@ def cohorts():
         print(f"  {time.process_time() - started:.1f} CPU seconds", flush=True)
 
 
-def noise():
-    """Two batches shift every feature and have 15% and 85% cases. Within them, the features are noise."""
-    claims, gains = 0, []
-    for seed in range(SIMULATIONS):
-        generator, batch = np.random.default_rng(seed), np.arange(120) % 2
-        X = generator.normal(size=(120, 100)) + 1.5 * generator.normal(size=(2, 100))[batch]
-        y = generator.random(120) < np.where(batch, 0.85, 0.15)
-        result = kofn.evaluate(X, y, adjust=pd.DataFrame({"batch": batch}), k=5, sweep=[], baselines="none")
-        claims += result.verdict.outcome == "predicts"
-        gains.append(result.added_value["auc"].difference.value)
-    print(f"noise: added value claimed in {claims} of {SIMULATIONS}; mean gain in AUC {np.mean(gains):+.3f}")
+def lassos():
+    """The lasso's first k features get the same model and folds as kofn's."""
+    designs = {
+        "paired": ({"target": "label", "match": "pair"}, "lasso-conditional"),
+        "matched": ({"target": "label", "match": "pair"}, "lasso-conditional"),
+        "ordinal": ({"target": "label", "order": [1, 2, 3, 4]}, "lasso-ordinal"),
+        "entry": ({"target": "time", "event": "event", "entry": "entry"}, "lasso-cox"),
+        "competing": ({"target": "time", "event": "event", "competing": [2]}, "lasso-cox"),
+    }
+    for path in sorted((DATA / "designs").glob("*.csv.gz")):
+        reading, lasso = designs[path.name.partition("_")[0]]
+        _against_lasso(path.name, kofn.load_dataset(path, **reading), lasso)
+
+
+def banded():
+    """Further ordinal outcomes: the quarters of each measured one."""
+    for path in sorted((DATA / "regression").glob("*.csv.gz")):
+        table = pd.read_csv(path, index_col=0)
+        table["label"] = pd.qcut(table["label"], 4, labels=False, duplicates="drop")
+        _against_lasso(
+            path.name, kofn.load_dataset(table, target="label", order=range(4)), "lasso-ordinal", 2
+        )
+
+
+def _against_lasso(name, data, lasso, repeats=REPEATS):
+    data, cells = kofn.SelectKofN().audit(data), []
+    for k in SIZES if data.X.shape[1] > max(SIZES) else SIZES[:1]:
+        result = kofn.evaluate(
+            data, k=k, sweep=[], baselines=lasso, repeats=repeats if len(data.X) < 1000 else 1
+        )
+        own, other = result.validation.scores, result.validation.baselines[lasso]
+        lead = other.lead[own.compared[0]].written("+")
+        cells.append(f"k = {k}: {own.headline.value:.3f} / {other.headline.value:.3f}, {lead}")
+    print(name, *cells, sep=" | ", flush=True)
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["cohorts", "noise"]:
-        {"cohorts": cohorts, "noise": noise}[part]()
+    parts = {"cohorts": cohorts, "lassos": lassos, "banded": banded}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

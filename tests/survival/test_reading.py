@@ -235,3 +235,116 @@ def test_the_status_and_the_time_under_other_names_are_never_chosen(make_study, 
     X.assign(t=y.time, s=y.event, **leaks).to_csv(tmp_path / "study.csv")
     dataset = kofn.SelectKofN(1).audit(kofn.load_dataset(tmp_path / "study.csv", target="t", event="s"))
     assert {name for finding in dataset.findings for name in finding.set_aside} == set(leaks)
+
+
+@pytest.mark.parametrize("prefixes", [("", ""), ("1:", "0:")])
+def test_cbioportals_words_for_disease_specific_survival(load, study, prefixes):
+    y = study[1]
+    status = np.where(y.event, f"{prefixes[0]}DEAD WITH TUMOR", f"{prefixes[1]}ALIVE OR DEAD TUMOR FREE")
+    assert_same(load({"DSS_MONTHS": y.time, "DSS_STATUS": status}, target="DSS_MONTHS"), y)
+
+
+@pytest.mark.parametrize("event", [None, "CNSR"])
+@pytest.mark.parametrize("n_reasons", [1, 3])
+def test_in_adtte_zero_is_the_event_and_any_other_number_is_censoring(load, study, n_reasons, event):
+    y = study[1]
+    columns = {"PARAMCD": "OS", "AVAL": y.time, "CNSR": ~y.event * (1 + np.arange(len(y)) % n_reasons)}
+    assert_same(load(columns, target="AVAL", event=event), y)
+
+
+@pytest.mark.parametrize("names", [("OS_MONTHS", "OS_STATUS"), ("time", "status"), ("months", "outcome")])
+@pytest.mark.parametrize(
+    "words",
+    [("DOD", "NED", "AWD"), ("Dead", "Alive", "LTFU"), ("T", "N", "N"), ("Relapse", "Death", "Alive")],
+)
+def test_a_clinics_own_words_get_a_question(load, study, names, words):
+    y = study[1]
+    status = np.where(y.event, words[0], np.resize(words[1:], len(y)))
+    columns = {names[0]: y.time, names[1]: status}
+    for event in None, names[1]:
+        with pytest.raises(kofn.InputError, match=f"event='{names[1]}"):
+            load(columns, target=names[0], event=event)
+    assert_same(load(columns, target=names[0], event=f"{names[1]}={words[0]}"), y)
+
+
+@pytest.mark.parametrize("name", ["OS_MONTHS", "PFS", "days_to_relapse", "survival time"])
+def test_a_survival_time_without_a_status_gets_a_question(load, study, name):
+    columns = {name: study[1].time + 0.5}
+    with pytest.raises(kofn.InputError, match="no column beside it.*event='none'"):
+        load(columns, target=name)
+    assert load(columns, target=name, event="none").y.tolist() == columns[name].tolist()
+
+
+@pytest.mark.parametrize("name", ["time", "recurrence_score", "progression", "age_years"])
+def test_other_numbers_need_no_status(load, study, name):
+    assert load({name: study[1].time + 0.5}, target=name).target().kind == "continuous"
+
+
+@pytest.mark.parametrize("together", [False, True])
+@pytest.mark.parametrize("name", ["days_to_death", "Date of death"])
+def test_the_living_with_a_date_of_death_are_named(load, study, name, together):
+    y = study[1]
+    has_date = y.event | (np.arange(len(y)) == np.argmin(y.event))
+    columns = {"vital_status": np.where(y.event, "Dead", "Alive"), "days_to_last_follow_up": y.time}
+    columns[name] = np.where(has_date, y.time if name == "days_to_death" else "2020-01-31", None)
+    patient = study[0].index[np.argmin(y.event)]
+    with pytest.raises(kofn.InputError, match=f"says alive.*'{patient}'.*event='vital_status=Dead'"):
+        load(columns, together, target="days_to_last_follow_up")
+    dataset = load(columns, together, target="days_to_last_follow_up", event="vital_status=Dead")
+    assert_same(dataset, y)
+    assert any(patient in note for note in dataset.notes)
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_a_start_goes_with_a_stop_and_any_other_entry_is_asked_about(load, study, rng, together):
+    y, entry = study[1], rng.uniform(1, 400, 60).round(1)
+    columns = {"start": entry, "stop": entry + y.time, "event": y.event}
+    dataset = load(columns, together, target="stop", event="event")
+    assert dataset.target().entry.tolist() == entry.tolist()
+    assert "start" not in dataset.X
+    columns = {"t1": entry, "t2": entry + y.time / 10, "event": y.event}
+    with pytest.raises(kofn.InputError, match="'t1' stays below 't2'.*entry='t1'"):
+        load(columns, together, target="t2", event="event")
+    for answer in {"entry": "none"}, {"ignore": ["t1"]}:
+        assert load(columns, together, target="t2", event="event", **answer).target().entry is None
+
+
+def test_samples_that_cannot_have_been_at_risk_are_dropped_and_another_origin_is_refused(load, study):
+    y = study[1]
+    entry = np.append([np.nan, y.time[1], y.time[2] + 1], y.time[3:] / 2)
+    dataset = load({"t": y.time, "s": y.event, "in": entry}, target="t", event="s", entry="in")
+    assert len(dataset.y) == 57
+    assert "Dropped 1 sample with no time of entry: 'S0-0'." in dataset.notes
+    with pytest.raises(kofn.InputError, match="one origin"):
+        load({"t": y.time, "s": y.event, "in": 60}, target="t", event="s", entry="in")
+
+
+@pytest.mark.parametrize(
+    ("cells", "options"),
+    [
+        ((0, 1, 2), {"competing": "2"}),
+        ((0, 2, 1), {"competing": [1]}),
+        (("Alive", "Relapse", "Death"), {"competing": "death"}),
+        (("NED", "DOD", "DOC"), {"competing": "DOC", "event": "status=DOD"}),
+    ],
+)
+def test_competing_events_are_set_apart_from_censoring(load, study, cells, options):
+    codes = np.arange(60) % 3
+    target = load(
+        {"time": study[1].time, "status": np.array(cells)[codes]}, target="time", **options
+    ).target()
+    assert (target.event + 2 * target.competing).tolist() == codes.tolist()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"event": "s", "competing": "2,3"}, "is never '3'"),
+        ({"event": "s=1,2", "competing": "2"}, "name the same value"),
+        ({"event": "none", "competing": "2"}, "needs the status too"),
+        ({"event": "s=1", "order": "1,2"}, "are for classes"),
+    ],
+)
+def test_competing_values_that_cannot_be_meant_are_refused(load, study, options, message):
+    with pytest.raises(kofn.InputError, match=message):
+        load({"t": study[1].time, "s": np.arange(60) % 3}, target="t", **options)

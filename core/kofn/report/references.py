@@ -3,6 +3,8 @@
 _WORKS = {
     "Aalen and Johansen 1978": "Aalen OO, Johansen S. An empirical transition matrix for non-homogeneous "
     "Markov chains based on censored observations. Scand J Stat. 1978;5:141-150.",
+    "Breslow and Day 1980": "Breslow NE, Day NE. Statistical methods in cancer research. Volume I: The "
+    "analysis of case-control studies. Lyon: IARC; 1980.",
     "Cox 1972": "Cox DR. Regression models and life-tables. J R Stat Soc Series B. 1972;34:187-220.",
     "DerSimonian and Laird 1986": "DerSimonian R, Laird N. Meta-analysis in clinical trials. Control Clin "
     "Trials. 1986;7:177-188.",
@@ -26,6 +28,7 @@ _WORKS = {
 # The methods that other parts of kofn name without a citation.
 _METHODS = {
     "Aalen-Johansen estimator": "Aalen and Johansen 1978",
+    "conditional logistic regression": "Breslow and Day 1980",
     "Cox regression": "Cox 1972",
     "DESeq2's size factors": "Love et al. 2014",
     "Efron's method": "Efron 1977",

@@ -10,10 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from kofn.objectives.predictive.inputs import Inputs
+from kofn.targets.matched.target import Matched
 from kofn.targets.target import Target
 
 # A class's own variance is pooled with the common one as if that came from so many samples.
 _POOLED_SAMPLES = 10
+# The same for a variance within sets and the table's median one, as in a moderated t-test (Smyth 2004).
+_POOLED_DIFFERENCES = 4
 # Two Gaussian classes at a squared distance d are confused at a rate near exp(-d / 8). Real tails are
 # heavier, so the loss uses (1 + d / 16)^-2, which starts alike.
 _CONFUSION_DISTANCE = 16
@@ -41,9 +44,13 @@ class Contrasts(ABC):
 
     Attributes:
         freedom: The effects that an input is free to have.
+        typical_share: The part of each variance that is the table's median, so that none is small by luck.
+        trusts_spread: Whether `trust_by_spread` applies.
     """
 
     freedom: int = 1
+    typical_share: float = 0.2
+    trusts_spread: bool = True
 
     @abstractmethod
     def __init__(self, target: Target, inputs: Inputs) -> None: ...
@@ -186,5 +193,14 @@ class Slope(Contrasts):
 class WithinSets(Slope):
     """Cases against their own controls. With each set's mean taken out, a signal is a paired effect size."""
 
+    trusts_spread = False  # A small spread within sets is what matching is for.
+
+    def __init__(self, target: Target, inputs: Inputs) -> None:
+        super().__init__(target, inputs)
+        assert isinstance(target, Matched)
+        self._independent_share = target.n_differences / len(target)
+        self.typical_share = _POOLED_DIFFERENCES / (_POOLED_DIFFERENCES + target.n_differences)
+
     def doubt(self, n_samples: float) -> float:
-        return (240 / n_samples) ** 2
+        """As for classes, but each set has spent a sample on its mean."""
+        return (240 / (self._independent_share * n_samples)) ** 2

@@ -9,10 +9,12 @@ from kofn.objectives.candidates import FeatureTable
 
 # Directions of the covariates this much weaker than one covariate repeat the others, or the matched sets.
 _RANK_TOLERANCE = 1e-8
+# What the sets were matched on is zero within them but for rounding, which must not be standardised.
+_DECIMALS = 9
 
 
 class Inputs:
-    """Reads a table's columns as rows of variance 1, before the adjustment takes its part.
+    """Reads a table's columns as rows of variance 1, within any matched sets, before the adjustment takes its part.
 
     Attributes:
         varying: The columns that may be read.
@@ -40,6 +42,9 @@ class Inputs:
     def prepared(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`values`, overwritten, and each row's standard deviation before."""
         spreads = standardise(values)
+        if (differences := self._within_sets(values)) is not values:
+            values = differences.round(_DECIMALS)
+            spreads *= standardise(values)
         return self.adjusted(values), spreads
 
     def adjusted(self, rows: np.ndarray) -> np.ndarray:

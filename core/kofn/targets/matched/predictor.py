@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 import pandas as pd
 from pydantic import Field
+from scipy import sparse
 
 from kofn.runtime.sections import Section
 from kofn.runtime.wording import option
@@ -16,6 +17,9 @@ from kofn.targets.likelihood import fit_ridge
 from kofn.targets.matched.target import Matched
 from kofn.targets.predictor import ModelKind
 from kofn.targets.ratios import Effect, effects_of, ratio_sections
+
+# A column that hardly differs within sets must not swamp the score of a sample on its own.
+_LEAST_WITHIN_SHARE = 0.01
 
 
 class ConditionalClassifier(Classifier):
@@ -37,7 +41,9 @@ class ConditionalClassifier(Classifier):
     def fit(cls, kind: ModelKind, inputs: Any, target: Any) -> Self:
         if kind == "svc":
             return super().fit(kind, inputs, target).model_copy(update={"match": target.column})
-        weights = fit_ridge(inputs, target.likelihood, cls.penalty(inputs.shape[1]))
+        weights = fit_ridge(
+            inputs, target.likelihood, cls.penalty(inputs.shape[1]) * _within_shares(inputs, target)
+        )
         return cls(
             kind=kind,
             classes=target.labels,
@@ -73,3 +79,11 @@ class ConditionalClassifier(Classifier):
 
     def sections(self) -> list[Section]:
         return ratio_sections(f"Odds ratios for {self.cases}, within sets", "odds_ratios", self.odds_ratios)
+
+
+def _within_shares(inputs: Any, target: Matched) -> np.ndarray | float:
+    """Each column's variance within sets over its whole one. The penalty is to weigh only on the first."""
+    if sparse.issparse(inputs):
+        return 1.0
+    within = np.square(target.within_sets(inputs.T)).sum(axis=1) / max(1, target.n_differences)
+    return (within / inputs.var(axis=0).clip(min=1e-12)).clip(_LEAST_WITHIN_SHARE, 1)

@@ -30,6 +30,10 @@ class MatchedStatistics(ClassStatistics):
             difference = least_squares(np.column_stack(sides), column, directions).coefficient
         return association_in(target.likelihood, inputs, directions, difference)
 
+    @property
+    def remark(self) -> str:
+        return "All are within matched sets."
+
     def events(self) -> tuple[int, str]:
         return self.target.likelihood.n_events, "matched cases"
 

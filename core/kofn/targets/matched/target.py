@@ -75,6 +75,11 @@ class Matched(Classes):
         """The sets that hold both classes."""
         return len(np.unique(self.sets[in_mixed_set(self.values == 1, self.sets)]))
 
+    @property
+    def n_differences(self) -> int:
+        """The samples, less one for each set's mean."""
+        return len(self) - int(self.sets.max()) - 1
+
     def within_sets(self, rows: np.ndarray) -> np.ndarray:
         return rows - (self._averaging @ rows.T).T[:, self.sets]
 

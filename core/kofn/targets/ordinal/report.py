@@ -11,7 +11,7 @@ from kofn.targets.ordinal.predictor import OrdinalPredictions
 from kofn.targets.ordinal.target import Ordinal
 from kofn.targets.ratios import association_in
 from kofn.targets.scorer import Tested
-from kofn.targets.statistics import Association
+from kofn.targets.statistics import Association, least_squares
 
 _MOST_POINTS_DRAWN = 2000
 _CALIBRATION_BINS = 4
@@ -22,10 +22,17 @@ class OrdinalStatistics(ClassStatistics):
 
     def association(self, inputs: np.ndarray) -> Association:
         """The difference is that of the highest level from the lowest."""
-        levels, column = self.target.values, inputs[:, 0]
-        difference = column[levels == levels.max()].mean() - column[levels == levels.min()].mean()
         directions = ("lower at high levels", "higher at high levels")
+        difference = None
+        if self.target.likelihood.n_events:
+            from_the_top = self.target.values[:, None] == np.unique(self.target.values)[:0:-1]
+            sides = np.hstack([from_the_top - from_the_top.mean(axis=0), inputs[:, 1:]])
+            difference = least_squares(sides, inputs[:, 0], directions).coefficient
         return association_in(self.target.likelihood, inputs, directions, difference)
+
+    @property
+    def remark(self) -> str:
+        return "The odds are of a higher level. Differences set the highest level against the lowest."
 
     def events(self) -> tuple[int, str]:
         return self.target.likelihood.n_events, "samples outside the commonest level"

@@ -23,6 +23,10 @@ class SurvivalStatistics(Statistics):
         competing = {} if target.competing is None else {"competing event": target.competing}
         return {"event": target.event, **competing, "no event": ~target.has_ended}
 
+    @property
+    def remark(self) -> str:
+        return "" if self.target.competing is None else "Hazard ratios are cause-specific."
+
     def events(self) -> tuple[int, str]:
         return int(self.target.event.sum()), "events"
 
