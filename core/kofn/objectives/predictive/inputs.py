@@ -14,7 +14,7 @@ _DECIMALS = 9
 
 
 class Inputs:
-    """Reads a table's columns as rows of variance 1, within any matched sets, before the adjustment takes its part.
+    """Reads a table's columns as rows of variance 1 (within any matched sets), and then adjusts them.
 
     Attributes:
         varying: The columns that may be read.
