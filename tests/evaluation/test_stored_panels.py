@@ -39,6 +39,9 @@ for name, reference in [("counts", None), ("svc", None), ("calibrated", "referen
     stem = {str(STORED / "panel-v1-")!r} + name
     read = lambda part: part and pandas.read_csv(f"{{stem}}-{{part}}.csv", index_col=0)
     kofn.load_panel(stem + ".json").predict(read("samples"), calibrate=read(reference))
+for name in ["matched", "ordinal", "competing"]:
+    stem = {str(STORED / "panel-v3-")!r} + name
+    kofn.load_panel(stem + ".json").predict(pandas.read_csv(stem + "-samples.csv", index_col=0))
 print(sorted({{"sklearn", "scipy.stats", "numba"}} & set(sys.modules)))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

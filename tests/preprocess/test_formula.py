@@ -43,7 +43,7 @@ def in_workbook(panel, samples):
 def check(panel, samples, batches=None):
     expected, found = panel.predict(samples, batches=batches), in_workbook(panel, samples)
     if panel.classes:
-        np.testing.assert_allclose(found.filter(like="p("), expected.probabilities, atol=1e-5)
+        np.testing.assert_allclose(found.filter(regex=r"^p\([^>]"), expected.probabilities, atol=1e-5)
         assert found.predicted.tolist() == expected.predicted.tolist()
     else:
         np.testing.assert_allclose(found.predicted, expected.predicted, atol=1e-5)
@@ -100,6 +100,21 @@ def test_a_spreadsheet_reproduces_a_risk_and_its_survival(logs, rng):
     np.testing.assert_allclose(found.predicted, expected.predicted, atol=1e-5)
     np.testing.assert_allclose(found.filter(like="survival("), expected.survival, atol=1e-5)
     assert found.risk_group.tolist() == expected.risk_group.tolist()
+
+
+@pytest.mark.parametrize(
+    "design", [{"order": [0, 1, 2]}, {"match": "pair"}, {"event": "state", "competing": [2]}]
+)
+def test_a_spreadsheet_reproduces_each_design(logs, rng, design):
+    X = logs(width=4)[0]
+    states, y = np.arange(80) % 3, np.ceil(5 * rng.exponential(np.exp(X.g0.mean() - X.g0)))
+    if "event" not in design:
+        y = pd.qcut(y.rank(method="first"), 3, labels=False) if "order" in design else np.arange(80) % 2
+    table = X.assign(y=y, state=states, pair=np.arange(80) // 2)
+    panel = kofn.fit_panel(kofn.load_dataset(table, target="y", **design), k=2, include=["g0", "g1"])
+    check(panel, X[:4])
+    expected = panel.predict(X[:4]).details.select_dtypes("number")
+    np.testing.assert_allclose(in_workbook(panel, X[:4])[expected.columns], expected, atol=1e-5)
 
 
 def test_the_printed_lines_are_enough_to_type_in(logs, load):
