@@ -41,7 +41,8 @@ def claims(study):
     except kofn.InputError:
         return {"asked": True, "predicts": False, "select": False}
     # Panels that are no better than random ones are still said to predict.
-    predicts = result.verdict.outcome in ("predicts", "random")
+    verdicts = [result.verdict, result.cross_validation.verdict]
+    predicts = any(verdict.outcome in ("predicts", "random") for verdict in verdicts)
     # `select` passes a plain signal, and otherwise cross-validates in the same folds.
     is_passed = data.covariates is None and is_plain(result.panel.training)
     said = {

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.linalg import orth
+from scipy.spatial.distance import squareform
 from scipy.special import expit
 from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -31,6 +33,15 @@ def test_importances_of_sure_markers_add_up_to_r2(rng):
     found = importances(X, y, 3, target_type="continuous")
     assert found.sum() == pytest.approx(LinearRegression().fit(X, y).score(X, y), abs=0.002)
     assert found[0] > found[1] == pytest.approx(found[2], abs=0.03)
+
+
+def test_importances_are_the_relative_weights_of_the_r_package_iopsych(rng):
+    """The example of its `relWt`."""
+    correlations = squareform([0.2, 0.3, 0.4, -0.4, 0.5, 0.1, 0.1, 0.2, -0.3, 0.4]) + np.eye(5)
+    white = stats.zscore(orth(stats.zscore(rng.choice([-1, 1], (5000, 5)))))
+    values = white @ np.linalg.cholesky(correlations).T
+    found = importances(values[:, :4], values[:, 4], 4, target_type="continuous")
+    assert found.tolist() == pytest.approx([0.2407, 0.0549, 0.1214, 0.2816], abs=0.003)
 
 
 def test_noise_among_many_features_has_next_to_no_importance(rng):

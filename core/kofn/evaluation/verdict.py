@@ -64,6 +64,8 @@ def verdict_of(
 ) -> Verdict:
     """`where` names the test, and `random` has the scores of random panels in it, if they were tried."""
     metrics, judged = tested.scores.metrics, tested.scores.compared
+    if random is not None and not any(lead.value or lead.standard_error for lead in random.lead.values()):
+        random = None  # With nothing to choose, the random panels are the panel.
     above_chance = [each for each in judged if metrics[each].low > tested.chance[each]]
     name = (above_chance or judged)[0]
     figure = f"{METRICS[name]} {metrics[name].value:z.2f} {where} ({_interval(metrics[name])})"

@@ -158,7 +158,7 @@ class Tested:
 class Scorer(ABC):
     """Scores predictions for one set of samples under the same bootstrap weights, so that they are paired.
 
-    A run is `Predictor.outputs` for every sample. The first row of weights is all ones, and gives the value.
+    A run is `Predictor.outputs` for every sample. The first row of weights is not drawn: it gives the value.
     """
 
     def __init__(self, target: Target, groups: np.ndarray | None, folds: int | None, seed: int) -> None:
