@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 
 import kofn
+from reference import DATA, needs_data
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("plugins/*/README.md")])
@@ -41,12 +42,18 @@ def page_name(page):
     return str(page.relative_to(ROOT))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=page_name)
+def case(page):
+    reads_real_data = any("KOFN_DATA" in code for _, code, _ in examples(page))
+    return pytest.param(page, marks=[needs_data] * reads_real_data, id=page_name(page))
+
+
+@pytest.mark.parametrize("page", [case(page) for page in PAGES if examples(page)])
 def test_examples_run_and_print_what_the_page_shows(page, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     needs_table = "tumours.csv" in page.read_text("utf-8")
     blocks = [("sh", "python examples/tumours.py tumours.csv" if needs_table else "", ""), *examples(page)]
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    environment["KOFN_DATA"] = str(DATA.resolve())
     done = subprocess.run(
         [sys.executable, "-uc", RUNNER, json.dumps([block[:2] for block in blocks])],
         cwd=tmp_path,

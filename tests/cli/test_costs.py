@@ -28,7 +28,7 @@ def files(tmp_path, rng, monkeypatch):
     "saved",
     [
         b"Price list\n\nFeature,Cost (USD),Assay,Set-up\n"
-        b'crp,"$1,200.50",Blood,$2.10\n\nIl6,$3,blood,\n,,,\nAGE,$0.25,visit,\ntnf, $4 ,BLOOD,\n',
+        b'crp,"$1,200.50",Blood,$2.10\n\nIl6,$3,blood,\n,,,\nAGE,$0.25,visit,\ntnf, $4 ,BLOOD,\nTotal,9,,2\n',
         "\ufeffFEATURE;PRICE;ASSAY;SETUP\r\nCRP;1.200,50 €;blood;2,10 €\r\n"
         "IL6;3 €;blood;2,1\r\nage;0,25;visit;0\r\nTNF;4,-;blood;2,1\r\n".encode(),
         "assay\tsetup\tfeature\tcost\nblood\t£2.10\tCRP\t£1 200.50\n"
@@ -119,6 +119,6 @@ def test_coverage_names_the_classes_that_a_panel_confuses(cli, files, rng):
     options = ["-k", 4, "--baselines", "none", "--sweep", "none", "--json"]
     coverage = cli("evaluate", "cells.csv", "--target", "type", *options).json["coverage"]
     assert (coverage["B"]["markers"], coverage["CD4"]["nearest"]) == (["g0"], "CD8")
-    assert coverage["CD4"]["distance"] == pytest.approx(2, abs=0.35)
+    assert coverage["CD4"]["distance"] == pytest.approx(2, abs=0.4)
     assert coverage["CD4"]["recall"] == pytest.approx(0.84, abs=0.08)
     assert coverage["B"]["recall"] > 0.98

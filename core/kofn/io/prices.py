@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from kofn.dataset.names import GENE_ANNOTATIONS, as_text, fold, is_missing
+from kofn.dataset.names import GENE_ANNOTATIONS, TOTALS, as_text, fold, is_missing
 from kofn.errors import InputError
 from kofn.io.options import ReadOptions
 from kofn.io.read.dispatch import read_table
@@ -36,7 +36,8 @@ def read_prices(path: str | os.PathLike[str]) -> pd.DataFrame:
     if start is None:
         found = f"it begins with {few(rows[0], 5)}" if rows else "it is empty"
         raise InputError(f"{path} needs a header with the columns feature and cost; {found}.")
-    header, body = rows[start], rows[start + 1 :]
+    header = rows[start]
+    body = [row for row in rows[start + 1 :] if fold(next(filter(None, row))) not in TOTALS]
     for row in body:
         if any(row[len(header) :]):
             raise InputError(
@@ -102,7 +103,8 @@ def amounts_in(columns: Mapping[str, np.ndarray], source: str, separator: str = 
 
 def _parts(cell: str, source: str) -> tuple[int, str, str]:
     """A price's sign, digits and currency. Accountants put a negative amount in brackets."""
-    text = re.sub(r"[\s'\N{RIGHT SINGLE QUOTATION MARK}]|[.,]-$", "", cell).replace("\N{MINUS SIGN}", "-")
+    text = unicodedata.normalize("NFKC", cell)
+    text = re.sub(r"[\s'\N{RIGHT SINGLE QUOTATION MARK}]|[.,]-$", "", text).replace("\N{MINUS SIGN}", "-")
     if found := _AMOUNT.fullmatch(text):
         around = found["before"] + found["after"]
         currency = re.sub(r"[-+()]", "", around)

@@ -56,6 +56,8 @@ def order_table(panel: Panel) -> pd.DataFrame:
         raise InputError("No feature was chosen, so there is nothing to order.")
     effects = pd.DataFrame(map(asdict, marker_effects(training, panel.predictor.positive)))
     effects = effects.set_index("feature").reindex(prices.index)
+    is_category = effects.index.isin(panel.stored.preprocessing.encoding.categories)
+    effects.loc[is_category, "direction"] += " (" + effects["step"] + ")"
     table = pd.DataFrame(
         {
             "symbol": [training.dataset.symbol_of(name) or "" for name in prices.index],
@@ -183,6 +185,8 @@ def _next_step(steps: dict[float, BudgetStep], budget: float, metric: str) -> st
             f"{METRICS[metric]} changes by {-lead.value:+z.3f} ({-lead.high:+z.3f} to {-lead.low:+z.3f}). "
             f"That panel {_change(own.features, step.features)}."
         )
+    if not clear:
+        sentences.append(f"No budget that was tried, up to {_money(max(steps))}, is clearly better.")
     return " ".join(sentences)
 
 

@@ -64,7 +64,7 @@ def _coverage(training: Training, target: Classes) -> dict[str, dict[str, Any]]:
     columns = training.search.table.columns.read(training.search.X.columns.get_indexer(names))
     values = standardised(columns[:, np.concatenate(members)])
     aucs = 0.5 + is_member @ centred_ranks(values)[0].T / (sizes * (len(classes) - sizes))
-    distances = _distances(values, is_member @ values.T / sizes, classes)
+    distances = _distances(values, classes)
     coverage = {}
     for place, label in enumerate(target.labels):
         best = np.argsort(-aucs[place], kind="stable")
@@ -77,15 +77,30 @@ def _coverage(training: Training, target: Classes) -> dict[str, dict[str, Any]]:
     return coverage
 
 
-def _distances(values: np.ndarray, means: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Mahalanobis distances between the classes, less what chance gives (Lachenbruch and Mickey 1968)."""
-    residuals = values - means[classes].T
+def _distances(values: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Between each two classes, along a linear discriminant that was fitted to the other half of them."""
     sizes = np.bincount(classes)
+    is_odd = np.arange(len(classes)) % 2 == 1
+    is_alone = sizes[classes] == 1  # Such a sample has to serve in both halves.
+    gaps = np.zeros((len(sizes), len(sizes)))
+    variances = np.zeros_like(gaps)
+    for is_fitted in (is_odd, ~is_odd):
+        scores = _discriminants(values[:, is_fitted | is_alone], classes[is_fitted | is_alone]) @ values
+        for place in range(len(sizes)):
+            own = scores[:, (~is_fitted | is_alone) & (classes == place)]
+            leads = own[place] - own
+            gaps[place] += leads.mean(axis=1) / 2
+            variances[place] += leads.var(axis=1) / 2
+    distances = (gaps + gaps.T).clip(min=0) / np.sqrt((variances + variances.T) / 2).clip(min=1e-9)
+    np.fill_diagonal(distances, np.inf)
+    return distances
+
+
+def _discriminants(values: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """A row of weights for each class. The classes count alike in the covariance."""
+    sizes = np.bincount(classes)
+    means = np.array([values[:, classes == place].mean(axis=1) for place in range(len(sizes))])
+    residuals = values - means[classes].T
     covariance = (residuals / sizes[classes]) @ residuals.T / len(sizes)
-    shrunk = (1 - _SHRINKAGE) * covariance + np.diag(_SHRINKAGE * covariance.diagonal() + 1e-12)
-    products = means @ np.linalg.solve(shrunk, means.T)
-    squares = products.diagonal() + products.diagonal()[:, None] - 2 * products
-    squares *= max(0, 1 - (len(values) + 1) / max(len(classes) - len(sizes), 1))
-    squares -= len(values) * (1 / sizes + 1 / sizes[:, None])
-    np.fill_diagonal(squares, np.inf)
-    return np.sqrt(squares.clip(min=0))
+    shrunk = (1 - _SHRINKAGE) * covariance + _SHRINKAGE * np.eye(len(values)) / values.shape[1]
+    return np.linalg.solve(shrunk, means.T).T
