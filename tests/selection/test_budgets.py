@@ -69,6 +69,42 @@ def test_panels_keep_their_limits_and_match_brute_force():
     assert hits >= 19
 
 
+def test_odd_limits_are_kept_or_refused_as_brute_force_says(rng):
+    X, y = study(0, [1, 1, 0.8, 0.8], 6, 80)
+    assays = np.array(list("aabbbc"))
+    subsets = [list(each) for size in range(1, 7) for each in itertools.combinations(range(6), size)]
+    for _ in range(150):
+        costs = rng.choice([0, 0.1, 1, 2.5, 7], 6)
+        setups = rng.choice([0, 3], 3)[[0, 0, 1, 1, 1, 2]]
+        budget = rng.choice([None, 0, 1, 3.1, 6, 30])
+        k = int(rng.integers(1, 6))
+        least = int(rng.integers(3))
+        most = least + int(rng.integers(2))
+        include = rng.choice(6, rng.integers(min(k, 2) + 1), replace=False).tolist()
+        allowed = {
+            frozenset(X.columns[panel])
+            for panel in subsets
+            if set(include) <= set(panel)
+            and least <= sum(assays[panel] == "b") <= most
+            and (len(panel) == k if budget is None else len(panel) <= k)
+            and (
+                budget is None
+                or costs[panel].sum() + sum(dict(zip(assays[panel], setups[panel], strict=True)).values())
+                <= budget + 1e-9
+            )
+        }
+        prices = pd.DataFrame({"cost": costs, "assay": assays, "setup": setups}, X.columns)
+        options = {"costs": prices, "budget": budget, "quota": {"b": (least, most)}, "include": include}
+        if not allowed:
+            with pytest.raises(InputError):
+                chosen(X, y, k, **options)
+            continue
+        selection = chosen(X, y, k, alternatives=3, **options)
+        panels = {frozenset(selection.names), *(frozenset(each.features) for each in selection.alternatives)}
+        assert panels <= allowed
+        assert len(panels) == min(4, len(allowed))
+
+
 @pytest.mark.parametrize(("cheap", "dear", "wins"), [(0.9, 1.1, "cheap"), (0.5, 1.6, "dear")])
 def test_three_cheap_markers_against_one_dear_one_among_cheap_noise(cheap, dear, wins):
     costs = np.r_[30, 10, 10, 10, np.full(996, 3)]

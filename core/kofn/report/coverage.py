@@ -20,7 +20,7 @@ _PROBE_PANEL = 20  # From this size, the table is on the first screen.
 
 def coverage_section(training: Training, evaluation: Evaluation | None) -> Section:
     target = training.target
-    if not isinstance(target, Classes) or len(target.labels) < 3:
+    if not isinstance(target, Classes) or target.kind != "classes" or len(target.labels) < 3:
         return Section("")
     coverage = _coverage(training, target)
     if evaluation:
