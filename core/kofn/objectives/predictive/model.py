@@ -20,8 +20,6 @@ _CONTRASTS: dict[str, type[Contrasts]] = {
     "matched": WithinSets,
 }
 
-# The part of each variance that is taken from the table's median, so that none is small by luck.
-_TYPICAL_SHARE = 0.2
 _LEAST_TYPICAL_NOISE = 0.01
 # With this many features to pick chance correlations from, half of the full doubt applies.
 _HALF_WIDE = 200
@@ -52,7 +50,7 @@ class TableModel:
         self._moments = self.contrasts.settled(moments, self._trust)
         self.evidence = moments.explained * table.independent_samples / self.contrasts.freedom
         typical = np.median(moments.noise[varying]) if len(varying) else 1.0
-        self._floor = _TYPICAL_SHARE * max(typical, _LEAST_TYPICAL_NOISE)
+        self._floor = self.contrasts.typical_share * max(typical, _LEAST_TYPICAL_NOISE)
         # Each cohort has correlations of its own, so pooling several makes none of them surer.
         n_samples = table.columns.n_samples / (1 if table.cohorts is None else len(np.unique(table.cohorts)))
         doubt = self.contrasts.doubt(n_samples) * len(varying) / (len(varying) + _HALF_WIDE)
@@ -63,7 +61,8 @@ class TableModel:
         effects, variances = self.contrasts.differences(
             self._moments.effects[:, columns], self._moments.variances[:, columns]
         )
-        return self._trust[columns] * effects / np.sqrt((1 - _TYPICAL_SHARE) * variances + self._floor)
+        own_share = 1 - self.contrasts.typical_share
+        return self._trust[columns] * effects / np.sqrt(own_share * variances + self._floor)
 
     def correlation_root(self, columns: np.ndarray) -> np.ndarray:
         """A row for each column. The product of two rows is the shrunken correlation of their noise."""
@@ -114,7 +113,9 @@ class TableModel:
         map_blocks(of_block, inputs.varying, table.columns.n_samples, "Measuring features")
         evidence = moments.explained * table.independent_samples / self.contrasts.freedom
         is_measured[list(table.columns.categories)] = False
-        trust = agreement * trust_by_spread(table, spreads, is_measured, evidence)
+        trust = agreement
+        if self.contrasts.trusts_spread:
+            trust = agreement * trust_by_spread(table, spreads, is_measured, evidence)
         for shape in list(find_shapes(table, inputs, self.contrasts, moments.explained)):
             column = np.array([shape.column])
             inputs.shapes[shape.column] = shape.scores
