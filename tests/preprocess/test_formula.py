@@ -103,13 +103,13 @@ def test_a_spreadsheet_reproduces_a_risk_and_its_survival(logs, rng):
 
 
 @pytest.mark.parametrize(
-    "design", [{"order": [0, 1, 2]}, {"match": "pair"}, {"event": "state", "competing": [2]}]
+    "design", [{"order": "a,b,c"}, {"match": "pair"}, {"event": "state", "competing": [2]}]
 )
 def test_a_spreadsheet_reproduces_each_design(logs, rng, design):
-    X = logs(width=4)[0]
+    X = logs(width=8)[0]
     states, y = np.arange(80) % 3, np.ceil(5 * rng.exponential(np.exp(X.g0.mean() - X.g0)))
     if "event" not in design:
-        y = pd.qcut(y.rank(method="first"), 3, labels=False) if "order" in design else np.arange(80) % 2
+        y = np.array(list("abc"))[y.argsort().argsort() // 27 if "order" in design else np.arange(80) % 2]
     table = X.assign(y=y, state=states, pair=np.arange(80) // 2)
     panel = kofn.fit_panel(kofn.load_dataset(table, target="y", **design), k=2, include=["g0", "g1"])
     check(panel, X[:4])

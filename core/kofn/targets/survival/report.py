@@ -79,7 +79,7 @@ def _risk_group_table(tested: Tested) -> Table:
     )
     if len(tested.predictions) > 1:
         caption += " The scores are those of the first repeat."
-    median_title = "median survival" if cast(Survival, tested.target).competing is None else "half have it by"
+    median_title = "median survival" if cast(Survival, tested.target).competing is None else "median time"
     header = ["risk group", "samples", "events", median_title, f"hazard ratio to {lowest}"]
     return Table(header, rows, "<>>>>", caption)
 
@@ -98,10 +98,13 @@ def _draw_curves(groups: dict[str, Survival], is_incidence: bool, figure: Any) -
     start = max(0, min(group.at_risk_after.min() for group in groups.values()))
     ticks = np.array(MaxNLocator(7, steps=[1, 2, 2.5, 5, 10]).tick_values(start, end))
     ticks = ticks[(ticks >= start) & (ticks <= end)]
+    counted_at = np.where(
+        (ticks == start) & (start > 0), np.nextafter(ticks, end), ticks
+    )  # With the first in.
     axes, below = figure.subplots(2, sharex=True, height_ratios=[12, len(groups) + 0.2])
     for row, (name, group) in enumerate(groups.items()):
         _draw_curve(axes, group, name, _curve(group, is_incidence), start)
-        for tick, count in zip(ticks, at_risk(group, ticks), strict=True):
+        for tick, count in zip(ticks, at_risk(group, counted_at), strict=True):
             below.text(tick, row, f"{count:,}", c=_COLOUR_OF[name], size=9, ha="center", va="center")
     axes.set(xlabel="time", xlim=(start - 0.05 * (end - start), end + 0.03 * (end - start)))
     if is_incidence:
