@@ -10,7 +10,7 @@ from kofn.audit.counters import find_counters
 from kofn.audit.depth import at_equal_depth
 from kofn.audit.evidence import Evidence
 from kofn.audit.origins import find_origins
-from kofn.audit.outcomes import find_outcomes
+from kofn.audit.outcomes import find_outcomes, find_unnamed_statuses
 from kofn.audit.relatives import find_relatives
 from kofn.audit.restated_labels import find_restated_labels
 from kofn.dataset.dataset import Dataset, group_numbers, merged_groups
@@ -22,7 +22,7 @@ from kofn.targets.target import Target
 Check = Callable[[Evidence], Iterable[Finding]]
 
 # Each sees the remedies of those before it.
-FEATURE_CHECKS: list[Check] = [find_outcomes, find_counters, find_restated_labels]
+FEATURE_CHECKS: list[Check] = [find_outcomes, find_counters, find_restated_labels, find_unnamed_statuses]
 SAMPLE_CHECKS: list[Check] = [find_origins, find_relatives]
 
 

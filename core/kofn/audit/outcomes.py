@@ -59,8 +59,7 @@ def find_outcomes(evidence: Evidence) -> Iterator[Finding]:
         stems |= {""} & set(times.values())
     paired = {name for name, stem in (times | statuses).items() if stem in stems}
     is_named = np.array([is_outcome(name) or name in paired for name in evidence.columns.names])
-    follow_ups = _other_follow_ups(evidence)
-    is_found = evidence.is_open & (is_named | np.isin(np.arange(len(is_named)), follow_ups))
+    is_found = evidence.is_open & (is_named | np.isin(np.arange(len(is_named)), _other_follow_ups(evidence)))
     found = [evidence.name(column) for column in np.flatnonzero(is_found).tolist()]
     if found:
         yield Finding(
@@ -69,11 +68,22 @@ def find_outcomes(evidence: Evidence) -> Iterator[Finding]:
             f"{option('include', found[:1])} overrules that.",
             tuple(found),
         )
-    for time in follow_ups:
-        beside = evidence.coded.levels.reindex([time - 1, time + 1])
-        statuses_beside = beside.index[beside == 2]
-        if len(statuses_beside) and evidence.is_open[statuses_beside].all():
-            yield _question(evidence.name(time), evidence.name(statuses_beside[-1]))
+
+
+def find_unnamed_statuses(evidence: Evidence) -> Iterator[Finding]:
+    """A column of two values beside a second follow-up time, where no other check has settled one."""
+    for time in _other_follow_ups(evidence):
+        levels = evidence.coded.levels.reindex([time - 1, time + 1])
+        beside = levels.index[levels == 2]
+        if len(beside) and evidence.is_open[beside].all():
+            status = evidence.name(beside[-1])
+            yield Finding(
+                "outcome",
+                f"{evidence.name(time)!r} is a second follow-up time, and {status!r} beside it may be its "
+                f"status. If so, give {option('exclude', [status])}. If it is known at the start, give "
+                f"{option('include', [status])}.",
+                is_question=True,
+            )
 
 
 def _other_follow_ups(evidence: Evidence) -> list[int]:
@@ -92,12 +102,3 @@ def _other_follow_ups(evidence: Evidence) -> list[int]:
     is_telling = abs(times - np.median(times)) > 5 * _ROUNDING * times
     n_same = is_same[is_telling].sum(axis=0)
     return evidence.probe.columns[2 * n_same >= max(is_telling.sum(), FEWEST_SAMPLES * 2 / 3)].tolist()
-
-
-def _question(time: str, status: str) -> Finding:
-    return Finding(
-        "outcome",
-        f"{time!r} is a second follow-up time, and {status!r} beside it may be its status. If so, give "
-        f"{option('exclude', [status])}. If it is known at the start, give {option('include', [status])}.",
-        is_question=True,
-    )
