@@ -107,3 +107,4 @@ def test_a_sampler_stands_beside_as_many_uniform_shots(cli, folder):
     assert control["approximation_ratio"] == pytest.approx(ratios.mean(), abs=0.02)
     assert sampler["found_best"] == control["found_best"] == 1
     assert "Best energy against time" in (folder / "spec.html").read_text()
+    assert "control: uniform" in (folder / "spec.html").read_text()

@@ -58,14 +58,14 @@ def cautions(summary: Summary) -> list[str]:
     if len(machines(summary)) > 1:
         found.append("The runs come from different kinds of machine, so their times may not be comparable.")
     if simulated := [*runs["solver"][[bool(each.get("simulated")) for each in runs["details"]]].unique()]:
-        found.append(f"Simulated, so the times are a simulator's: {', '.join(simulated)}.")
+        found.append(f"These ran on a simulator, so their times are not a device's: {', '.join(simulated)}.")
     unfixed = runs["solver"][["finish" in each and each.get("rounds") == [] for each in runs["details"]]]
     if len(unfixed):
         counts = ", ".join(f"{count:,} of {solver}" for solver, count in unfixed.value_counts().items())
         found.append(f"Runs that fixed no edge, whose answers and proofs are the finisher's alone: {counts}.")
     if runs["time_limit"].nunique() > 1:
         longest = runs["time_limit"].max()
-        found.append(f"Runs with limits under {longest:g} s serve only the time to the best and the TTS.")
+        found.append(f"Runs with limits under {longest:g} s count only in the time to the best and the TTS.")
     if records := [*runs["instance"][runs["beats_known"]].unique()]:
         found.append(f"Runs beat the best-known value of {listed(records)}. Check the value and the file.")
     for family in summary.mixed:
@@ -131,14 +131,14 @@ def _interval(row: Record) -> str:
 
 def _chance(row: Record) -> str:
     if row["optimum_share"] == 0:
-        return f"under {1 / (row['shots'] * row['runs']):.1g}"
+        return f"0 of {row['shots'] * row['runs']:,.0f}"
     return "-" if math.isnan(row["optimum_share"]) else f"{row['optimum_share']:.2g}"
 
 
 _COLUMNS: dict[str, Callable[[Record], str]] = {
     "instance": lambda row: row["instance"],
     "solver": lambda row: row["solver"],
-    "sampler": lambda row: f"  {UNIFORM}" if row["control"] else row["solver"],
+    "sampler": lambda row: f"  control: {UNIFORM}" if row["control"] else row["solver"],
     "n": lambda row: str(row["n"]),
     "sense": lambda row: "max" if row["maximise"] else "min",
     "known": lambda row: _value(row["best_known"]),
@@ -170,16 +170,19 @@ def _cells(frame: pd.DataFrame, header: list[str], caption: str = "") -> Table:
 def measures_table(frame: pd.DataFrame, panel: tuple[str, ...]) -> Table:
     size = ["n"] if "n" in frame else []
     original = [] if panel[2] == NONE else ["gap on original"]
-    quality = ["answered", "proved", "found best", "gap", *original, "MIP gap"]
+    frame = in_panel(frame, panel)
+    bound = ["MIP gap"] if frame["mip_gap"].notna().any() else []
+    quality = ["answered", "proved", "found best", "gap", *original, *bound]
     speed = ["seconds", "to the best", "instances", "median TTS", "95%"]
-    return _cells(in_panel(frame, panel), ["solver", *size, *quality, *speed])
+    return _cells(frame, ["solver", *size, *quality, *speed])
 
 
 def samplers_table(summary: Summary, panel: tuple[str, ...]) -> Table:
     header = ["sampler", "n", "shots", "found best", "chance of the optimum", "approximation ratio"]
     caption = (
-        "Under each sampler stand as many feasible selections drawn at random. The chance is that of one "
-        "shot. The ratio is that of the shots' mean: 1 at the best energy, and 0 at the worst."
+        "A control draws as many feasible selections at random as the sampler above it took shots. The "
+        "chance is that of one shot. The ratio is 1 if the shots' mean energy is the best energy, and 0 if "
+        "it is the worst."
     )
     return _cells(in_panel(summary.samplers, panel), header, caption)
 

@@ -13,19 +13,20 @@ _MOST_LINES = 60
 _METHOD = (
     "Each run had its own process, {time_limit:g} s, {memory_limit:g} GB and {threads:g} thread(s), after an "
     "untimed warm-up. Every energy was recomputed outside that process. The gap is |energy - best| / |best|, "
-    "where the best is the best-known value if one was given, or else the lowest energy of any run; any miss "
-    "of 0 is 100%. The MIP gap is (energy - bound) / |energy|.",
-    "Every run counts in every mean. One without an answer takes the whole time limit and the worst gap on "
-    "its problem, 100% at least. The time to the best is when a run first reached it; a miss counts as twice "
-    "the limit. TTS is the time to solution, which finds the best with a chance of 99%, by repeating runs if "
-    "need be. Its 95% interval is over the seeds, and over several instances all three figures are medians.",
+    "where the best is the best-known value if one was given, or else the lowest energy of any run. If the "
+    "best is 0, any other energy has a gap of 100%. The MIP gap is (energy - bound) / |energy|.",
+    "Every run counts in every mean. A run without an answer is charged the whole time limit, and the worst "
+    "gap on its problem or 100%, whichever is more. The time to the best is when a run first reached it; a "
+    "miss counts as twice the limit. TTS, the time to solution, is the time needed to find the best with a "
+    "probability of 99%, by repeating runs if need be. Its 95% interval is over the seeds. Over several "
+    "instances, TTS and both ends of its interval are medians.",
 )
 _CAPTIONS = {
     "Best energy against time": "The median over the seeds, until the longest run ends. A solver that "
     "reports no improvements shows only its answer.",
-    "Six measures against size": "Means over instances and seeds. An open mark has a run that the clock "
-    "stopped, or that gave no answer. Dashed lines are exponential fits, over the sizes at which every run "
-    "ended by itself, with a proof if the solver gives proofs.",
+    "Six measures against size": "Means over instances and seeds. An open mark includes a run that hit the "
+    "time limit or gave no answer. Dashed lines are exponential fits, over the sizes at which every run "
+    "finished in time, with a proof if the solver gives proofs.",
     "Time to solution": "On each instance, with 95% intervals where there are several seeds.",
     "Performance profile": "Higher is better. The left end is how often a solver is the quickest, and the "
     "right end how often it finds the best at all.",

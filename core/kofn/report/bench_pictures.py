@@ -137,7 +137,7 @@ def _style(summary: Summary, solver: Any) -> dict[str, Any]:
 def _add_legend(figure: Figure, summary: Summary) -> None:
     solvers = [*summary.overall["solver"].unique()]
     lines = [Line2D([], [], **_style(summary, solver)) for solver in solvers]
-    columns = max(1, min(6, 90 // (8 + max(map(len, solvers)))))
+    columns = max(1, min(6, 110 // (8 + max(map(len, solvers)))))
     figure.legend(lines, solvers, loc="outside upper center", ncols=columns)
 
 
