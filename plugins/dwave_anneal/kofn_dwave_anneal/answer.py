@@ -6,7 +6,7 @@ import numpy as np
 
 import kofn
 from kofn_dwave_anneal.annealing import Annealer, Read
-from kofn_dwave_anneal.arrays import best_reads
+from kofn_dwave_anneal.arrays import best_reads, read_details
 
 
 def best_answer(problem: kofn.Problem, annealers: list[Annealer], *, stopped_by_clock: bool) -> kofn.Answer:
@@ -39,10 +39,7 @@ def best_answer(problem: kofn.Problem, annealers: list[Annealer], *, stopped_by_
         reads = reads[np.concatenate([one.broken_chains for each in annealers for one in each.outcomes]) == 0]
     reads = reads[problem.allows(reads)]
     energies = problem.hamiltonian.energy(reads)
-    if len(reads):
-        details["feasible_share"] = len(reads) / details["reads"]
-        details["mean_energy"] = float(energies.mean())
-        details["best_share"] = float((energies == energies.min()).sum() / details["reads"])
+    details |= read_details(energies, details["reads"])
     return kofn.Answer(selected, details=details, pool=best_reads(reads, energies))
 
 

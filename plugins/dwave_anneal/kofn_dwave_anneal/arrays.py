@@ -1,4 +1,4 @@
-"""A Hamiltonian's two lowest orders as plain arrays."""
+"""A Hamiltonian's two lowest orders as plain arrays, and what an array of reads says."""
 
 import numpy as np
 
@@ -15,6 +15,15 @@ def quadratic_arrays(hamiltonian: kofn.Hamiltonian) -> tuple[np.ndarray, np.ndar
         linear[by_order[1].indices[:, 0]] = by_order[1].coefficients
     pairs, weights = by_order.get(2, (np.empty((0, 2), np.int32), np.empty(0)))
     return linear, pairs, weights
+
+
+def read_details(feasible_energies: np.ndarray, reads: int) -> dict[str, float]:
+    """The figures by which `kofn bench` compares a sampler with uniform draws."""
+    details = {"feasible_share": len(feasible_energies) / reads}
+    if len(feasible_energies):
+        details["mean_energy"] = float(feasible_energies.mean())
+        details["best_share"] = float((feasible_energies == feasible_energies.min()).sum() / reads)
+    return details
 
 
 def best_reads(bits: np.ndarray, energies: np.ndarray) -> list[list[int]]:

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import NonNegativeFloat
 
 import kofn
-from kofn_dwave_anneal.arrays import best_reads
+from kofn_dwave_anneal.arrays import best_reads, read_details
 from kofn_dwave_anneal.conversion import to_bqm, to_cqm, to_polynomial
 from kofn_dwave_anneal.waiting import vendor_errors, wait_for
 
@@ -103,16 +103,13 @@ class DimodSolver(kofn.Solver):
         if deadline.reached:
             details["stopped_by_clock"] = True
         is_feasible = problem.allows(bits)
-        details["feasible_share"] = float(is_feasible.mean())
         if is_feasible.any():
             bits = bits[is_feasible]
         elif problem.k is not None:
             misses = np.abs(bits.sum(axis=1) - problem.k)
             bits = bits[misses == misses.min()]
         energies = problem.hamiltonian.energy(bits)
-        if is_feasible.any():
-            details["mean_energy"] = float(energies.mean())
-            details["best_share"] = float((energies == energies.min()).sum() / len(is_feasible))
+        details |= read_details(energies[problem.allows(bits)], len(is_feasible))
         selected = np.flatnonzero(bits[energies.argmin()]).tolist()
         pool = best_reads(bits, energies)
         if problem.k is not None:
