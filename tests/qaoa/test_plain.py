@@ -166,7 +166,7 @@ def test_the_command_takes_angles(cli, problem, tmp_path):
         ({"p": 2, "gammas": 0.1, "betas": 0.1}, "p = 2"),
         ({"gammas": [np.nan], "betas": [0.1]}, "gammas"),
         ({"refine": True}, "Give gammas and betas"),
-        ({"slopes": [1, 1]}, "schedule is trained"),
+        ({"slopes": [1, 1]}, "got the schedule trained"),
         ({"schedule": "linear-ramp", "gammas": 1, "betas": 1}, "not both"),
         ({"warm_start": [1.5]}, "warm_start"),
         ({"cvar": 0}, "cvar"),

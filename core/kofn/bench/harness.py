@@ -42,7 +42,7 @@ def run_bench(
     Args:
         spec: The TOML file.
         output: The table, by default the spec's name with .jsonl. The rows that it has are not run again.
-        jobs: Runs at a time on this machine. Runs that share cores or caches time each other.
+        jobs: Runs at a time on this machine. Runs that share cores or caches slow each other.
         retry: Repeat the runs that ended without an answer.
 
     Returns:

@@ -1,4 +1,4 @@
-"""The time that finds the best with 99% certainty, and the performance profiles built on it."""
+"""The time needed to find the best with a probability of 99% (Rønnow et al., 2014), and profiles of it."""
 
 import numpy as np
 import pandas as pd

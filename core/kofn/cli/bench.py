@@ -13,10 +13,10 @@ from kofn.runtime.sections import Section
 def bench(
     spec: Annotated[Path, Argument(help="A TOML file that lists the instances and the solvers.")],
     output: Annotated[
-        Path | None, Option("--output", "--out", help="The table of rows.", show_default="SPEC.jsonl")
+        Path | None, Option("--output", "--out", help="The results, a row a run.", show_default="SPEC.jsonl")
     ] = None,
-    report: Annotated[Path | None, Option(help="The HTML report.", show_default="beside the table")] = None,
-    jobs: Annotated[int, Option(help="Runs at a time. More than one makes the times less exact.")] = 1,
+    report: Annotated[Path | None, Option(help="The HTML report.", show_default="OUTPUT.html")] = None,
+    jobs: Annotated[int, Option(help="Runs in parallel. More than one makes the times less exact.")] = 1,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
     retry: Annotated[bool, Option("--retry", help="Repeat the runs that ended without an answer.")] = False,
     clock: Annotated[Literal["wall", "cpu"], Option(help="Which times to report.")] = "wall",

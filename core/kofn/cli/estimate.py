@@ -17,11 +17,13 @@ class CostOptions:
     gate_time: Annotated[float, Option(help="Seconds for one gate.")] = QuantumCost.gate_time
     depth: Annotated[int, Option("--depth", "-p", help="QAOA layers.")] = QuantumCost.depth
     tolerance: Annotated[float, Option(help="The error allowed in a correlation.")] = QuantumCost.tolerance
-    failure: Annotated[float, Option(help="The chance that one is further off.")] = QuantumCost.failure
+    failure: Annotated[float, Option(help="The accepted chance that any error is larger.")] = (
+        QuantumCost.failure
+    )
     layer_factor: Annotated[float, Option(help="A layer is factor x N^power gates deep.")] = (
         QuantumCost.layer_factor
     )
-    layer_power: Annotated[float, Option(help="3 for dense cubic terms, one gate at a time.")] = (
+    layer_power: Annotated[float, Option(help="That power: 3 for dense cubic terms, one gate at a time.")] = (
         QuantumCost.layer_power
     )
     shot_overhead: Annotated[float, Option(help="Seconds to reset and measure.")] = QuantumCost.shot_overhead
@@ -46,10 +48,12 @@ def estimate(
             show_default="20, 40, ... 100",
         ),
     ] = None,
-    rounds: Annotated[int | None, Option(help="Edges to fix.", show_default="4")] = None,
-    cutoff: Annotated[int | None, Option(help="Instead, fix until this many variables are left.")] = None,
+    rounds: Annotated[
+        int | None, Option(help="Rounds, each of which removes a variable.", show_default="4")
+    ] = None,
+    cutoff: Annotated[int | None, Option(help="Instead of --rounds: stop at this many variables.")] = None,
     scale: Annotated[float | None, Option(help="A classical solver takes scale x exp(rate N) s.")] = None,
-    rate: Annotated[float | None, Option(help="See --scale.")] = None,
+    rate: Annotated[float | None, Option(help="The rate in that formula.")] = None,
     series: Annotated[
         list[str] | None,
         Option(

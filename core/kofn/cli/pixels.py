@@ -28,12 +28,12 @@ class MethodOptions:
     ] = None
     decoder: Annotated[str, Option(help="ridge, or conv: the paper's network, in PyTorch.")] = "ridge"
     runs: Annotated[int | None, Option(help="Runs of each method.", show_default="1; 5 for several")] = None
-    bins: Annotated[int, Option(help="Quantile bins of a pixel, for information.")] = 5
-    steps: Annotated[int | None, Option(help="repick: the most steps.", show_default="12 k")] = None
+    bins: Annotated[int, Option(help="Quantile bins of a pixel, for mutual information.")] = 5
+    steps: Annotated[int | None, Option(help="repick: the most steps.", show_default="12 x k")] = None
     free: Annotated[
         int | None, Option(help="repick: pixels freed in a step.", show_default="3; 2 on a QUBO solver")
     ] = None
-    candidates: Annotated[int, Option(help="repick: variables in a step.")] = 16
+    candidates: Annotated[int, Option(help="repick: candidate pixels in a step.")] = 16
 
     def names(self) -> list[str]:
         given = [name.strip() for flag in self.method or () for name in flag.split(",")]

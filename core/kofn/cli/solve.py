@@ -23,7 +23,7 @@ def solve(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Solve a problem from a file."""
+    """Minimise a problem that is stored in a file."""
     import kofn
     from kofn.report.problems import result_json, result_text
     from kofn.report.sparsity import sparsity_json, sparsity_text

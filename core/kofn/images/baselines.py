@@ -22,7 +22,7 @@ def greedy_pixels(pool: PixelPool, k: int, seed: int) -> PickedPixels:
 
 
 def grid_pixels(pool: PixelPool, k: int, seed: int) -> PickedPixels:
-    """The centres of k even cells. One that is not in the pool moves to the nearest free pixel that is."""
+    """The centres of k equal cells. One that is not in the pool moves to the nearest free pixel that is."""
     height, width, _ = pool.images.shape
     n_rows = min(max(round(math.sqrt(k * height / width)), math.ceil(k / width)), k, height)
     per_row = np.diff((np.arange(n_rows + 1) * k + n_rows // 2) // n_rows)

@@ -79,13 +79,14 @@ def default_penalty(problem: Problem) -> float:
 def mild_penalty(problem: Problem, strength: float | None = None) -> Problem:
     """The unconstrained problem that suits a sampler: centred, plus price (Σx - k) + strength (Σx - k)².
 
-    Selections of k keep their energies, but unlike with `quadratic_penalty` a lower state may have another
-    count. The price is the one at which a greedy selection gains as little by adding as by dropping.
-    A constraint gets a price and a square too, and no slack bits (Montañez-Barrera et al. 2022).
+    Selections of k keep their energies. Unlike with `quadratic_penalty`, a state with another count may have
+    a lower energy. The price is set so that a greedy selection gains as little by adding a variable as by
+    dropping one. Each constraint gets such a linear and quadratic term too, with no slack bits
+    (Montañez-Barrera et al. 2022).
 
     Args:
         problem: One with a k or constraints.
-        strength: That for k. The default is under the spread of what variables add, so a sampler crosses it.
+        strength: That of the penalty for k. The default is weak enough for a sampler to cross.
 
     Returns:
         A problem with neither, on the same variables.

@@ -25,7 +25,7 @@ class Problem:
         k: How many variables to choose.
         names: What each variable stands for, where that is known.
         hints: JSON values that a sparsifier leaves for a solver, such as an embedding.
-        maximise: The energy is minus a value that its author maximises. Solvers need not care.
+        maximise: The energy is minus a value to be maximised. This affects only `Result.value`.
         constraints: `Linear` constraints, which every answer keeps.
 
     Raises:
@@ -169,7 +169,7 @@ class Problem:
         return f"constraint {row}" if name is None else f"the constraint {name!r}"
 
     def value_of(self, energy: float) -> float:
-        """An energy in the author's own sense. It also turns such a value into an energy.
+        """The objective's value at this energy: minus the energy if `maximise` is set, and vice versa.
 
         Example:
             >>> Problem(Hamiltonian(2), maximise=True).value_of(-564.0)

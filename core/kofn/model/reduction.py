@@ -1,4 +1,4 @@
-"""Order reduction: a new variable stands for the product of two (Rosenberg's substitution)."""
+"""Order reduction: a new variable stands for the product of two (Rosenberg, 1975)."""
 
 import heapq
 import itertools

@@ -18,8 +18,8 @@ class Solver(ABC):
         keeps_k: Whether it holds the count itself. If not, k arrives as a `kofn.mild_penalty`.
         keeps_constraints: Whether it holds `problem.constraints` itself. If not, they arrive as penalties,
             and its answer is repaired.
-        count_penalty: The strength of that penalty; None suits it to the problem. Users can give it as an
-            option to any solver that may get one.
+        count_penalty: The strength of the penalty for k. With None, it is set from the problem. Users can
+            give it as an option to any solver that may get that penalty.
 
     Example:
         >>> class First(Solver):

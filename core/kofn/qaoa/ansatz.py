@@ -104,4 +104,4 @@ def ramp(p: int, slopes: Sequence[float] | None = None) -> np.ndarray:
 
 def check_slopes(schedule: Schedule, slopes: Sequence[float] | None) -> None:
     if slopes is not None and schedule != "linear-ramp":
-        raise InputError(f"slopes are those of the schedule linear-ramp, and the schedule is {schedule}.")
+        raise InputError(f"slopes apply only to the schedule linear-ramp; got the schedule {schedule}.")

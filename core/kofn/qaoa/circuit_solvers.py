@@ -106,7 +106,7 @@ class TransferSolver(CircuitSolver):
         donors: Subproblems trained in each round. Each one's angles cost one evaluation at full size.
         donor_size: Variables in each.
         schedule: "linear-ramp" trains nothing, and runs one circuit a round.
-        slopes: The ramp's largest gamma and beta, in scaled units.
+        slopes: The ramp's largest gamma, in units of 1 / `spread`, and its largest beta.
 
     Example:
         >>> import kofn

@@ -6,7 +6,8 @@ With the coupling between i and j left out of both J_i and J_j,
     <Z_i Z_j> = sin(4 beta) sin(2 gamma J_ij) (C(J_i) + C(J_j)) / 2
                 + sin(2 beta)^2 (C(J_i - J_j) - C(J_i + J_j)) / 2,
 
-and <Z_i> is sin(2 beta) sin(2 gamma h_i) C(J_i), with the field h_i left out.
+and <Z_i> is sin(2 beta) sin(2 gamma h_i) C(J_i), with the field h_i left out
+(Ozaeta, van Dam and McMahon, 2022).
 """
 
 from collections.abc import Sequence

@@ -34,21 +34,23 @@ _SHARE_OF_TIME_FOR_TRAINING = 0.75
 class Qaoa(Searcher):
     """Plain QAOA, simulated exactly: trains one circuit, measures it, and returns the best shot.
 
+    The method is that of Farhi, Goldstone and Gutmann (2014), with the XY mixers of Hadfield et al. (2019).
+
     Attributes:
         p: Layers. The default is 1, or as many as the given angles.
         mixer: "x" holds the count by a penalty. "xy-ring" and "xy-complete" never leave the selections of k.
-        gammas: With `betas`, the angles to run in place of trained ones: a number a layer.
+        gammas: With `betas`, the angles to run in place of trained ones, one for each layer.
         betas: See `gammas`.
-        schedule: "linear-ramp" runs the angles of an anneal in p steps, and trains nothing.
-        slopes: The ramp's largest gamma and beta, in scaled units.
-        refine: Train on from the given angles, or from the ramp.
-        warm_start: Lean the starting state and the mixer towards a classical answer (Egger, Mareček and
-            Woerner, 2021): a chance for each variable, or true for `start` or else a short tabu walk.
+        schedule: "linear-ramp" trains nothing: gamma rises and beta falls in p equal steps.
+        slopes: The ramp's largest gamma, in units of 1 / `spread`, and its largest beta.
+        refine: Train, starting from the given angles or from the ramp.
+        warm_start: Bias the starting state and the mixer towards a classical answer (Egger, Mareček and
+            Woerner, 2021). Give each variable's probability, or True to use `start` or else a tabu walk.
         epsilon: A warm start's chances stay this far from 0 and 1. At 0.5 it is a cold start.
-        cvar: Train on the mean energy of just this share of the outcomes, the lowest.
+        cvar: Train on the mean energy of only this share of the lowest outcomes (Barkoutsos et al., 2020).
         shots: Measurements of the final circuit.
         penalty: The strength of (sum(x) - k)² under the X mixer. The default follows the coefficients.
-        target: Stop at the first shot with this energy or less. Each depth is then measured once trained.
+        target: Stop at the first shot with this energy or less. Shots are then taken at each depth up to p.
         start: A selection that the answer is no worse than.
     """
 
@@ -75,7 +77,7 @@ class Qaoa(Searcher):
         check_slopes(self.schedule, self.slopes)
         if self.gammas is None and self.betas is None:
             if self.refine and self.schedule == "trained":
-                raise InputError("refine trains on from other angles. Give gammas and betas, or a schedule.")
+                raise InputError("refine needs angles to start from. Give gammas and betas, or a schedule.")
             return
         if self.schedule != "trained":
             raise InputError(f"Give gammas and betas or the schedule {self.schedule}, not both.")

@@ -115,7 +115,7 @@ class EdgeFixingSolver(Searcher):
         finish: The solver for what is left.
         finish_options: Its options, and perhaps a `time_limit` of its own.
         penalty: The strength of (sum(x) - k)² while edges are ranked. The default follows the coefficients.
-        target: Stop at this energy. It is the finish that finds energies, if it is one of the core's.
+        target: Stop at this energy. It is passed to the finishing solver, if that is one of the core's.
         start: A selection to improve on. The finish begins there, unless a fixed edge has ruled it out.
     """
 

@@ -80,6 +80,8 @@ class _Simulated(CircuitSolver):
 class Hrqaoa(_Simulated, TransferSolver):
     """Hyper-RQAOA, simulated: fixes edges with angles trained on small donors, then finishes.
 
+    The method is that of "Toward Quantum-Enabled Biomarker Discovery: An Outlook from Q4Bio", Eq. 14-15.
+
     Example:
         A subclass gives a rule a name of its own, which a plugin can register.
 
@@ -97,7 +99,10 @@ class Hrqaoa(_Simulated, TransferSolver):
 
 @dataclass(kw_only=True, eq=False)
 class Rqaoa(_Simulated, OptimisingSolver):
-    """Recursive QAOA, simulated: fixes edges with angles optimised at full size, then finishes."""
+    """Recursive QAOA, simulated: fixes edges with angles optimised at full size, then finishes.
+
+    The method is that of Bravyi, Kliesch, Koenig and Tang (2020).
+    """
 
     name = "rqaoa"
 

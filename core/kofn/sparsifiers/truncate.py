@@ -1,4 +1,4 @@
-"""Keep the heaviest terms."""
+"""Keep the heaviest terms (Q4Bio, section 3.2.1)."""
 
 import numbers
 

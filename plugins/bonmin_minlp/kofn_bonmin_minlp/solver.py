@@ -1,4 +1,4 @@
-"""The solver `bonmin`: branch and bound from several random points."""
+"""The solver `bonmin`: branch and bound (Bonami et al., 2008) from several random points."""
 
 import importlib
 import threading

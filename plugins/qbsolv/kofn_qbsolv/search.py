@@ -1,4 +1,4 @@
-"""qbsolv's main loop: subproblems by energy impact, then tabu search, with restarts."""
+"""qbsolv's main loop (Booth, Reinhardt and Roy, 2017): subproblems, then tabu search, with restarts."""
 
 import hashlib
 import math

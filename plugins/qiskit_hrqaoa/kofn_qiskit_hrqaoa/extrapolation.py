@@ -1,6 +1,7 @@
 """Zero-noise extrapolation: amplify the noise of the two-qubit gates, then follow each value back to none.
 
-The folding is Qiskit's. The fit is not, since Qiskit's takes one term at a time: see benchmarks/zne.py.
+The method is that of Temme, Bravyi and Gambetta (2017). The folding is Qiskit's. The fit is not, since
+Qiskit's takes one term at a time: see benchmarks/zne.py.
 """
 
 from collections.abc import Sequence
