@@ -189,7 +189,7 @@ def _scored(
         numbers = folds.numbers[:, folds.scored].repeat(len(runs) // len(folds.numbers), axis=0)
         outputs[key] = list(map(predictors[key].outputs, runs, numbers))
     predictions = [panel.predictor.predictions(run, tested.y.index) for run in margins[KOFN, plan.k]]
-    notes = list(folds.notes)
+    notes = [*folds.notes, *panel.training.fold_notes]
     if len(target) > _MOST_SAMPLES_FOR_BOTH and "svc" in panel.predictor.titles and not plan.other_kind:
         notes.append(f"With over {_MOST_SAMPLES_FOR_BOTH:,} samples, the SVC runs only if it is chosen.")
     where = "in cross-validation"

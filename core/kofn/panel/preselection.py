@@ -48,7 +48,7 @@ def without_flattery(
         f"Cross-validation chooses {', and '.join(freedoms)}. Features that these samples had suggested "
         "would otherwise flatter it."
     )
-    return replace(freed, selection=replace(training.selection, notes=(*training.selection.notes, note)))
+    return replace(freed, fold_notes=(note,))
 
 
 def _could_be_picked(training: Training) -> bool:

@@ -30,6 +30,7 @@ class Training:
         search: The preprocessed samples, ready for further choices.
         interactions: The groups of the chosen features that the predictor is to have a term for.
         in_folds: The selector's options that differ in the folds, where they would flatter the scores.
+        fold_notes: What to say of that beside the scores.
     """
 
     dataset: Dataset
@@ -39,6 +40,7 @@ class Training:
     selection: Selection
     interactions: Sequence[tuple[str, ...]]
     in_folds: dict[str, Any] = field(default_factory=dict)
+    fold_notes: tuple[str, ...] = ()
 
     @classmethod
     def fit(cls, dataset: Dataset, selector: SelectKofN, other: Any, is_draft: bool) -> Self:
