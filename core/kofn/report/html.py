@@ -41,17 +41,10 @@ _STYLE = {
 
 @contextmanager
 def new_figure(width: float, height: float) -> Iterator[Figure]:
-    """A figure, in inches, in the pages' style. Draw it and call `embedded` inside the block."""
+    """A figure, in inches, in the pages' style. Draw and save it inside the block."""
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield Figure(figsize=(width, height))
-
-
-def embedded(figure: Figure) -> str:
-    """The figure as a data URL for the `src` of an image. An SVG shown that way runs no script."""
-    drawn = io.BytesIO()
-    figure.savefig(drawn, format="svg", dpi=150, bbox_inches="tight", metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(drawn.getvalue()).decode("ascii")
 
 
 def repeat_command(arguments: Sequence[str] | None = None) -> str:
@@ -74,7 +67,10 @@ def write_sections(
 ) -> None:
     """Write the sections as one page, with all their figures."""
     shown = [(section, list(_laid_out(section.blocks))) for section in sections if section.blocks]
-    write_page(path, "sections.html", title=title, command=command, sections=shown)
+    template = _templates().get_template("sections.html")
+    page = template.render(kofn_version=version("kofn"), title=title, command=command, sections=shown)
+    with replacing(path) as scratch:
+        scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
 
 
 def _laid_out(blocks: Sequence[parts.Block]) -> Iterator[tuple[str, Any]]:
@@ -88,16 +84,12 @@ def _laid_out(blocks: Sequence[parts.Block]) -> Iterator[tuple[str, Any]]:
 
 
 def _drawn(picture: Any) -> str:
+    """The figure as a data URL for the `src` of an image. An SVG shown that way runs no script."""
+    drawn = io.BytesIO()
     with new_figure(*picture.size) as figure:
         picture.draw(figure)
-        return embedded(figure)
-
-
-def write_page(path: str | os.PathLike[str], template: str, **values: Any) -> None:
-    """Fill one of templates/, which extends base.html and so takes `title` and `command`."""
-    page = _templates().get_template(template).render(kofn_version=version("kofn"), **values)
-    with replacing(path) as scratch:
-        scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
+        figure.savefig(drawn, format="svg", dpi=150, bbox_inches="tight", metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(drawn.getvalue()).decode("ascii")
 
 
 @functools.cache
