@@ -1,4 +1,4 @@
-"""Simulated annealing."""
+"""Simulated annealing (Kirkpatrick, Gelatt and Vecchi, 1983)."""
 
 import functools
 import itertools
@@ -14,7 +14,7 @@ from kofn.model.constraints import Linear
 from kofn.model.hamiltonian import Hamiltonian
 from kofn.model.problem import Answer, Problem
 from kofn.runtime.threads import Deadline, Workers
-from kofn.solvers.annealers import Annealer, ConstrainedWalk, OneWalk, Outcome, SideBySide, annealer_for
+from kofn.solvers.annealers import Annealer, Batch, ConstrainedWalk, OneWalk, SideBySide, annealer_for
 from kofn.solvers.goal import Goal, Searcher, TimeLimit, until_stopped
 
 _WALKS = 8
@@ -26,10 +26,11 @@ _MOST_WORK = 6e9  # For all the reads: about two seconds.
 _WHOLE_NUMBER_EFFORT = 5
 _SWAPS_A_CHAIN = 10
 _ROUNDS_TO_A_TARGET = 10  # Without a time limit.
+_ROUNDING = 1e-13
 
 
 class Anneal(Searcher):
-    """Simulated annealing on terms of any order, sparse or dense: flips, swaps, or chains for constraints."""
+    """Simulated annealing on terms of any order, sparse or dense: flips, swaps, or ejection chains."""
 
     name = "anneal"
     keeps_constraints = True
@@ -45,7 +46,7 @@ class Anneal(Searcher):
         Args:
             reads: Independent runs. A sparse quadratic problem without k takes them 64 at a time.
             sweeps: Temperatures in a run, with n proposals at each. The default follows the problem.
-            target: Stop at this energy. Without `reads` and `sweeps`, it takes ever longer runs to get there.
+            target: Stop at this energy. Without `reads` and `sweeps`, runs get longer until one reaches it.
             start: The variables of a selection to reheat, instead of starting at random.
         """
         self.reads, self.sweeps, self.target, self.start = reads, sweeps, target, start
@@ -67,7 +68,7 @@ class Anneal(Searcher):
             search.run(batches, sweeps, deadline, from_start=goal.start is not None)
             if search.energy <= goal.enough or deadline.reached:
                 break
-        details = {"reads": search.reads, "sweeps": sweeps, "stopped_by_clock": deadline.reached}
+        details = {**search.details(), "sweeps": sweeps, "stopped_by_clock": deadline.reached}
         return Answer(search.selected, details=details, pool=search.pool)
 
 
@@ -83,7 +84,8 @@ class Annealing:
         self._problem, self.annealer, self._goal = problem, annealer, goal
         self._rng = np.random.default_rng([seed, 1])
         self._bits: np.ndarray | None = None
-        self.energy, self.reads = math.inf, 0
+        self.energy = math.inf
+        self._read_energies: list[float] = []  # Infinite for a read that breaks a constraint.
         self.pool: list[list[int]] = []
         if goal.start is not None:
             self._offer(np.isin(np.arange(problem.n), goal.start))
@@ -93,6 +95,20 @@ class Annealing:
         assert self._bits is not None
         return np.flatnonzero(self._bits).tolist()
 
+    def details(self) -> dict[str, float]:
+        """The figures by which `kofn bench` compares the reads with uniform draws."""
+        energies = np.array(self._read_energies)
+        feasible = energies[np.isfinite(energies)]
+        if not len(feasible):
+            return {"reads": len(energies)}
+        is_best = feasible <= self.energy + _ROUNDING * self._problem.hamiltonian.magnitude
+        return {
+            "reads": len(energies),
+            "feasible_share": len(feasible) / len(energies),
+            "mean_energy": float(feasible.mean()),
+            "best_share": int(is_best.sum()) / len(energies),
+        }
+
     def run(self, batches: int, sweeps: int, deadline: Deadline, from_start: bool = False) -> None:
         """Stops early at the target or the deadline, but always with a selection."""
         schedules = self.annealer.schedules(min(sweeps, _MOST_SWEEPS), from_start)
@@ -101,28 +117,32 @@ class Annealing:
         if self.energy <= goal.enough:
             return
 
-        def batch(number: int) -> Outcome:
+        def anneal(number: int) -> Batch:
             return self.annealer.run(schedules[number % len(schedules)], goal, workers.stop, seeds[number])
 
         with Workers(deadline) as workers:
-            for outcome in until_stopped(workers.map(batch, range(batches), "Annealing"), deadline):
-                self.reads += self.annealer.reads
-                for bits in outcome(self._bits):
-                    self._offer(bits)
+            for batch in until_stopped(workers.map(anneal, range(batches), "Annealing"), deadline):
+                offered = [self._offer(bits) for bits in batch.candidates(self._bits)]
+                if batch.energies is None:
+                    self._read_energies.append(min(offered))
+                else:
+                    self._read_energies.extend(batch.energies)
                 if self.energy <= goal.enough:
                     break
 
-    def _offer(self, bits: np.ndarray) -> None:
+    def _offer(self, bits: np.ndarray) -> float:
+        """Keep the bits if they are the best so far. Returns their energy, or infinity if infeasible."""
         if self._bits is None:
             self._bits = bits
         if not self._problem.allows(bits):
-            return
+            return math.inf
         if self._goal.pool > 1:
             self.pool.append(np.flatnonzero(bits).tolist())
         energy = self._problem.hamiltonian.energy(bits)
         if energy < self.energy:
             self._bits, self.energy = bits, energy
             self._goal.trace.record(energy)
+        return float(energy)
 
 
 def _ever_longer(sweeps: int) -> Iterator[int]:

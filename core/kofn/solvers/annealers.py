@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,9 +17,6 @@ from kofn.solvers.replicas import LANES, Replicas, thresholds
 from kofn.solvers.schedules import cooling
 from kofn.solvers.tables import MAX_SEARCH_VARIABLES, linear_vector
 
-# A batch's outcome: from the best bits so far, if any, to rows of bits that may be better.
-Outcome = Callable[[np.ndarray | None], np.ndarray]
-
 _QUENCH_SWEEPS = 12
 _PROBED_MOVES = 4096
 _PROBES = 8
@@ -26,6 +24,18 @@ _FEWEST_MOVES = 5  # In the hottest sweep.
 _UPDATES_PER_CALL = 1_000_000  # Some milliseconds between looks at the clock.
 _MOST_NEIGHBOURS = 50  # On average. Beyond that, summing them anew for every proposal costs too much.
 _SINGLE_PRECISION_SPREAD = 1e4
+
+
+class Batch(NamedTuple):
+    """What one batch of reads found.
+
+    Attributes:
+        candidates: From the best bits so far, if any, to rows of bits that may be better.
+        energies: Those of the reads. None for a single read, whose answer is its best candidate.
+    """
+
+    candidates: Callable[[np.ndarray | None], np.ndarray]
+    energies: np.ndarray | None = None
 
 
 class Annealer(ABC):
@@ -50,7 +60,7 @@ class Annealer(ABC):
         ]
 
     @abstractmethod
-    def run(self, temperatures: np.ndarray, goal: Goal, stop: np.ndarray, seed: int) -> Outcome:
+    def run(self, temperatures: np.ndarray, goal: Goal, stop: np.ndarray, seed: int) -> Batch:
         """Anneal one batch. Once `stop` is raised, it quenches and returns."""
 
 
@@ -101,7 +111,7 @@ class SideBySide(Annealer):
             costs.append(-2 * spins * (unit * self._model[0] + pulls))
         self.costs = np.concatenate(costs)
 
-    def run(self, temperatures: np.ndarray, goal: Goal, stop: np.ndarray, seed: int) -> Outcome:
+    def run(self, temperatures: np.ndarray, goal: Goal, stop: np.ndarray, seed: int) -> Batch:
         replicas = Replicas(*self._model, np.random.default_rng(seed))
         if goal.start is not None:
             replicas.spins[:] = 1
@@ -113,10 +123,10 @@ class SideBySide(Annealer):
             replicas.sweep(stretch)
         # Not quite zero temperature, so that moves which cost nothing are still made.
         replicas.sweep(np.full(_QUENCH_SWEEPS, 1e9))
-        lowest = replicas.spins[:, self._hamiltonian.energy(replicas.spins.T < 0).argmin()]
-        merged = replicas.improved(lowest) < 0
+        energies = self._hamiltonian.energy(replicas.spins.T < 0)
+        merged = replicas.improved(replicas.spins[:, energies.argmin()]) < 0
 
-        def outcome(best: np.ndarray | None) -> np.ndarray:
+        def candidates(best: np.ndarray | None) -> np.ndarray:
             found = [merged]
             if best is not None:
                 found.append(replicas.improved(1.0 - 2.0 * best) < 0)
@@ -124,7 +134,7 @@ class SideBySide(Annealer):
                 found.extend(replicas.spins.T < 0)
             return np.array(found)
 
-        return outcome
+        return Batch(candidates, energies)
 
 
 class OneWalk(Annealer):
@@ -150,10 +160,10 @@ class OneWalk(Annealer):
             self._walk(quench, Goal(), np.zeros(1, np.uint8), seed + number, costs)
         self.costs = probes.ravel()
 
-    def run(self, temperatures: np.ndarray, goal: Goal, stop: np.ndarray, seed: int) -> Outcome:
+    def run(self, temperatures: np.ndarray, goal: Goal, stop: np.ndarray, seed: int) -> Batch:
         quenched = np.r_[temperatures, np.zeros(_QUENCH_SWEEPS + len(temperatures) // 50)]
         bits = self._walk(quenched, goal, stop, seed, np.empty(self._problem.n))
-        return lambda best: bits
+        return Batch(lambda best: bits)
 
     def _walk(
         self, temperatures: np.ndarray, goal: Goal, stop: np.ndarray, seed: int, costs: np.ndarray
