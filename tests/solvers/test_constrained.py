@@ -117,6 +117,44 @@ def test_a_pool_is_rescored_and_refutes_a_false_proof():
     assert (result.status, result.details["pool_optimal"]) == ("feasible", False)
 
 
+@pytest.mark.parametrize("k", [None, 3])
+def test_a_pool_is_filled_where_an_equation_allows_no_flip_or_swap(rng, k):
+    weights = np.array([1, 2, 3, 5, 8, 13, 4, 7, 11])
+    equation = kofn.Linear(dict(enumerate(weights)), lower=17, upper=17)
+    problem = kofn.Problem(kofn.Hamiltonian.from_binary(random_terms(rng, 9, 2)), k, constraints=[equation])
+    feasible = [tuple(np.flatnonzero(bits)) for bits in all_bits(9, k) if bits @ weights == 17]
+    only_one = Says(kofn.Answer(feasible[0]))
+    assert len(kofn.solve(problem, only_one, pool=3).pool) == 3
+    assert {selected for selected, _ in kofn.solve(problem, only_one, pool=50).pool} == set(feasible)
+
+
+def test_a_solver_that_gives_up_is_blamed_only_if_a_selection_exists():
+    class GivesUp(Says):
+        def solve(self, problem, *, time_limit, seed):
+            raise kofn.SolverError("Found nothing.")
+
+    with pytest.raises(kofn.SolverError, match="Found nothing"):
+        kofn.solve(PAIR, GivesUp(None))
+    odd = kofn.Linear(dict.fromkeys(range(4), 2), lower=3, upper=3)
+    with pytest.raises(kofn.Infeasible):
+        kofn.solve(kofn.Problem(kofn.Hamiltonian(4), constraints=[odd]), GivesUp(None))
+
+
+@pytest.mark.parametrize(
+    ("k", "order", "constraints"), [(None, 2, []), (15, 3, []), (15, 2, [kofn.Linear({0: 1, 1: 2}, upper=2)])]
+)
+def test_anneal_reports_the_figures_of_its_reads(rng, k, order, constraints):
+    energy = kofn.Hamiltonian.from_binary(random_terms(rng, 30, order))
+    problem = kofn.Problem(energy, k, constraints=constraints)
+    hurried = kofn.solve(problem, "anneal", reads=64, sweeps=1)
+    assert (hurried.details["reads"], hurried.details["feasible_share"]) == (64, 1)
+    assert hurried.energy < hurried.details["mean_energy"] < energy.offset
+    assert 0 < hurried.details["best_share"] < 1
+    if k is not None:
+        single = kofn.solve(problem, "anneal", reads=1, sweeps=1)
+        assert (single.details["mean_energy"], single.details["best_share"]) == (single.energy, 1)
+
+
 def test_a_trace_keeps_only_real_improvements():
     trace = [(0.0, -1.0), (1e-9, -1.0), (2e-9, -9.0), (3e-9, np.nan), (4e-9, -3.0)]
     result = kofn.solve(PAIR, Says(kofn.Answer([0, 2], trace=trace)))

@@ -67,7 +67,7 @@ def _cheapest_feasible(problem: Problem, costs: np.ndarray, seconds: float) -> l
             options["presolve"] = False  # Its presolve is known to lose feasible points now and then.
             continue
         if found.status == _INFEASIBLE:
-            raise Infeasible("No selection keeps all the constraints together.")
+            raise Infeasible("No selection keeps all of the constraints.")
         if found.x is None:
             break
         bits = found.x > 0.5

@@ -22,7 +22,7 @@ _SMALL_UNDER_CONSTRAINTS = 50  # From here on, annealing beats tabu search at ke
 
 
 class Auto(Searcher):
-    """A proof within a fixed amount of work, or else annealing or tabu search; more, while time is left."""
+    """Tries for a proof, then anneals or runs tabu search. With a time limit, it searches until then."""
 
     name = "auto"
     keeps_constraints = True

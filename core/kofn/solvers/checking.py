@@ -1,5 +1,6 @@
 """From what a solver claims to what holds."""
 
+import contextlib
 import math
 import time
 from collections.abc import Iterable, Sequence
@@ -14,7 +15,7 @@ from kofn.model.scales import is_negligible
 from kofn.model.solver import Solver
 from kofn.runtime.credentials import without_secrets
 from kofn.runtime.threads import Deadline
-from kofn.solvers.pools import ranked, with_neighbours
+from kofn.solvers.pools import ranked, with_neighbours, with_repairs
 
 # A solver's own energy may be this far off, relative to the sum of the coefficients' magnitudes.
 CLAIM_TOLERANCE = 1e-6
@@ -73,6 +74,8 @@ def checked_result(call: Call, answer: Answer) -> Result:
     if call.size > 1 and not (is_pool_proved and len(pool) >= call.size):
         given = {selected for selected, _ in pool}
         pool = with_neighbours(problem, pool, call.size, Deadline(call.seconds_left))
+        if problem.constraints and not is_pool_proved:
+            pool = with_repairs(problem, pool, call.size, call.seconds_left)
         details["pool_neighbours"] = sum(selected not in given for selected, _ in pool)
         if is_pool_proved and details["pool_neighbours"]:
             is_pool_proved = False
@@ -103,6 +106,13 @@ def check_none_is_feasible(call: Call) -> None:
     except (Infeasible, SolverError):
         return
     raise PluginError(f"{_name(call.solver)} calls the problem infeasible, but {selected} is feasible.")
+
+
+def check_some_is_feasible(problem: Problem) -> None:
+    """Look briefly for a proof that a solver found no selection because there is none."""
+    if problem.constraints:
+        with contextlib.suppress(SolverError):
+            repair(problem, [], _GRACE_SECONDS)
 
 
 def _name(solver: Solver) -> str:

@@ -104,7 +104,7 @@ class Searcher(Solver):
         self, needed: np.ndarray, problem: Problem, deadline: TimeLimit, seed: int, goal: Goal
     ) -> Answer:
         """Search with all the other variables clear."""
-        smaller = problem.fix(dict.fromkeys(np.setdiff1d(np.arange(problem.n), needed).tolist(), 0))
+        smaller = problem.fix(dict.fromkeys(np.delete(np.arange(problem.n), needed).tolist(), 0))
         start = None if goal.start is None else np.searchsorted(needed, goal.start).tolist()
         answer = self.search(smaller, deadline, seed, replace(goal, start=start))
         pool = [needed[list(other)].tolist() for other in answer.pool]

@@ -2,16 +2,21 @@
 
 import heapq
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from kofn.errors import Infeasible, SolverError
+from kofn.model.constraints import Linear
 from kofn.model.penalties import slopes_at
 from kofn.model.problem import Problem
+from kofn.model.repair import repair
 from kofn.runtime.threads import Deadline
 
 MAX_POOL = 10_000
 _SHORTLIST = 300  # The members, and the others, that a swap is sought among.
 _BATCH_CELLS = 1 << 20
+_MOST_BY_REPAIR = 100  # Each costs an integer program.
 
 Pool = list[tuple[tuple[int, ...], float]]
 
@@ -51,6 +56,27 @@ def with_neighbours(problem: Problem, pool: Pool, size: int, deadline: Deadline)
                     heapq.heappop(best)
     found = heapq.nsmallest(size, known, key=known.__getitem__)
     return ranked(problem, [*(selected for selected, _ in pool[:size]), *found])[:size]
+
+
+def with_repairs(problem: Problem, pool: Pool, size: int, seconds: float) -> Pool:
+    """Fill a short pool with the nearest other feasible selections. An equation may allow no flip or swap."""
+    deadline = Deadline(seconds)
+    while len(pool) < min(size, _MOST_BY_REPAIR) and not deadline.check():
+        known = [selected for selected, _ in pool]
+        exclusions = [_excluding(selected, problem.n) for selected in known]
+        try:
+            found = repair(
+                replace(problem, constraints=[*problem.constraints, *exclusions]), known[0], seconds
+            )
+        except (Infeasible, SolverError):
+            break
+        pool = with_neighbours(problem, ranked(problem, [*known, tuple(found)]), size, deadline)
+    return pool
+
+
+def _excluding(selected: tuple[int, ...], n: int) -> Linear:
+    """The constraint that at least one bit differs from this selection's."""
+    return Linear(dict.fromkeys(range(n), 1) | dict.fromkeys(selected, -1), lower=1 - len(selected))
 
 
 def _neighbours(

@@ -11,7 +11,7 @@ from kofn.model.repair import check_within_reach
 from kofn.model.solver import Solver
 from kofn.runtime.checks import checked_seed, whole_number
 from kofn.solvers.adapting import exactly_adapted, make_solver, mildly_adapted
-from kofn.solvers.checking import Call, check_none_is_feasible, checked_result
+from kofn.solvers.checking import Call, check_none_is_feasible, check_some_is_feasible, checked_result
 from kofn.solvers.pools import MAX_POOL
 
 _LONGEST_SECONDS = 1e9
@@ -73,6 +73,9 @@ def solve(
                 answer = made.solve_pool(adapted, size, time_limit=remaining, seed=seed)
         except Infeasible:
             check_none_is_feasible(call)
+            raise
+        except SolverError:
+            check_some_is_feasible(problem)
             raise
         return checked_result(call, answer), answer
 

@@ -1,4 +1,4 @@
-"""Tabu search: independent walks, until enough of them agree or the budget is spent."""
+"""Tabu search (Glover, 1989): independent walks, until enough of them agree or the budget is spent."""
 
 import functools
 from collections.abc import Callable, Mapping
@@ -27,7 +27,7 @@ _Walker = Callable[[Goal, int, np.ndarray], Found]
 
 
 class Tabu(Searcher):
-    """Iterated tabu search on terms of any order: flips, swaps that keep k, or chains for constraints."""
+    """Iterated tabu search on terms of any order: flips, swaps that keep k, or ejection chains."""
 
     name = "tabu"
     keeps_constraints = True
