@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import kofn
@@ -6,6 +7,7 @@ from instances import labs_optima
 from kofn.bench import hard_instance
 from kofn.bench.instances import problem_digest
 from kofn.bench.plan import plan
+from kofn.bench.samplers import sampler_measures
 from kofn.bench.spec import load_spec
 from reference import all_bits, energies, needs_data
 
@@ -108,3 +110,21 @@ def test_a_sampler_stands_beside_as_many_uniform_shots(cli, folder):
     assert sampler["found_best"] == control["found_best"] == 1
     assert "Best energy against time" in (folder / "spec.html").read_text()
     assert "control: uniform" in (folder / "spec.html").read_text()
+
+
+def test_a_sampler_that_got_penalties_has_no_figures_of_its_shots():
+    class Unaware(kofn.Solver):
+        name = "unaware"
+
+        def solve(self, problem, *, time_limit, seed):
+            return kofn.Answer([0], details={"shots": 1, "mean_energy": -1.0, "best_share": 1.0})
+
+    def measures(constraints):
+        energy = kofn.Hamiltonian.from_binary({(0,): -1.0, (1,): 1.0})
+        details = kofn.solve(kofn.Problem(energy, 1, constraints=constraints), Unaware()).details
+        run = {"n": 2, "details": details, "control": {"worst_energy": 1.0}, "best_energy": -1.0}
+        table = sampler_measures(pd.DataFrame([run | {"found_best": True}]), ["n"])
+        return table.loc[0, ["optimum_share", "approximation_ratio"]]
+
+    assert measures([]).tolist() == [1, 1]
+    assert measures([kofn.Linear({0: 1, 1: 2}, upper=1)]).isna().all()

@@ -38,7 +38,8 @@ def sampler_measures(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 
 def _figures(run: Mapping[str, Any], details: Mapping[str, Any], found_best: bool) -> dict[str, float]:
     def number(source: Mapping[str, Any], name: str, default: float = np.nan) -> float:
-        value = source.get(name)
+        # A solver that got penalties cannot tell which shots are feasible, nor their true energies.
+        value = None if source.get("penalised") else source.get(name)
         return value if isinstance(value, int | float) else default
 
     worst = number(run["control"] or {}, "worst_energy")

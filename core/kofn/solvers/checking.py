@@ -60,6 +60,8 @@ def checked_result(call: Call, answer: Answer) -> Result:
         details["auxiliary_variables"] = adapted.n - problem.n
     if problem.k is not None and adapted.k is None:
         details["count_before_repair"] = len(own_choice)
+    if not call.solver.keeps_constraints and (problem.constraints or adapted.k != problem.k):
+        details["penalised"] = True
     is_feasible = problem.is_feasible(own_choice)
     if problem.constraints:
         details["feasible_before_repair"] = is_feasible
