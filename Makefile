@@ -5,6 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PACKAGES := $(dir $(wildcard plugins/*/pyproject.toml examples/*/pyproject.toml))
 # It needs PyTorch, which is 5 GB on Linux, so only test-torch and ship install it.
 SLIDES := plugins/slides/
+WITHOUT_TORCH := $(filter-out $(SLIDES),$(PACKAGES))
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 CONDA ?= $(shell command -v micromamba || command -v conda)
 
@@ -16,7 +17,7 @@ demo: $(VENV)/core-installed
 	$(BIN)/kofn select build/tumours.csv --target diagnosis -k 5
 
 test: lint bonmin
-	$(PYTEST) -m "not torch" --ignore $(SLIDES)
+	$(PYTEST) -m "not torch" tests $(wildcard $(addsuffix tests,$(WITHOUT_TORCH)))
 
 test-torch: $(VENV)/torch-installed
 	$(PYTEST) $(SLIDES)tests
@@ -52,7 +53,7 @@ $(VENV)/core-installed: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
 	touch $@
 
 $(VENV)/all-installed: pyproject.toml constraints.txt $(addsuffix pyproject.toml,$(PACKAGES)) | $(VENV)/pyvenv.cfg
-	$(INSTALL) --editable '.[dev]' $(addprefix --editable ./,$(filter-out $(SLIDES),$(PACKAGES)))
+	$(INSTALL) --editable '.[dev]' $(addprefix --editable ./,$(WITHOUT_TORCH))
 	touch $@
 
 $(VENV)/torch-installed: $(VENV)/all-installed
