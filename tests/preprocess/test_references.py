@@ -70,3 +70,12 @@ def test_references_need_measured_amounts(logs):
         kofn.fit_panel((X > 8).astype(int), y, k=1, references=1)
     with pytest.raises(kofn.InputError, match="there are 8"):
         kofn.fit_panel(X, y, k=1, references=9)
+
+
+def test_one_unlogged_column_does_not_get_the_logs_beside_it_logged_again(rng):
+    table = pd.DataFrame(rng.normal(8, 1, (120, 12))).add_prefix("g")
+    table["label"] = np.where(table.g0 > 8, "ill", "well")
+    table["CRP"] = rng.lognormal(2, 1.5, 120)
+    panel = kofn.fit_panel(kofn.load_dataset(table, target="label"), k=2, include=["g0", "CRP"], references=2)
+    kinds = panel.stored.preprocessing.kinds
+    assert (kinds["g0"], kinds["CRP"]) == ("as-is", "abundances")

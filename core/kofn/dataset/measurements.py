@@ -139,10 +139,13 @@ def normaliser_with_references(dataset: Dataset, count: int, barred: Sequence[st
         ):
             assays += [replace(part, takes_references=part is largest) for part in parts]
             continue
-        rows = modality.rows[:, is_measured]
-        is_unlogged = not (rows < 0).any() and np.nanmax(rows, initial=0) > HIGHEST_LOG
-        kind: Kind = parts[0].kind if parts else "abundances" if is_unlogged else "as-is"
-        assays.append(Assay(kind, tuple(features), takes_references=True))
+        is_plain = ~features.isin([name for part in parts for name in part.features])
+        rows = modality.rows[:, is_measured][:, is_plain]
+        if not (rows < 0).any() and np.nanmax(rows, initial=0) > HIGHEST_LOG:
+            kind: Kind = parts[0].kind if parts else "abundances"
+            assays.append(Assay(kind, tuple(features), takes_references=True))
+        else:  # They are logs already, whatever the few columns beside them are.
+            assays += [*parts, Assay("as-is", tuple(features[is_plain]), takes_references=True)]
     if not genes and own.counts is not None and not any(assay.takes_references for assay in assays):
         raise InputError(f"{option('references')} needs measured amounts, and these features are codes.")
     changes = {"assays": assays, "references": count, "not_references": barred}
@@ -203,5 +206,7 @@ def _account(modality: str, assay: Assay, width: int) -> list[str]:
     if assay.is_levelled:
         notes.append("  The samples differ in their overall level, so each is scaled by its median ratio.")
     if assay.unmeasured:
-        notes.append(f"  Empty in whole batches, where gaps count for nothing: {few(assay.unmeasured)}.")
+        notes.append(
+            f"  Empty in whole batches, where a gap is taken as not measured: {few(assay.unmeasured)}."
+        )
     return notes
