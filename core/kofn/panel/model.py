@@ -44,20 +44,21 @@ class PanelModel(BaseEstimator):
     Args:
         k: How many features to choose. By default the selector's, which is 10.
         selector: A `SelectKofN`, or any scikit-learn selector. It is cloned, and stays as it is.
-        classifier: "logistic", which stands for each target's linear model, or "svc".
-        positive: The class that the panel is a test for. The next three need it, unless it is plain.
+        classifier: "logistic" for the outcome's own linear model (logistic, ridge or Cox), or "svc".
+        positive: The class to detect. The next three options need it, unless the labels are such as "case"
+            and "control".
         prevalence: Its share of the population for which probabilities are to hold. By default, they hold
             for the mix of classes in training.
-        specificity: Set the cut-off for this, from held-out predictions.
-        sensitivity: The same, for this.
+        specificity: Set the cut-off for this specificity, from held-out predictions.
+        sensitivity: Or set it for this sensitivity.
         check: Whether to leave unscored the samples that seem to be on another scale, as `Panel.predict`
             does. Turn it off for scikit-learn's cross-validation, which needs every sample scored.
-        draft: Fit only what calls and ranks need: no scaling, cut-off, importance or hashes.
+        draft: Skip the cross-validation, and so the scaling and the cut-off; also importances and hashes.
         **options: The other options of `SelectKofN`.
 
     Attributes:
         panel_: The fitted `kofn.Panel`.
-        classes_: The classes, in the order of the columns of `predict_proba`.
+        classes_: The classes, sorted, as the columns of `predict_proba` are.
 
     Example:
         >>> from sklearn.datasets import load_wine
@@ -134,7 +135,12 @@ class PanelModel(BaseEstimator):
 
     def predict_proba(self, X: Any, **options: Any) -> np.ndarray:
         """Samples x `classes_`. It takes the arguments of `predict`."""
-        return self._predictions(X, options).probabilities.to_numpy()
+        probabilities = self._predictions(X, options).probabilities.to_numpy()
+        if not self.panel_.classes:
+            raise InputError(
+                "Only classes have probabilities. For survival, see `panel_.predict(X).survival`."
+            )
+        return probabilities[:, np.argsort(self.panel_.classes)]
 
     def score(self, X: Any, y: Any = None, **options: Any) -> float:
         """Balanced accuracy, R² or Harrell's C, over the samples that are scored."""
@@ -221,7 +227,7 @@ class PanelModel(BaseEstimator):
         self.panel_ = panel
         self.n_features_in_ = dataset.X.shape[1]
         if panel.classes:
-            self.classes_ = np.array(panel.classes)
+            self.classes_ = np.sort(panel.classes)  # scikit-learn's scorers take them to be sorted.
         return self
 
     def for_fold(self, training: Training) -> Self:
