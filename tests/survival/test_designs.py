@@ -154,6 +154,17 @@ def test_a_saved_panel_predicts_validates_and_refits(cli, tmp_path, monkeypatch)
     assert {"entry", "competing"} < set(pd.read_csv("held.csv"))
     (first, *_) = cli("predict", "panel.json", "1.csv", "--times", 40, "--json").json["predictions"]
     assert 0 < first["incidence(40)"] < 1 - first["survival(40)"]
-    assert cli("validate", "panel.json", "1.csv", *outcome, "--json").json["c_index"] > 0.65
-    assert cli("refit", "panel.json", "1.csv", *outcome, "--save", "new.json").code == 0
-    assert kofn.load_panel("new.json").predictor.has_competing
+    stated = cli("validate", "panel.json", "1.csv", *outcome, "--json").json
+    assert stated["c_index"] > 0.65
+    assert cli("validate", "panel.json", "1.csv", "--json").json == stated
+    assert (
+        cli("validate", "panel.json", "1.csv", "--entry", "none", "--json").json["c_index"]
+        != stated["c_index"]
+    )
+
+    shown = cli("refit", "panel.json", "1.csv", "--event", "state", "--save", "new.json").out
+    assert "features were given" in shown
+    assert "(included)" not in shown
+    refitted = kofn.load_panel("new.json").predictor
+    assert refitted.has_competing
+    assert refitted.first_entry is not None

@@ -22,12 +22,26 @@ def _column(text: str, *flags: str) -> Any:
     return Option(*flags, metavar="COLUMN", help=text)
 
 
-Entry = Annotated[str | None, _column("For survival: when each sample came under observation; or none.")]
-Competing = Annotated[
-    str | None, Option(metavar="VALUES", help="The values of the status that are competing events.")
+Event = Annotated[
+    str | None,
+    _column(
+        "For survival: the column that says who had the event. COLUMN=VALUE says which value is the event. "
+        "With none, the time is an ordinary number."
+    ),
 ]
-Order = Annotated[str | None, Option(metavar="A,B,C", help="The labels from low to high, if ordinal.")]
+FollowUp = Annotated[str | None, _column("For survival: the time of last contact, if it has its own column.")]
+Entry = Annotated[
+    str | None,
+    _column("For survival: when each sample came under observation. With none, all did at time 0."),
+]
+Competing = Annotated[
+    str | None, Option(metavar="VALUES", help="The values in the --event column that are competing events.")
+]
+Order = Annotated[str | None, Option(metavar="A,B,C", help="An ordinal outcome's levels, low to high.")]
 Match = Annotated[str | None, _column("The column of pairs or matched sets of cases and controls.")]
+Labels = Annotated[
+    list[Path] | None, Option(metavar="FILE", help="A sample sheet or CLS file with the outcome; repeatable.")
+]
 
 
 @dataclass(kw_only=True)
@@ -67,27 +81,16 @@ class DataOptions(FileOptions):
     target: Annotated[
         str | None, _column("The column of the outcome: a class, a number or a survival time.")
     ] = None
-    event: Annotated[
-        str | None,
-        _column(
-            "For survival: the column that says who had the event. COLUMN=VALUE says which value is "
-            "the event, and none means that all had it."
-        ),
-    ] = None
-    follow_up: Annotated[
-        str | None, _column("For survival: the time of last contact, if it has its own column.")
-    ] = None
+    event: Event = None
+    follow_up: FollowUp = None
     entry: Entry = None
     competing: Competing = None
     order: Order = None
     match: Match = None
-    labels: Annotated[
-        list[Path] | None,
-        Option(metavar="FILE", help="A sample sheet or CLS file with the outcome; repeatable."),
-    ] = None
-    group: Annotated[
-        str | None, _column("The column of patients or sites. Cross-validation keeps each together.")
-    ] = None
+    labels: Labels = None
+    group: Annotated[str | None, _column("The column of patients or sites. Each stays within one fold.")] = (
+        None
+    )
     batch: Annotated[str | None, _column("The column of batches to correct for.")] = None
     adjust: Annotated[
         list[str] | None,
@@ -140,7 +143,7 @@ class DataOptions(FileOptions):
         from kofn.io.loading import load_dataset
 
         dataset = load_dataset(self.data, **self.keywords(), bins=bins)
-        _announce(dataset)
+        announced(dataset)
         self._features = dataset.feature_facts
         return dataset
 
@@ -156,7 +159,7 @@ class DataOptions(FileOptions):
         with options_renamed(labels="external_labels", measurement="external_measurement"):
             cohorts = load_cohorts(paths, **keywords)
         for cohort in cohorts.values():
-            _announce(cohort)
+            announced(cohort)
         return cohorts
 
     def keywords(self) -> dict[str, Any]:
@@ -172,6 +175,8 @@ class DataOptions(FileOptions):
         return {name: int(count) for name, _, count in pairs}
 
 
-def _announce(dataset: "Dataset") -> None:
-    for line in dataset.notes:
+def announced(samples: Any) -> Any:
+    """Say how the samples were read, and return them."""
+    for line in samples.notes:
         note(line)
+    return samples

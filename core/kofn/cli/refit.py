@@ -1,12 +1,18 @@
 """`kofn refit`."""
 
 from kofn.cli.fit_options import FitOptions
-from kofn.cli.output import AsJson, show_sections
+from kofn.cli.output import AsJson, Verbose, note, show_sections
 from kofn.cli.saved_panel import LabelledOptions, PanelFile
 from kofn.errors import InputError
 
 
-def refit(panel_file: PanelFile, reading: LabelledOptions, fit: FitOptions, as_json: AsJson = False) -> None:
+def refit(
+    panel_file: PanelFile,
+    reading: LabelledOptions,
+    fit: FitOptions,
+    verbose: Verbose = False,
+    as_json: AsJson = False,
+) -> None:
     """Fit a saved panel's coefficients and cut-off again, on a laboratory's own labelled samples."""
     import kofn
     from kofn.report.study import Study
@@ -20,4 +26,6 @@ def refit(panel_file: PanelFile, reading: LabelledOptions, fit: FitOptions, as_j
     study = Study(refitted.training, None, refitted, positive=refitted.predictor.positive)
     sections = study.sections(for_page=fit.writes_page)
     fit.write(refitted, sections, study.title)
-    show_sections(sections, as_json)
+    for line in refitted.predictor.describe():
+        note(line)
+    show_sections(sections, as_json, verbose)

@@ -6,10 +6,22 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from kofn.cli.data_options import Competing, Entry, FileOptions, Match, Order
+from kofn.cli.data_options import (
+    Competing,
+    Entry,
+    Event,
+    FileOptions,
+    FollowUp,
+    Labels,
+    Match,
+    Order,
+    announced,
+)
 from kofn.cli.fit_options import Mixed
 from kofn.cli.measurement import Measurement, stated_kinds
 from kofn.cli.output import note
+from kofn.runtime.checks import as_list
+from kofn.runtime.wording import option
 
 if TYPE_CHECKING:
     from kofn.dataset.dataset import Dataset
@@ -34,7 +46,7 @@ class SampleOptions(FileOptions):
     def unlabelled(self, paths: list[Path], panel: "Panel", slides: Path | None = None) -> "Samples":
         from kofn.io.samples import load_samples
 
-        return _announced(load_samples(paths, slides=slides, **self._keywords(panel)))
+        return announced(load_samples(paths, slides=slides, **self._keywords(panel)))
 
     def _keywords(self, panel: "Panel") -> dict[str, Any]:
         scale = panel.stored.preprocessing
@@ -48,19 +60,15 @@ class SampleOptions(FileOptions):
 @dataclass
 class LabelledOptions(SampleOptions):
     target: Annotated[
-        str | None, Option(metavar="COLUMN", help="The label, or the time.", show_default="the panel's")
+        str | None, Option(metavar="COLUMN", help="The column of the outcome.", show_default="the panel's")
     ] = None
-    event: Annotated[
-        str | None, Option(metavar="COLUMN", help="For survival: the status, or STATUS=VALUE.")
-    ] = None
-    follow_up: Annotated[
-        str | None, Option(metavar="COLUMN", help="The time of last contact, if apart from the event's.")
-    ] = None
+    event: Event = None
+    follow_up: FollowUp = None
     entry: Entry = None
     competing: Competing = None
     order: Order = None
     match: Match = None
-    labels: Annotated[list[Path] | None, Option(metavar="FILE", help="A sample sheet; repeatable.")] = None
+    labels: Labels = None
     group: Annotated[str | None, Option(metavar="COLUMN", help="The column of sites or patients.")] = None
 
     def labelled(self, panel: "Panel") -> "Dataset":
@@ -72,20 +80,35 @@ class LabelledOptions(SampleOptions):
             "adjust": panel.stored.covariates.as_stated() if panel.stored.covariates else (),
             "measurement": stated_kinds(self.measurement),
         }
-        is_survival = panel.stored.classifier.target == "survival"
         dataset = load_dataset(
             self.data,
-            event=self.event or (None if is_survival else "none"),
-            entry=self.entry,
-            competing=self.competing,
             order=self.order,
             match=self.match or getattr(panel.predictor, "match", None),
-            follow_up=self.follow_up,
             labels=self.labels,
             group=self.group,
+            **self._survival_options(panel),
             **keywords,
         )
-        return _announced(dataset)
+        return announced(dataset)
+
+    def _survival_options(self, panel: "Panel") -> dict[str, Any]:
+        """Those that were given, and else the panel's, since a forgotten one would bias every figure."""
+        names = ("event", "follow_up", "entry", "competing")
+        given = {name: getattr(self, name) for name in names if getattr(self, name)}
+        if panel.stored.classifier.target != "survival":
+            return {"event": "none"} | given
+        trained = panel.stored.input
+        kept = {name: value for name, value in trained.survival_options.items() if name not in given}
+        has_other_time = self.target not in (None, trained.target)
+        has_other_status = self.event not in (None, trained.survival_options.get("event"))
+        if (
+            has_other_time or has_other_status
+        ):  # The file has its own coding, so only the design carries over.
+            kept = {name: value for name, value in kept.items() if name == "entry"}
+        if kept:
+            flags = " ".join(option(name, ",".join(as_list(value))) for name, value in kept.items())
+            note(f"Reading the outcome as in training, with {flags}.")
+        return kept | given
 
 
 @dataclass
@@ -96,12 +119,14 @@ class ScaleOptions:
         list[Path] | None,
         Option(
             metavar="FILE",
-            help="A cohort on the samples' scale, if that is not the panel's. No label is used.",
+            help="For another platform or unit: a reference cohort of 20 or more samples that were measured "
+            "as these were. It needs no labels.",
         ),
     ] = None
     mixed: Mixed = False
     like: Annotated[
-        str | None, Option(metavar="COHORT", help="The panel's cohort that these samples were measured as.")
+        str | None,
+        Option(metavar="COHORT", help="The training cohort whose assay and scale these samples share."),
     ] = None
 
     def keywords(self, reading: SampleOptions, panel: "Panel", slides: Path | None = None) -> dict[str, Any]:
@@ -111,9 +136,3 @@ class ScaleOptions:
             return keywords
         note("\nThe reference cohort:")
         return keywords | {"calibrate": reading.unlabelled(self.calibrate, panel, slides)}
-
-
-def _announced(samples: Any) -> Any:
-    for line in samples.notes:
-        note(line)
-    return samples

@@ -40,6 +40,7 @@ class Dataset:
         cohort_normalisers: By cohort, in place of `normaliser`.
         sets: Each sample's pair or matched set, if any. No set spans two `groups`.
         order: The labels from the lowest to the highest, if the outcome is ordinal.
+        survival_options: The `event`, `follow_up`, `entry` and `competing` that `y` was read with, if any.
         as_read: Only where the audit has thinned the counts of `X`: that table as it was.
         normaliser: Unfitted, where there are raw counts or batches. Fit it on training samples only.
         notes: The account of the import, as lines.
@@ -69,6 +70,7 @@ class Dataset:
     sets: pd.Series | None = None
     order: tuple[Label, ...] | None = None
     as_read: pd.DataFrame | None = None
+    survival_options: Mapping[str, str | list[str]] = field(default_factory=dict)
 
     def target(self, target_type: str = "auto") -> Target:
         """The labels as their kind of target, with the study's design."""

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -142,9 +143,20 @@ def with_events(dataset: Dataset, fields: dict[str, np.ndarray], options: ReadOp
             notes.append(f"Dropped {counted(is_lost.sum(), 'sample')} {reason}: {few(times.index[is_lost])}.")
     competing = status.is_competing if options.competing else None
     y = follow_ups(times, status.event, times.index, times.name, entries, competing)
-    dataset = replace(dataset, y=y, notes=(*dataset.notes, *notes))
+    dataset = replace(dataset, y=y, notes=(*dataset.notes, *notes), survival_options=_in_use(options))
     is_dropped = np.any(list(unusable.values()), axis=0)
     return dataset.take(np.flatnonzero(~is_dropped)) if is_dropped.any() else dataset
+
+
+def _in_use(options: ReadOptions) -> dict[str, Any]:
+    """The options of survival that have a value, as `load_dataset` takes them."""
+    survival = {
+        "event": options.event,
+        "follow_up": options.follow_up,
+        "entry": options.entry_column,
+        "competing": options.competing,
+    }
+    return {name: value for name, value in survival.items() if value}
 
 
 def _account(status: Status, options: ReadOptions) -> str:

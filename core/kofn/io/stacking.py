@@ -79,6 +79,7 @@ def stacked(parts: Mapping[str, Dataset]) -> Dataset:
         cohort_normalisers={name: part.normaliser for name, part in parts.items() if part.normaliser},
         files=first.files,
         sets=joined("sets"),
+        survival_options=first.survival_options,
     )
     refuse_unlike_labels(dataset)
     return dataset

@@ -56,6 +56,8 @@ class Input(Part):
     n_features: int
     target: str
     classes: dict[str, int]
+    # As in `Dataset`. Labelled samples are read with these, unless others are given.
+    survival_options: dict[str, str | list[str]] = Field(default_factory=dict)
 
 
 class PanelFile(Document):

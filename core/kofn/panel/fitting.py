@@ -60,6 +60,7 @@ def draft_panel(training: Training, kind: ModelKind, has_controls: bool) -> Pane
             n_features=dataset.X.shape[1],
             target=str(dataset.y.name or "y"),
             classes=target.counts,
+            survival_options=dict(dataset.survival_options),
         ),
         findings=[FindingRecord(**finding.record()) for finding in dataset.findings or ()],
     )

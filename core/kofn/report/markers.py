@@ -12,21 +12,27 @@ from kofn.targets.continuous import Continuous
 from kofn.targets.target import Label
 
 _IMPORTANCE = (
-    "Importance is the marker's share of the outcome's variance, which redundant markers split. It is near 0 "
-    "where the best of as many features of noise would look as strong."
+    "Importance is the share of the outcome's variance that the marker explains; redundant markers split "
+    "theirs. It is near 0 if pure noise, in a table this wide, could give a marker as strong."
 )
 _MOST_TOGETHER = 30
 # An interval whose ends are this many times apart shows only the direction.
 _VAGUE = 1e4
 
 
+def were_given(training: Training) -> bool:
+    """Whether nothing was left to choose, as in a refit."""
+    return all(feature.included for feature in training.selection.features)
+
+
 def markers_section(training: Training, positive: Label | None) -> Section:
     """Each marker's direction and effect, the most important first."""
     selection = training.selection
     effects = marker_effects(training, positive)
+    shown_tags = () if were_given(training) else ("included", "reserved")
     rows = []
     for feature, effect in _by_importance(training, effects):
-        tags = [f"({tag})" for tag in ("included", "reserved") if getattr(feature, tag)]
+        tags = [f"({tag})" for tag in shown_tags if getattr(feature, tag)]
         fold_change = "" if effect.fold_change is None else rounded(effect.fold_change)
         difference = "" if effect.difference is None else rounded(effect.difference)
         name = " ".join([feature.name, *tags])
@@ -42,7 +48,7 @@ def markers_section(training: Training, positive: Label | None) -> Section:
     remarks = [f"{joined(members)} act together." for members in training.interactions]
     is_ratio = statistics_of(training).is_ratio
     if vague := [e.feature for e in effects if is_ratio and e.low and (e.high or 0) > _VAGUE * e.low]:
-        remarks.append(f"Too few samples overlap to tell the size of the ratio for {listed(vague)}.")
+        remarks.append(f"The ratio is very uncertain for {listed(vague)}: the outcomes barely overlap.")
     if references := _references(training):
         remarks.append(f"Also measure the reference features: {listed(references, 20)}.")
     if selection.details.get("stopped_by_clock"):
@@ -132,14 +138,14 @@ def _caption(training: Training, effects: list[MarkerEffect]) -> str:
     if dataset.cohorts is not None:
         adjusted_for.append("cohort")
     words = f"Each marker adjusted for {joined(adjusted_for)}" if adjusted_for else "Each marker alone"
-    if all(feature.included for feature in training.selection.features):
+    if were_given(training):
         words += "."
     else:
         words += ", in the samples that chose it, so effects are overstated and intervals test nothing."
     if any(effect.fold_change is not None for effect in effects):
         words += " A fold change is a ratio of geometric means; those markers' SDs are in log2 units."
     if any(effect.difference is not None for effect in effects):
-        words += " A difference is of means: the log2 fold change, if the file holds log2 values."
+        words += " A difference is between means. If the file holds log2 values, it is the log2 fold change."
     return f"{words} {statistics_of(training).remark}".strip()
 
 

@@ -19,7 +19,7 @@ from kofn.report.costs import cost_sections
 from kofn.report.coverage import coverage_section
 from kofn.report.effects import statistics_of
 from kofn.report.evaluation import evaluation_sections
-from kofn.report.markers import choice_section, markers_section, together_section
+from kofn.report.markers import choice_section, markers_section, together_section, were_given
 from kofn.report.methods import methods_sections
 from kofn.report.panel import model_sections, provenance_section, values_section
 from kofn.report.participants import participants_sections
@@ -117,15 +117,15 @@ class Study:
         """The terminal has shown them already, before the long work."""
         findings = self.training.dataset.findings or ()
         blocks = [Paragraph(finding.message, "warning") for finding in findings]
-        blocks = blocks or [Paragraph("The audit found no leak to mend.", "aside")]
+        blocks = blocks or [Paragraph("The audit found no leak.", "aside")]
         return Section("", blocks, {"findings": [finding.record() for finding in findings]}, on_screen=False)
 
     def _summary(self) -> Section:
         dataset = self.training.dataset
-        words = (
-            f"The panel was chosen from {counted(dataset.X.shape[1], 'feature')} in "
-            f"{counted(len(dataset.X), 'sample')} ({listed(outcome_counts(self.training), 4)})."
-        )
+        samples = f"{counted(len(dataset.X), 'sample')} ({listed(outcome_counts(self.training), 4)})"
+        words = f"The panel was chosen from {counted(dataset.X.shape[1], 'feature')} in {samples}."
+        if were_given(self.training):
+            words = f"The panel's features were given, and its model was fitted to {samples}."
         sizes = {} if dataset.cohorts is None else dataset.cohorts.value_counts(sort=False).to_dict()
         covariates = [] if dataset.covariates is None else dataset.covariates.columns
         data = {
@@ -143,8 +143,8 @@ class Study:
         if events >= _EVENTS_PER_TERM * n_terms:
             return Section("", data=data)
         words = (
-            f"Too few events: {events:,} {what} for {counted(n_terms, 'term')} in the model, where "
-            f"{_EVENTS_PER_TERM} for each is the usual least. Other samples would give other markers and "
+            f"Too few events: {events:,} {what} for {counted(n_terms, 'term')} in the model. The usual "
+            f"minimum is {_EVENTS_PER_TERM} for each term. Other samples would give other markers and "
             "effects."
         )
         return Section("", [Paragraph(words, "warning")], data, is_brief=True)
