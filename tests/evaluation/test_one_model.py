@@ -233,7 +233,8 @@ def test_four_ways_agree_on_real_cohorts(cli, tmp_path, study, first, second):
 def test_scikit_learn_reads_the_probabilities_of_levels_in_the_right_order(rng):
     X = pd.DataFrame(rng.normal(size=(150, 3))).add_prefix("g")
     levels = pd.qcut(X.g0 + 0.3 * rng.normal(size=150), 3, labels=["low", "middle", "high"])
-    model = kofn.PanelModel(k=1, target_type="ordinal", draft=True, check=False).fit(X, levels)
+    dataset = kofn.load_dataset(X.assign(grade=levels), target="grade", order=["low", "middle", "high"])
+    model = kofn.PanelModel(k=1, draft=True, check=False).fit(dataset)
     assert model.panel_.classes == ["low", "middle", "high"]
     assert model.classes_.tolist() == ["high", "low", "middle"]
     assert metrics.get_scorer("roc_auc_ovr")(model, X, levels) > 0.9

@@ -27,17 +27,19 @@ _BASELINES = (
 @dataclass
 class ValidationOptions:
     folds: Annotated[int, Option(help="Folds of the cross-validation.")] = 5
-    repeats: Annotated[int, Option(help="How often the samples are dealt into folds.")] = 1
-    baselines: Annotated[str, Option(metavar="NAMES", help=f"all, none, or of {_BASELINES}.")] = "all"
+    repeats: Annotated[int, Option(help="How many times to repeat it with new folds.")] = 1
+    baselines: Annotated[
+        str, Option(metavar="NAMES", help=f"Selectors to compare with: all, none, or some of {_BASELINES}.")
+    ] = "all"
     sweep: Annotated[
         str | None,
         Option(
             metavar="SIZES",
-            help="Other k, as in 2,5,20 or 1-8; with --budget, other budgets; or none.",
+            help="Other panel sizes to test, as in 2,5,20 or 1-8, or none. With --budget, other budgets.",
             show_default="a few",
         ),
     ] = None
-    permutations: Annotated[int, Option(help="Repeat it all this often with shuffled labels.")] = 0
+    permutations: Annotated[int, Option(help="How many shuffles for a permutation test.")] = 0
 
     def sizes(self, are_budgets: bool) -> list[float] | None:
         if self.sweep is None:
@@ -59,15 +61,17 @@ class ValidationOptions:
 class ExternalOptions:
     external: Annotated[
         list[Path] | None,
-        Option(metavar="FILE", help="A cohort to test on; repeat for cohorts or modalities."),
+        Option(metavar="FILE", help="A second cohort to test on. Repeat it for more cohorts or modalities."),
     ] = None
     external_labels: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="Its sample sheet, if apart; repeatable.")
+        list[Path] | None, Option(metavar="FILE", help="As --labels, for the --external files.")
     ] = None
     external_measurement: Annotated[
-        list[str] | None, Option(metavar="KIND", help="As --measurement, for those files.")
+        list[str] | None, Option(metavar="KIND", help="As --measurement, for the --external files.")
     ] = None
-    align: Annotated[bool, Option(help="Carry it onto the first cohort's scale, without its labels.")] = True
+    align: Annotated[
+        bool, Option(help="Bring the external values to the first cohort's scale. No label is used.")
+    ] = True
     mixed: Mixed = False
 
     @property
@@ -101,7 +105,7 @@ def evaluate(
     verbose: Verbose = False,
     as_json: AsJson = False,
 ) -> None:
-    """Test how well a panel predicts on samples that it never saw, beside other selectors."""
+    """Choose a panel, test it on held-out samples, and compare it with other selectors."""
     import kofn
     from kofn.report.study import Study
 

@@ -22,15 +22,15 @@ Scheduler = Annotated[
 
 Prevalence = Annotated[
     float | None,
-    Option(help="The share of positives for which probabilities hold.", show_default="as in training"),
+    Option(help="The share of positives among those to be tested, as in 0.1.", show_default="as in training"),
 ]
 
-Positive = Annotated[str | None, Option(metavar="CLASS", help="The class that the panel is a test for.")]
-Mixed = Annotated[bool, Option("--mixed", help="The reference cohort is known to hold all the classes.")]
+Positive = Annotated[str | None, Option(metavar="CLASS", help="The class that the test is to detect.")]
+Mixed = Annotated[bool, Option("--mixed", help="Confirm that the reference cohort holds every class.")]
 PredictionsFile = Annotated[
     Path | None, Option(metavar="FILE", help="Write each tested sample's prediction as CSV.")
 ]
-ReportFile = Annotated[Path | None, Option(metavar="FILE", help="Write one self-contained HTML page.")]
+ReportFile = Annotated[Path | None, Option(metavar="FILE", help="Write the report as one HTML page.")]
 ExportFolder = Annotated[
     Path | None, Option(metavar="FOLDER", help="Write each figure as SVG and PDF, and each table as CSV.")
 ]
@@ -93,13 +93,17 @@ def write_page(sections: list[Section], title: str, path: Path | None, folder: P
 class FitOptions:
     classifier: Annotated[
         str | None,
-        Option(metavar="logistic|svc", help="What predicts from the panel.", show_default="logistic"),
+        Option(
+            metavar="logistic|svc",
+            help="The model: linear (logistic, ridge or Cox), or an SVM.",
+            show_default="logistic",
+        ),
     ] = None
     positive: Positive = None
-    specificity: Annotated[float | None, Option(help="Set the cut-off for this, from held-out samples.")] = (
+    specificity: Annotated[float | None, Option(help="Set the cut-off for this specificity, as in 0.95.")] = (
         None
     )
-    sensitivity: Annotated[float | None, Option(help="The same, for this.")] = None
+    sensitivity: Annotated[float | None, Option(help="Set the cut-off for this sensitivity.")] = None
     prevalence: Prevalence = None
     save: Annotated[Path | None, Option(metavar="FILE", help="Write the panel for `kofn predict`.")] = None
     report: ReportFile = None

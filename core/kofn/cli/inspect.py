@@ -5,7 +5,7 @@ from kofn.cli.output import AsJson, show
 
 
 def inspect(source: DataOptions, as_json: AsJson = False) -> None:
-    """Say what would be read from the files and why. With --target, also how they join."""
+    """Show how kofn reads the files, and why. With --target, also show how they are joined."""
     from kofn.io import inspection
     from kofn.report.inspection import inspection_json, inspection_text
 

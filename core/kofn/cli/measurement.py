@@ -10,9 +10,9 @@ Measurement = Annotated[
     list[str] | None,
     Option(
         metavar="KIND",
-        help="counts, intensities, log-intensities, abundances, ct or as-is; or NAME=KIND for one file or "
-        "feature, repeatable.",
-        show_default="what the values show",
+        help="What the values are: counts, intensities, log-intensities, abundances, ct or as-is. "
+        "NAME=KIND is for one file or feature; repeatable.",
+        show_default="detected",
     ),
 ]
 

@@ -14,13 +14,17 @@ def predict(
     panel_file: PanelFile,
     reading: SampleOptions,
     scale: ScaleOptions,
-    slides: Annotated[Path | None, Option(metavar="FILE", help="A table of each slide's patient.")] = None,
+    slides: Annotated[
+        Path | None, Option(metavar="FILE", help="A table that gives each slide's patient.")
+    ] = None,
     times: Annotated[
         list[str] | None,
-        Option(metavar="T,T", help="For survival: when to give the chance of it, as in 12,60."),
+        Option(metavar="T,T", help="The times at which to give the chance of survival, as in 12,60."),
     ] = None,
     prevalence: Prevalence = None,
-    output: Annotated[Path | None, Option("--output", "--out", metavar="FILE", help="Write a CSV.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "--out", metavar="FILE", help="Write the predictions as CSV.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score new samples with a saved panel."""

@@ -17,15 +17,19 @@ _WORDS = {"true": True, "false": False, "null": None}
 
 @dataclass
 class RunOptions:
-    solver: Annotated[str, Option(help="See `kofn plugins`.")] = "auto"
-    sparsifier: Annotated[str | None, Option(help="Thin the problem before it is solved.")] = None
+    solver: Annotated[str, Option(help="What searches for the best panel; `kofn plugins` lists them.")] = (
+        "auto"
+    )
+    sparsifier: Annotated[
+        str | None, Option(help="Drop terms from the problem before it is solved; see `kofn plugins`.")
+    ] = None
     option: Annotated[
         list[str] | None,
         Option(
             "--option",
             "-o",
             metavar="KEY=VALUE",
-            help="An option of the solver; objective.KEY and sparsifier.KEY reach those parts.",
+            help="An option for the solver. Write objective.KEY or sparsifier.KEY for those; repeatable.",
         ),
     ] = None
     time_limit: Annotated[float | None, Option(help="Seconds for each problem that is solved.")] = None
@@ -59,9 +63,12 @@ class RunOptions:
 class PanelOptions:
     k: Annotated[
         str,
-        Option("-k", metavar="N|auto", help="How many features to choose; with a budget, the most."),
+        Option("-k", metavar="N|auto", help="How many features to choose. With --budget, it is the maximum."),
     ] = "10"
-    objective: Annotated[str | None, Option(help="See `kofn plugins`.", show_default="predictive")] = None
+    objective: Annotated[
+        str | None,
+        Option(help="What the panel is to optimise; `kofn plugins` lists them.", show_default="predictive"),
+    ] = None
     include: Annotated[
         list[str] | None, Option(metavar="NAME", help="A feature that must be chosen; repeatable.")
     ] = None
@@ -69,7 +76,7 @@ class PanelOptions:
         Path | None, Option(metavar="FILE", help="A list of features that must be chosen, one a line.")
     ] = None
     exclude: Annotated[
-        list[str] | None, Option(metavar="NAME", help="A feature that must not be; repeatable.")
+        list[str] | None, Option(metavar="NAME", help="A feature that must not be chosen; repeatable.")
     ] = None
     only: Annotated[
         Path | None, Option(metavar="FILE", help="A list of the features to choose from, one a line.")
@@ -81,20 +88,33 @@ class PanelOptions:
     budget: Annotated[float | None, Option(help="The most that the panel may cost.")] = None
     quota: Annotated[
         list[str] | None,
-        Option(metavar="ASSAY=MIN:MAX", help="How many come from an assay; either end may be empty."),
+        Option(
+            metavar="ASSAY=MIN:MAX", help="How many features come from an assay. MIN or MAX may be empty."
+        ),
     ] = None
     alternatives: Annotated[
         int, Option(metavar="N", help="List the N next best panels, and a stand-in for each feature.")
     ] = 0
     references: Annotated[
-        int, Option(metavar="N", help="Also pick N stable features, and measure the panel against them.")
+        int,
+        Option(
+            metavar="N", help="Also pick N stable reference features, as for qPCR, and normalise to them."
+        ),
     ] = 0
     estimator: Annotated[
-        str | None, Option(help="blend, or binned as in the papers. Alone, it means entropy-cubo.")
+        str | None,
+        Option(
+            help="How to estimate information: blend or binned. The objective then defaults to entropy-cubo."
+        ),
     ] = None
     bins: Annotated[int, Option(help="Quantile bins for each feature.")] = 5
     target_type: Annotated[str, Option(help="auto, classes, continuous or ordinal.")] = "auto"
-    strategy: Annotated[str, Option(help="For wide data: pool or groups.")] = "pool"
+    strategy: Annotated[
+        str,
+        Option(
+            help="For wide tables: solve one pool of screened features (pool), or several groups (groups)."
+        ),
+    ] = "pool"
     pool_size: Annotated[
         int | None,
         Option(
@@ -103,7 +123,10 @@ class PanelOptions:
     ] = None
     scan_work: Annotated[
         float | None,
-        Option(help="The budget of the scan for interactions; 0 is none.", show_default="1e9; 0 with binned"),
+        Option(
+            help="How much work to spend searching for interactions; 0 turns it off.",
+            show_default="1e9; 0 with binned",
+        ),
     ] = None
 
     @property

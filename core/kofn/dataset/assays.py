@@ -67,7 +67,7 @@ class Modality:
         """Each feature's kind, or None where it needs nothing done."""
         if verdict == "maybe-counts":
             raise InputError(
-                f"{self.name!r} may hold raw counts, in which library size would pose as biology, but its "
+                f"{self.name!r} may hold raw counts, so depth could be mistaken for biology, but its "
                 f"{self.is_eligible.sum()} columns do not settle it. Give {option('counts', 'total')} to "
                 f"scale them to log-CPM, {option('measurement', 'abundances')} only to log them, or "
                 f"{option('counts', 'no')} to use them as they are."
@@ -117,7 +117,7 @@ class Modality:
             raise InputError(
                 f"Whether {few(self.features[places[is_telling]])} is empty nearly decides the label. If an "
                 f"empty cell means undetected, give {option('measurement', limited)}{cycles}. If it means "
-                f"not measured, give {option('measurement', verdict)}, and the gaps will count for nothing."
+                f"not measured, give {option('measurement', verdict)}, and the gaps will be ignored."
             )
 
     @property

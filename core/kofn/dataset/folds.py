@@ -174,9 +174,7 @@ def _cohort_folds(dataset: Dataset, target: Target) -> Folds:
         )
     notes = []
     if untested:
-        notes.append(
-            f"For training only, with too little to test in them or without them: {few(untested, 10)}."
-        )
+        notes.append(f"Used for training only, as leaving them out allows no test: {few(untested, 10)}.")
     if n_unlearnt:
         notes.append(f"The scores leave out {counted(n_unlearnt, 'sample')} whose class no other cohort has.")
     if n_related:

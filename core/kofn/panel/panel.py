@@ -131,13 +131,13 @@ class Panel:
         Args:
             X: Samples x features, in the units of the training file; one sample as a Series; or a Dataset.
             calibrate: An unlabelled reference cohort on the scale of `X`, where that is not the panel's.
-            mixed: That cohort is known to hold all the classes, whatever it looks like.
-            like: For a panel from several cohorts: the one that these samples were measured as.
+            mixed: Confirms that the reference cohort holds every class, so kofn does not ask.
+            like: For a panel from several cohorts: the one whose assay and scale these samples share.
             adjust: A DataFrame of the panel's covariates, if they are not among the columns of `X`.
             batches: Each sample's batch, for a panel that corrects batches. A Dataset brings its own.
             measurement: The kind of `X` and `calibrate`, such as "ct", as for `load_dataset`.
-            times: For survival: when to give the chance of it, in the unit of the training data.
-            prevalence: The share of positives for which probabilities are to hold, if not the panel's own.
+            times: The times at which to give the chance of survival, in the unit of the training data.
+            prevalence: The share of positives among those tested, if it is not the panel's own.
             check: False scores every sample and asks nothing. It is for samples whose scale is known to be
                 right, such as a held-out part of the training table.
 
@@ -323,9 +323,11 @@ class Panel:
         if state is None or not state.offsets:
             return []
         if batches is None:
-            return [f"The samples name no batch ({column!r}), so they count as an average one."]
+            return [
+                f"The samples have no batch column ({column!r}), so they are treated as an average batch."
+            ]
         if new := sorted(set(map(str, batches)) - set(state.offsets)):
-            return [f"The panel has no correction for the batch {few(new)}; it counts as an average one."]
+            return [f"The panel has no correction for the batch {few(new)}; it counts as an average batch."]
         return []
 
 

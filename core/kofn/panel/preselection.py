@@ -45,8 +45,8 @@ def without_flattery(
     except KofnError:  # The samples allow no folds, so nothing is scored either.
         return training
     note = (
-        f"Cross-validation chooses {', and '.join(freedoms)}. Features that these samples had suggested "
-        "would otherwise flatter it."
+        f"Cross-validation chooses {', and '.join(freedoms)}. Its scores would be too high if these samples "
+        "had suggested those features."
     )
     return replace(freed, fold_notes=(note,))
 

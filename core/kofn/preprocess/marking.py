@@ -25,6 +25,6 @@ def refuse_raw_counts(X: Any) -> None:
     values = to_matrix(X.iloc[:, places[:: 1 + len(places) // _GENES_LOOKED_AT]])
     if (stored(values) > 0).any() and could_be_counts(values):
         raise InputError(
-            "X holds raw counts, in which library size poses as biology. Put the dataset's `normaliser` "
+            "X holds raw counts, so depth could be mistaken for biology. Put the dataset's `normaliser` "
             "before the selector in a Pipeline, or load with counts='no' to use the values as they are."
         )

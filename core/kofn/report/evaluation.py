@@ -66,7 +66,7 @@ def _null_section(evaluation: Evaluation) -> Section:
     words = (
         f"With the labels shuffled {counted(len(null.scores), 'time')}, cross-validation scored "
         f"{sum(null.scores) / len(null.scores):.3f} on average and {max(null.scores):.3f} at best: "
-        f"p = {null.p_value:.3g}, where {1 / (1 + len(null.scores)):.3g} is the least possible."
+        f"p = {null.p_value:.3g}, where {1 / (1 + len(null.scores)):.3g} is the smallest possible."
     )
     return Section("", [Paragraph(words)], {"permutation_null": asdict(null)}, is_brief=True)
 

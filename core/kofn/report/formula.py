@@ -10,8 +10,8 @@ from kofn.runtime.files import replacing
 from kofn.targets.formula import Formula, Step
 
 CAPTION = (
-    "The formula, in a spreadsheet's syntax. [name] is that column's value in the file's own units. It makes "
-    "none of the checks of scale that predicting does."
+    "The formula, in a spreadsheet's syntax. [name] is that column's value in the file's own units. Unlike "
+    "kofn predict, it does not check that a sample is on the panel's scale."
 )
 _MOST_OF_A_SERIES = 4
 

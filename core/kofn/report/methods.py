@@ -150,7 +150,7 @@ def _tuning_sentences(panel: Panel) -> list[str]:
     if stored.classifier.slope != 1:
         sentences.append(
             f"The linear predictor was multiplied by {stored.classifier.slope:.2f}, the calibration slope of "
-            "cross-validated predictions."
+            "cross-validated predictions, extrapolated to the full sample."
         )
     for metric in ("specificity", "sensitivity"):
         if level := stored.settings.get(metric):

@@ -25,7 +25,7 @@ def model_sections(panel: Panel) -> list[Section]:
         terms = "; ".join(joined(term.features) for term in stored.interactions)
         words.append(f"It has a term for each of these interactions: {terms}.")
     if predictor.slope != 1:
-        words.append(f"Its scores were multiplied by {predictor.slope:.2f}, their slope in held-out samples.")
+        words.append(f"Its scores were multiplied by {predictor.slope:.2f} to calibrate them.")
     blocks: list[Block] = [
         Paragraph(" ".join([*words, *predictor.describe()])),
         Paragraph(CAPTION, "aside"),

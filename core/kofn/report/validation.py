@@ -208,7 +208,7 @@ def _added_value_section(validation: Validation) -> Section:
         ["added by the panel", *(each.difference.written("+") for each in added.values())],
     ]
     caption = (
-        f"Every model here holds {joined(validation.covariates)}, that of each baseline too. What the panel "
+        f"Every model here holds {joined(validation.covariates)}, including each baseline's. What the panel "
         "adds is a paired difference on the same held-out samples."
     )
     if p_value is not None:
