@@ -70,8 +70,11 @@ def test_the_reverse_order_mirrors_the_scores_and_numbers_bring_their_own():
     assert kofn.fit_panel(load(table, LEVELS[::-1]), k=1).predict(X).score.tolist() == pytest.approx(
         list(-scores)
     )
-    numbered = kofn.fit_panel(X, table.grade.map(LEVELS.index), k=1, target_type="ordinal")
-    assert numbered.predict(X).score.tolist() == pytest.approx(list(scores))
+    categories = table.grade.astype(pd.CategoricalDtype(LEVELS, ordered=True))
+    for y in table.grade.map(LEVELS.index), categories:
+        own = kofn.fit_panel(X, y, k=1, target_type="ordinal")
+        assert own.predict(X).score.tolist() == pytest.approx(list(scores))
+    assert kofn.evaluate(X, categories, k=1, **QUICK).balanced_accuracy > 0.25
 
 
 @pytest.mark.parametrize(

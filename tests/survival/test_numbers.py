@@ -88,7 +88,7 @@ def test_hazard_ratios_are_lifelines_for_numbers_marks_and_categories(study):
         {"I": stage == "I", "III": stage == "III", "gene": X.gene / X.gene.std(ddof=0), "m": X.mutation}
     )
     found, columns = effects(X, target), ["exp(coef)", "exp(coef) lower 95%", "exp(coef) upper 95%"]
-    assert [each.step for each in found] == ["I against II", "III against II", "+1 SD (2.99)", "1 against 0"]
+    assert [each.step for each in found] == ["I against II", "III against II", "1 SD (2.99)", "1 against 0"]
     together = [list(each.together.model_dump().values()) for each in found]
     assert together == pytest.approx(oracle(plain, target).summary[columns].to_numpy(), rel=1e-4)
     alone = oracle(plain[["gene"]], target).summary[columns].to_numpy()[0]

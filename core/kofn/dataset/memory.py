@@ -37,7 +37,10 @@ def as_dataset(X: Any, y: Any, groups: Any = None) -> Dataset:
             raise InputError("Give the labels as y, or a kofn.Dataset in the place of X.")
         frame, y = as_frame(X), from_records(y)
         feature_facts = pd.DataFrame({"modality": "data"}, frame.columns)
-        X = Dataset(frame, by_sample("y", y, frame), pd.DataFrame(index=frame.index), feature_facts)
+        labels = by_sample("y", y, frame)
+        if getattr(getattr(y, "dtype", None), "ordered", False):  # An ordinal target needs the order.
+            labels = labels.astype(y.dtype)
+        X = Dataset(frame, labels, pd.DataFrame(index=frame.index), feature_facts)
     elif y is not None:
         raise InputError("A Dataset brings its own labels; leave out y.")
     if groups is None:

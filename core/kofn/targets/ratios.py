@@ -170,7 +170,7 @@ def _steps(
     if len(distinct) == 2:
         size, words = np.ptp(distinct), f"{distinct[1]:.4g} against {distinct[0]:.4g}"
     else:
-        size, words = column.std(), f"+1 SD ({column.std():.3g})"
+        size, words = column.std(), f"1 SD ({column.std():.3g})"
     return [(words, column / size, slopes[0] * size)]
 
 

@@ -30,11 +30,16 @@ class Ordinal(Classes):
 
     @classmethod
     def of(cls, y: pd.Series, order: Sequence[Label] | None = None) -> Self:
-        """Without an `order`, the labels must be numbers, which have their own."""
+        """Without an `order`, the labels must have their own, as numbers and ordered categories do."""
         classes = Classes.of(y)
+        if order is None and getattr(y.dtype, "ordered", False):
+            order = y.cat.categories.tolist()
         if order is None:
             if y.dtype.kind not in "biuf":
-                raise InputError(f"List {few(classes.labels, 10)} from low to high with {option('order')}.")
+                raise InputError(
+                    f"List {few(classes.labels, 10)} from low to high with {option('order')} when you load "
+                    "them, or give them as an ordered pandas Categorical."
+                )
             return cls(classes.values, classes.labels)
         places = np.array([place_of(label, list(order)) for label in classes.labels])
         if (places < 0).any():
