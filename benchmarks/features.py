@@ -1,11 +1,12 @@
 """Times each feature through the command line and through Python, on tables that nothing was tuned on.
 
-Usage: python benchmarks/features.py [growth] [outputs] [audit] [start]
+Usage: python benchmarks/features.py [growth] [outputs] [audit] [start] [levels]
 
 growth: every feature at 200 x 1,000, and at ten times the rows and the columns.
 outputs: the same for references, the report, predicting and pixel masks.
 audit:  the audit's share of reading and selecting, at 8,000 x 20,000.
-start:  `kofn predict` against importing pandas and scikit-learn, and the first run's compiling.
+start:  the commands against importing pandas and scikit-learn, and the first run's compiling.
+levels: 100 classes against 5, and a covariate of 20 levels against none.
 """
 
 import os
@@ -32,6 +33,7 @@ FEATURES: dict[str, tuple[str, dict[str, Any]]] = {
     "evaluate, survival": ("evaluate", {"target": "months", "event": "died"}),
     "evaluate, covariate": ("evaluate", {"target": "dx", "adjust": "age"}),
     "evaluate, cohorts": ("evaluate", {"target": "dx", "cohort": "place"}),
+    "evaluate, ordinal": ("evaluate", {"target": "stage", "order": "I,II,III"}),
 }
 
 
@@ -52,6 +54,7 @@ def write_study(folder: Path, rows: int, columns: int) -> tuple[Path, Path]:
         "died": rng.integers(0, 2, rows),
         "age": rng.integers(30, 80, rows),
         "place": rng.choice(["north", "south", "west"], rows),
+        "stage": np.array(["I", "II", "III"])[ill + rng.integers(0, 2, rows)],
     }
     pd.DataFrame(sheet).to_csv(folder / "sheet.csv", index=False)
     return folder / "values.csv", folder / "sheet.csv"
@@ -114,28 +117,35 @@ def audit(folder: Path) -> None:
 
 
 def start(folder: Path) -> None:
-    values, sheet = write_study(folder, 100, 200)
-    select = [
-        "-m",
-        "kofn",
-        "select",
-        values,
-        "--labels",
-        sheet,
-        "--target",
-        "dx",
-        "--save",
-        folder / "p.json",
-    ]
-    first, second = (process(*select, NUMBA_CACHE_DIR=str(folder / "cache")) for _ in range(2))
-    print(f"The first select compiles for {first - second:.1f} s; the second takes {second:.1f} s.")
-    own = min(process("-m", "kofn", "predict", folder / "p.json", values) for _ in range(3))
-    peer = min(process("-c", "import pandas, sklearn") for _ in range(3))
-    print(f"predict takes {own:.2f} s, {own / peer:.2f} of importing pandas and scikit-learn.")
+    values, sheet = write_study(folder, *SHAPES[0])
+    study = [values, "--labels", sheet, "--target", "dx"]
+    fresh = {"NUMBA_CACHE_DIR": str(folder / "cache")}
+    first = process("-m", "kofn", "select", *study, "--save", folder / "p.json", **fresh)
+    print(f"The first select after installing takes {first:.1f} s.")
+    commands = {"select": study, "evaluate": study, "predict": [folder / "p.json", values]}
+    for command, arguments in commands.items():
+        own = min(process("-m", "kofn", command, *arguments, **fresh) for _ in range(3))
+        peer = min(process("-c", "import pandas, sklearn") for _ in range(3))
+        print(f"{command} takes {own:.2f} s, {own / peer:.2f} of importing pandas and scikit-learn.")
+
+
+def levels(folder: Path) -> None:
+    def evaluating(n_classes: int, n_sites: int = 0, rows: int = 500) -> float:
+        rng = np.random.default_rng(0)
+        classes = rng.permutation(rows) % n_classes
+        X = pd.DataFrame(rng.normal(size=(rows, 1000))).add_prefix("G")
+        X.iloc[:, :50] += rng.normal(size=(n_classes, 50))[classes]
+        sites = pd.DataFrame({"site": rng.integers(n_sites, size=rows).astype(str)}) if n_sites else None
+        return seconds(kofn.evaluate, X, pd.Series(classes).map("type {}".format), adjust=sites)
+
+    evaluating(5, rows=100)  # Imports and kernels.
+    plain = evaluating(5)
+    for work, taken in {"100 classes": evaluating(100), "20 levels": evaluating(5, 20)}.items():
+        print(f"evaluate with {work} takes {taken:.1f} s, {taken / plain:.1f} times that of 5 classes alone.")
 
 
 if __name__ == "__main__":
-    parts = {"growth": growth, "outputs": outputs, "audit": audit, "start": start}
+    parts = {"growth": growth, "outputs": outputs, "audit": audit, "start": start, "levels": levels}
     with tempfile.TemporaryDirectory() as scratch:
         for part in sys.argv[1:] or parts:
             parts[part](Path(scratch))

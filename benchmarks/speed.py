@@ -77,7 +77,7 @@ def triples() -> None:
     X, y = expression_like(7171, 100, 8)
     codes = kofn.discretize(X)
     ours = median_seconds(lambda: kofn.build_problem(codes, y, 10, "entropy-cubo", estimator="binned"))
-    compare("entropy-cubo, 7,171 x 100", ours, "triScores", praznik_seconds(codes, y, "triScores(X)"), "3x")
+    compare("entropy-cubo, 7,171 x 100", ours, "triScores", praznik_seconds(codes, y, "triScores(X)"), "8x")
 
 
 def pairs() -> None:
@@ -85,7 +85,7 @@ def pairs() -> None:
     codes = kofn.discretize(X)
     ours = median_seconds(lambda: kofn.build_problem(codes, y, 10, "full-qubo", estimator="binned"))
     theirs = praznik_seconds(codes, y, "{miMatrix(X); jmiMatrix(X, y)}", 1)
-    compare("full-qubo, 7,171 x 1,000", ours, "miMatrix + jmiMatrix", theirs, "5x")
+    compare("full-qubo, 7,171 x 1,000", ours, "miMatrix + jmiMatrix", theirs, "50x")
 
 
 def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:
@@ -113,12 +113,12 @@ def fit() -> None:
         times.append([fastcan_seconds(X, y, 5), kofn_seconds(X, y, 5, scan_work=0), kofn_seconds(X, y, 5)])
     theirs, unscanned, default = np.exp(np.log(times).mean(axis=0))
     compare("omics, geometric mean, scan_work=0", unscanned, "fastcan", theirs, "1x")
-    compare("omics, geometric mean, default", default, "fastcan", theirs, "0.33x")
+    compare("omics, geometric mean, default", default, "fastcan", theirs, "1x")
 
 
 def big_fit() -> None:
     X, y = expression_like(8013, 20530, 30)
-    compare("default fit, 8,013 x 20,530", kofn_seconds(X, y), "fastcan", fastcan_seconds(X, y), "6x")
+    compare("default fit, 8,013 x 20,530", kofn_seconds(X, y), "fastcan", fastcan_seconds(X, y), "12x")
     extra = peak_bytes(lambda: kofn.SelectKofN(10).fit(X, y))
     print(f"  extra memory: {extra / X.nbytes:.2f} of the input (target under 1)")
 
