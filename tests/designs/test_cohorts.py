@@ -270,3 +270,15 @@ def test_calibration_keeps_a_marker_that_a_new_cohort_detects_more_often(rng):
     panel, (new, _) = kofn.fit_panel(*detected(0.3), k=1), detected(0.7)
     found = panel.predict(10 * new, calibrate=10 * new).probabilities[1]
     assert found[new.bug > 0].min() > found[new.bug == 0].max()
+
+
+def test_a_price_list_may_name_a_feature_that_one_cohort_lacks(rng):
+    table = pd.DataFrame(rng.normal(size=(120, 4)), columns=["a", "b", "c", "chol"])
+    table["site"] = np.repeat(["north", "south"], 60)
+    table["label"] = np.where(table.a > 0, "ill", "well")
+    table.loc[table.site == "south", "chol"] = np.nan
+    dataset = kofn.load_dataset(table, target="label", cohort="site")
+    costs = {"a": 1, "b": 2, "c": 2, "chol": 1}
+    assert kofn.SelectKofN(costs=costs, budget=1).fit(dataset).selection_.names == ["a"]
+    with pytest.raises(kofn.InputError, match="xyz"):
+        kofn.SelectKofN(costs=costs | {"xyz": 1}, budget=1).fit(dataset)

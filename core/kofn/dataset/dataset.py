@@ -38,6 +38,7 @@ class Dataset:
         covariates: Columns that are in the model without being among the k, if any were named.
         cohorts: Each sample's cohort, where there are several. `X` then has each on its own scale.
         cohort_normalisers: By cohort, in place of `normaliser`.
+        unshared: The features that are not in `X` because some cohort lacks them.
         sets: Each sample's pair or matched set, if any. No set spans two `groups`.
         order: The labels from the lowest to the highest, if the outcome is ordinal.
         survival_options: The `event`, `follow_up`, `entry` and `competing` that `y` was read with, if any.
@@ -71,6 +72,7 @@ class Dataset:
     order: tuple[Label, ...] | None = None
     as_read: pd.DataFrame | None = None
     survival_options: Mapping[str, str | list[str]] = field(default_factory=dict)
+    unshared: tuple[str, ...] = ()
 
     def target(self, target_type: str = "auto") -> Target:
         """The labels as their kind of target, with the study's design."""

@@ -80,6 +80,7 @@ def stacked(parts: Mapping[str, Dataset]) -> Dataset:
         files=first.files,
         sets=joined("sets"),
         survival_options=first.survival_options,
+        unshared=tuple(sorted({name for part in every for name in part.X.columns.difference(shared)})),
     )
     refuse_unlike_labels(dataset)
     return dataset

@@ -236,7 +236,8 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         exclude = self.excluded(dataset)
         bins = dataset.bins if dataset.bins is not None and np.ndim(self.bins) == 0 else self.bins
         covariates = [] if dataset.covariates is None else dataset.covariates.columns
-        prices = Prices(self.costs, dataset.feature_facts, [*dataset.sample_facts.columns, *covariates])
+        not_features = [*dataset.sample_facts.columns, *covariates, *dataset.unshared]
+        prices = Prices(self.costs, dataset.feature_facts, not_features)
         prices.require(read.get_indexer(exclude))
         barred = exclude
         if self.references and self.costs is not None and (budget := checked_budget(self.budget)) is not None:
