@@ -179,6 +179,18 @@ def test_refit_is_a_test_for_the_same_class_where_the_lab_has_another_mix(cohort
     ]
 
 
+def test_the_intervals_of_a_test_count_unnamed_repeats_once(cohort, rng):
+    panel = kofn.fit_panel(*cohort(effect=0.7, width=200), k=3)
+    X, y = cohort(40, seed=1, effect=0.7, width=200)
+    patients = np.arange(40).repeat(5)
+    repeats = X.iloc[patients].reset_index(drop=True) + rng.normal(0, 0.3, (200, 200))
+    labels = y.iloc[patients].reset_index(drop=True)
+    found, told = (kofn.validate(panel, repeats, labels, groups=groups) for groups in (None, patients))
+    assert found.scores.metrics["auc"] == told.scores.metrics["auc"]
+    assert "40 patients" in " ".join(found.notes)
+    assert "patients" not in " ".join(kofn.validate(panel, X, y).notes)
+
+
 def test_refit_keeps_an_interaction_and_the_covariates(rng):
     (X, y), (lab, labels) = xor(400, 0), xor(400, 1)
     clinic = pd.DataFrame({"age": rng.normal(60, 9, 400), "sex": rng.choice(["F", "M"], 400)})

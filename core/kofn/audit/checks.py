@@ -51,6 +51,16 @@ def audited(dataset: Dataset, target: Target, included: Sequence[int], excluded:
     return at_equal_depth(replace(evidence.dataset, findings=tuple(findings)), target)
 
 
+def with_repeats_grouped(dataset: Dataset, target: Target) -> Dataset:
+    """For samples that only test a panel: each patient's repeats are one group, so that intervals hold."""
+    if dataset.groups is not None or not np.ptp(target.design, axis=0).any():
+        return dataset
+    none = np.zeros(dataset.X.shape[1], bool)
+    with one_blas_thread():
+        found = [each.groups for each in find_relatives(Evidence(dataset, target, none, none, none))]
+    return _regrouped(dataset, found[-1]) if found and found[-1] is not None else dataset
+
+
 def _regrouped(dataset: Dataset, numbers: np.ndarray) -> Dataset:
     """With groups that keep both its own and these whole."""
     own = group_numbers(dataset.groups)

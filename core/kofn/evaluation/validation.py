@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from kofn.audit.checks import with_repeats_grouped
 from kofn.dataset.dataset import Dataset
 from kofn.dataset.memory import as_dataset
 from kofn.errors import InputError
@@ -179,7 +180,12 @@ def validate_predictions(
 
     runs = {key: [run[rows] for run in each] for key, each in rivals.items()}
     runs[KOFN, plan.k] = [predictor.outputs(predictions.margins[rows])]
-    tested = replace(dataset.without_features(), cohorts=None).take(rows)
+    tested = with_repeats_grouped(replace(dataset, cohorts=None).take(rows), target).without_features()
+    if dataset.groups is None and tested.groups is not None:
+        notes.append(
+            "Some samples are as alike as repeats from one patient, so the intervals count "
+            f"{counted(tested.groups.nunique(), 'patient')}. {option('group')} names the true ones."
+        )
     scorer = scorer_of(tested, target, None, plan.seed)
     validation = validation_of(panel, tested, [of_rows(rows)], runs, scorer, plan, None, where, notes)
     left_out = of_rows(np.setdiff1d(np.arange(len(is_scored)), rows))
