@@ -46,7 +46,7 @@ class KnownCauses:
         scores, outcomes = np.broadcast_arrays(self.residuals(scores), self.residuals(outcomes))
         products = (scores * outcomes).sum(axis=1)
         by_unit = products if groups is None else np.bincount(groups, products)
-        empirical = by_unit @ by_unit * len(products)
+        empirical = by_unit @ by_unit * (self.freedom + self._basis.shape[1])
         independent = ((scores.T @ scores) * (outcomes.T @ outcomes)).sum()
         variance = max(empirical, independent) / self.freedom
         return float(products.sum() / np.sqrt(variance)) if variance else 0.0
