@@ -134,7 +134,11 @@ def main():
         studies = pd.concat(said, names=["design", "signal", "study"])
         if asked.save:
             studies.to_csv(asked.save)
-    print("\nMeans over all the studies:", studies.groupby("signal").mean().T.round(3), sep="\n")
+    print(
+        "\nMeans over all the studies:",
+        studies.drop(columns="noise", errors="ignore").groupby("signal").mean().T.round(3),
+        sep="\n",
+    )
 
 
 if __name__ == "__main__":

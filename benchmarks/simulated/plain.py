@@ -140,7 +140,9 @@ def in_groups(generator, has_signal, *, groups, size, shift, is_mixed):
         return frame(values, origin=[f"o{number}" for number in group], status=status(is_case))
 
     new = sample(NEW_SAMPLES // 2, 2) if has_signal else None
-    return Study(sample(groups, size), {"group": "origin"}, {"k": 5}, new, markers=first_features(4))
+    return Study(
+        sample(groups, size), {"group": "origin"}, {"k": 5}, new, markers=first_features(4 * has_signal)
+    )
 
 
 def few_groups(generator, has_signal):

@@ -17,7 +17,7 @@ from kofn.targets.scorer import Scorer
 def added_p_value(
     margins: np.ndarray, alone: np.ndarray, tested: Dataset, scorer: Scorer, training: Training | None
 ) -> float:
-    """That the panel is unrelated to the outcome, given the covariates: twice the lesser of two p-values.
+    """That the panel is unrelated to the outcome, given the covariates, by one test or two.
 
     One is of the held-out `margins`, which sees many weak markers. The other, where the tested samples are
     the `training` ones, is of the best single feature, which sees one marker among noise.
@@ -33,10 +33,10 @@ def added_p_value(
     outcomes = scorer.target.design
     scores = margins[:, : outcomes.shape[1]]  # A competing event has a margin too.
     z = KnownCauses(np.hstack(known), scorer.target).covariance_z(scores, outcomes, scorer.groups)
-    p_value = scorer.one_sided_p(z)
+    p_value = 2 * scorer.one_sided_p(z)
     if training is not None:
-        p_value = min(p_value, best_feature_p_value(training))
-    return min(1.0, 2 * p_value)
+        p_value = 2 * min(p_value, best_feature_p_value(training))
+    return min(1.0, p_value)
 
 
 def best_feature_p_value(training: Training) -> float:
