@@ -184,3 +184,10 @@ def test_a_marker_counts_within_its_pair_however_much_patients_differ(rng):
     found = pd.Series({feature.name: feature.importance for feature in result.selection.features})
     assert found["g0"] > 0.4 > 0.05 > found.drop("g0").max()
     assert result.validation.added_p_value < 0.05
+
+
+def test_a_panel_that_had_no_choice_is_not_compared_with_random_ones(rng):
+    table = shifted(rng, 100, 1, width=3, markers=3, shift=1.5)
+    result = kofn.evaluate(table.iloc[:, :-1], table.status, k=3, sweep=[], baselines="random")
+    assert result.verdict.outcome == "predicts"
+    assert "random" not in result.verdict.words

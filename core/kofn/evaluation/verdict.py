@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
+
 from kofn.runtime.wording import few
 from kofn.targets.scorer import METRICS, Estimate, Scores, Tested
 
@@ -64,7 +66,7 @@ def verdict_of(
 ) -> Verdict:
     """`where` names the test, and `random` has the scores of random panels in it, if they were tried."""
     metrics, judged = tested.scores.metrics, tested.scores.compared
-    if random is not None and not any(lead.value or lead.standard_error for lead in random.lead.values()):
+    if random is not None and np.allclose([[lead.low, lead.high] for lead in random.lead.values()], 0):
         random = None  # With nothing to choose, the random panels are the panel.
     above_chance = [each for each in judged if metrics[each].low > tested.chance[each]]
     name = (above_chance or judged)[0]
