@@ -307,3 +307,10 @@ def test_baselines_keep_the_budget_too():
         for panel in Baselines(search, search.target, 0).panels(name, [3], 3)[3]:
             assert bill(prices, X.columns[panel]) <= 30
             assert count(prices, X.columns[panel], "image") >= 1
+
+
+def test_a_price_list_in_utf16_is_refused_with_the_cause(tmp_path):
+    X, y = study(0, [1], 2)
+    (tmp_path / "prices.txt").write_text("feature\tcost\ng0\t1\ng1\t2\n", encoding="utf-16")
+    with pytest.raises(InputError, match="UTF-16"):
+        SelectKofN(costs=tmp_path / "prices.txt", budget=2).fit(X, y)

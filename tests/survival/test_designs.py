@@ -168,3 +168,12 @@ def test_a_saved_panel_predicts_validates_and_refits(cli, tmp_path, monkeypatch)
     refitted = kofn.load_panel("new.json").predictor
     assert refitted.has_competing
     assert refitted.first_entry is not None
+
+
+def test_the_order_table_has_the_coefficient_of_the_event_and_not_of_its_competitor():
+    data = competing(study())
+    panel = kofn.fit_panel(data, costs=dict.fromkeys(data.X, 2), budget=2)
+    table = kofn.order_table(panel)
+    assert table["feature"].tolist() == ["OWN"]
+    moved = pd.concat([data.X.head(1), data.X.head(1).assign(OWN=data.X.OWN + 1)], ignore_index=True)
+    assert table["coefficient"][0] == pytest.approx(np.diff(panel.predict(moved).predicted)[0])

@@ -62,7 +62,7 @@ def read_names(path: str | os.PathLike[str]) -> list[str]:
 
 
 def price_columns(header: Sequence[str]) -> dict[str, int]:
-    """{feature, cost, assay or setup: its column}. A header that is the very word comes first."""
+    """{feature, cost, assay or setup: its column}. An exact header beats a synonym."""
     folded = [fold(str(name)) for name in header]
     found = {}
     for role, pattern in _HEADERS.items():
@@ -116,7 +116,7 @@ def _parts(cell: str, source: str) -> tuple[int, str, str]:
 
 
 def _decimal_mark(numbers: list[str], source: str, separator: str) -> str:
-    """As most of the prices show. One such as 1,200 shows nothing."""
+    """The decimal mark that most of the prices use. A price such as 1,200 does not show it."""
     marks = [re.findall("[.,]", number) for number in numbers if not _THOUSANDS.fullmatch(number)]
     last = [found[-1] for found in marks if found]
     if last:
@@ -137,6 +137,8 @@ def _rows(path: str, separator: str = "") -> tuple[list[list[str]], str]:
         columns = np.array([table.text(column) for column in range(len(table.names))], str)
         return [table.names, *filter(any, columns.T.tolist())], ""
     with explaining(path, "list"), Source(path) as whole:
+        if "\0" in whole.first_line:
+            raise InputError(f"{path} is binary or UTF-16, not UTF-8 text. Save it as 'CSV UTF-8'.")
         source = whole.part(separator=separator)
         separator = source.separator
         return list(source.rows(is_strict=False)), separator

@@ -33,7 +33,7 @@ def order_table(panel: Panel) -> pd.DataFrame:
 
     An assay's `setup` stands in its first row only, so `cost` and `setup` add up to the panel's cost.
     `coefficient` is for one unit of the preprocessed value, and for the class in `direction`. With over
-    two classes, each has its own column.
+    two classes, each has its own column. With competing events, it is for the event's own hazard.
 
     Args:
         panel: One that was fitted in this process.
@@ -84,6 +84,8 @@ def _coefficients(panel: Panel) -> pd.DataFrame:
         return pd.DataFrame({"coefficient": np.nan}, panel.features)
     owners = np.array(encoding.owners, object)
     weights = predictor.weights[:, : len(owners)] / encoding.scale
+    if not panel.classes:  # A second row is the model of the competing events.
+        weights = weights[:1]
     if panel.stored.classifier.target == "classes" and len(panel.classes) == 2:
         # The class that the directions speak of: the positive one, or else the rarer.
         sizes = [panel.stored.input.classes[str(label)] for label in panel.classes]
