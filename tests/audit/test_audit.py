@@ -225,3 +225,16 @@ def test_symbols_are_shown_and_a_name_that_cannot_be_found_again_is_not_saved(cl
     genes.set_axis(ids).to_csv(tmp_path / "x.csv", index_label=["gene_id", "gene_name"])
     (row,) = cli("select", *arguments, "--include", "MYC").json["panel"]
     assert (row["name"], row["symbol"]) == ("ENSG00000000001", "MYC")
+
+
+def test_a_refit_suggests_only_its_own_options(rng, load):
+    sites = np.arange(160) % 2
+    y = np.where(sites ^ (rng.random(160) < 0.12), "case", "control")
+    values = clustered(rng, sites)
+    panel = kofn.fit_panel(load(values, y), k=2)
+    with pytest.raises(kofn.InputError, match="refit on the samples of one level.*group=.*ignore=") as asked:
+        kofn.refit(panel, load(values, y, site=np.array(["Leeds", "Oslo"])[sites]))
+    assert "adjust" not in str(asked.value)
+    assert "cohort" not in str(asked.value)
+    # A column outside the panel cannot enter it, so there is nothing to ask.
+    assert kofn.refit(panel, load(values, y, TP53_mut=(y == "case").astype(int))).features == panel.features

@@ -26,7 +26,14 @@ FEATURE_CHECKS: list[Check] = [find_outcomes, find_counters, find_restated_label
 SAMPLE_CHECKS: list[Check] = [find_origins, find_relatives]
 
 
-def audited(dataset: Dataset, target: Target, included: Sequence[int], excluded: Sequence[int]) -> Dataset:
+def audited(
+    dataset: Dataset,
+    target: Target,
+    included: Sequence[int],
+    excluded: Sequence[int],
+    *,
+    is_refit: bool = False,
+) -> Dataset:
     """`dataset` with its findings, and their remedies applied. The first question is raised."""
     positions = np.arange(dataset.X.shape[1])
     evidence = Evidence(
@@ -35,6 +42,7 @@ def audited(dataset: Dataset, target: Target, included: Sequence[int], excluded:
         np.isin(positions, included),
         np.isin(positions, excluded),
         np.zeros(len(positions), bool),
+        is_refit,
     )
     # A group for each sample is the user's word that they are independent.
     are_independent = dataset.groups is not None and dataset.groups.is_unique
@@ -42,6 +50,8 @@ def audited(dataset: Dataset, target: Target, included: Sequence[int], excluded:
     with one_blas_thread():
         for check in FEATURE_CHECKS if are_independent else FEATURE_CHECKS + SAMPLE_CHECKS:
             for finding in check(evidence):
+                if finding.is_question and is_refit and check in FEATURE_CHECKS:
+                    continue  # The column is not in the panel, and cannot enter it.
                 if finding.is_question:
                     raise InputError(finding.message)
                 evidence.is_set_aside |= dataset.X.columns.isin(finding.set_aside)

@@ -28,13 +28,17 @@ _CODED_ASSAY = 20
 
 @dataclass
 class Evidence:
-    """The dataset, and for each feature whether the user or an earlier check has decided about it."""
+    """The dataset, and for each feature whether the user or an earlier check has decided about it.
+
+    `is_refit`: the panel's features, covariates and scale are fixed, so no remedy may change them.
+    """
 
     dataset: Dataset
     target: Target
     is_included: np.ndarray
     is_excluded: np.ndarray
     is_set_aside: np.ndarray
+    is_refit: bool = False
 
     @property
     def is_open(self) -> np.ndarray:
@@ -75,7 +79,8 @@ class Evidence:
     def coded(self) -> pd.DataFrame:
         """The columns of `whole` whose values repeat.
 
-        `is_assay`: the format says that they are, or they fill most of it. `is_stray`: they are too few.
+        `is_assay`: the assay itself measures codes, as its format says or as most of its columns are codes.
+        `is_stray`: its modality has only a few such columns, and the format does not call them codes.
         """
         coded = self.whole[self.whole.levels.between(2, len(self.probed_rows) / 2)]
         facts = self.dataset.feature_facts

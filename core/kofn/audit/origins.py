@@ -253,10 +253,10 @@ def _grouped(origin: _Origin) -> Finding:
 def _question(origin: _Origin, evidence: Evidence) -> Finding:
     name, label = origin.name, evidence.dataset.y.name or "the label"
     if origin.has_own_classes:
-        seen = f"Some values of {label!r} have levels of {name!r} to themselves"
+        seen = f"The level of {name!r} alone tells some values of {label!r} from the others"
         levels_in_class = pd.Series(origin.levels).groupby(evidence.target.strata).nunique()
         if (levels_in_class > 1).sum() >= 2:
-            remedy = f"give {option('group', name)} to test on unseen ones"
+            remedy = f"give {option('group', name)} to test on levels that training did not see"
         else:
             remedy = "no analysis of these samples can tell the two apart: each class needs several levels"
         way_out = f"If it is a donor, site or batch, {remedy}"
@@ -265,13 +265,17 @@ def _question(origin: _Origin, evidence: Evidence) -> Finding:
             f"{name!r} accounts for {origin.explained:.0%} of {label!r}, and the features that follow "
             f"{label!r} between its levels hardly do so within them"
         )
+        remedy = (
+            f"give {option('adjust', [name])} to choose features that work within each level, "
+            f"{option('cohort', name)} if each level has its own scale"
+        )
+        if evidence.is_refit:
+            remedy = "refit on the samples of one level"
         way_out = (
-            f"If it is a batch or site, give {option('adjust', [name])} to choose for what holds within it, "
-            f"{option('cohort', name)} if each level has its own scale, or {option('group', name)} if the "
-            "levels are many"
+            f"If it is a batch or site, {remedy}, or give {option('group', name)} if the levels are many"
         )
     keeps = option("ignore", [name])
-    if origin.source == "feature":
+    if origin.source == "feature" and not evidence.is_refit:
         keeps += f", or {option('include', [name])} if it is a marker"
     return Finding(
         "confounding",

@@ -24,9 +24,8 @@ from kofn.runtime.wording import counted, few, option
 # Matching up more samples would take minutes.
 MOST_SAMPLES = 50_000
 # Of the label's variance. The subtypes in real tables explain up to three quarters of it.
-_LEAST_PURITY = (
-    0.85  # A row with fewer distinct values, such as a few mutations, can equal another by chance.
-)
+_LEAST_PURITY = 0.85
+# A row with fewer distinct values, such as a few mutations, can equal another by chance.
 _TELLING_VALUES = 5
 
 
@@ -98,8 +97,8 @@ def _question(seen: str, trouble: str) -> Finding:
     return Finding(
         "related samples",
         f"{seen} are as alike as repeats from one patient are, and {trouble}. Give {option('group')} the "
-        "column that names each sample's patient. If every sample is from another, give it a column of "
-        "distinct ids.",
+        "column that names each sample's patient. If each sample is from a different patient, give it a "
+        "column of distinct ids.",
         is_question=True,
     )
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from kofn.audit.checks import audited
 from kofn.dataset.covariates import with_covariates
 from kofn.dataset.dataset import Dataset
 from kofn.dataset.measurements import named_as, with_measurements
@@ -11,6 +12,7 @@ from kofn.errors import InputError
 from kofn.panel.model import PanelModel
 from kofn.panel.panel import Panel
 from kofn.panel.training import Training
+from kofn.runtime.checks import as_list
 from kofn.runtime.wording import few
 from kofn.targets.classes.target import Classes, place_of
 from kofn.targets.matched.target import Matched
@@ -29,6 +31,13 @@ class _SameFeatures(PanelModel):
         return [*PanelModel._get_param_names(), "terms"]
 
     def select(self, dataset: Dataset, unrestricted: dict[str, Any] | None = None) -> Training:
+        if dataset.findings is None:
+            selector = self.unfitted_selector()
+            names = dataset.X.columns
+            included = names.get_indexer(selector.include).tolist()
+            excluded = names.get_indexer(as_list(selector.exclude)).tolist()
+            target = dataset.target(selector.target_type)
+            dataset = audited(dataset, target, included, excluded, is_refit=True)
         # These samples did not suggest the features, so the folds keep them.
         training = self._trained(dataset)
         selection = replace(training.selection, energy=None, chosen_by="an earlier fit")
