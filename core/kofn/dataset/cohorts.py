@@ -80,9 +80,8 @@ def cohort_normaliser(dataset: Dataset, references: int, barred: Sequence[str]) 
 
     assert dataset.cohorts is not None
     sizes = dataset.cohorts.map(str).value_counts()
-    names = sorted(
-        sizes.index, key=lambda name: (-sizes[name], name)
-    )  # The order of the files must not matter.
+    # The order of the files must not matter.
+    names = sorted(sizes.index, key=lambda name: (-sizes[name], name))
     own = {name: dataset.cohort_normalisers.get(name, dataset.normaliser) for name in names}
     if references:
         own[names[0]] = normaliser_with_references(one_cohort(dataset, names[0]), references, barred)

@@ -155,8 +155,9 @@ class Limits:
         if budget is not None and needed > self.money:
             least = f"{budget - self.money + needed:.10g}"
             raise InputError(
-                f"No panel is within the budget of {budget:g}: the cheapest costs {least}, with its set-ups "
-                f"and whatever {option('include')}, {option('quota')} and {option('references')} ask for."
+                f"No panel is within the budget of {budget:g}: the cheapest costs {least}, counting set-ups "
+                f"and any features that {option('include')}, {option('quota')} or {option('references')} "
+                "require."
             )
 
     def problem(self, energy: Hamiltonian, names: list[str], fewest: int) -> Problem:

@@ -87,10 +87,12 @@ def _by_evidence(scope: Scope, table: FeatureTable, included: list[int], reserva
     rate = f"at a false-discovery rate of {FALSE_DISCOVERY_RATE:.0%}"
     note = f"Of {counted(len(tested), 'feature')} tested, none is related to the outcome {rate}."
     if places:
-        note = f"Of {counted(len(tested), 'feature')} tested {rate}, the evidence bears {places:,}."
+        note = f"Of {counted(len(tested), 'feature')} tested {rate}, the evidence supports {places:,}."
     if len(eligible) > places:
         note += f" Another {len(eligible) - places:,} pass the test, but add too little to those."
     limits = scope.limits
+    if limits and places and np.isfinite(limits.money):
+        note += " The budget may buy fewer."
     if limits and places + len(included):
         rest = limits.after(included)
         is_short = rest.least > 0

@@ -279,7 +279,7 @@ class PanelSearch:
             notes.append(scanned.describe(names))
         notes += [
             f"{' + '.join(names[column] for column in one.columns)} say {one.synergy:.2f} bits more together "
-            "than apart. They were given their places; the objective alone left them out."
+            "than apart. They were given their places because the objective alone left them out."
             for one in reserved
         ]
         return Selection(

@@ -49,21 +49,21 @@ class SelectKofN(SelectorMixin, BaseEstimator):
 
     Args:
         k: How many features to keep, included ones among them; under a budget, the most. "auto" keeps as
-            many as the evidence bears at a false-discovery rate of 5%, which may be none.
+            many as pass a test at a false-discovery rate of 5% and are not redundant, which may be none.
         objective: What makes a panel good; `kofn plugins` lists the names. None is "predictive", or
             "entropy-cubo" where an `estimator` or `objective_options` are given.
         solver: What searches for the best panel.
         sparsifier: What thins the problem before it is solved, if anything.
         include: Names or indices of features that must be in the panel.
         exclude: Names or indices of features that must not.
-        only: Those that may be chosen besides the included ones: names, indices, or a file with one a line.
+        only: The features to choose from, besides included ones: names, indices, or a file of names.
         costs: Each feature's price: a file or a DataFrame with the columns feature and cost, and optionally
             assay and setup, which is paid once for each assay used; {feature: cost}; or one for each column.
         budget: The most that the panel may cost, with its set-ups and references.
         quota: How many features come from an assay, as {"protein": (1, None)} or ["protein=1:"]. A feature
-            that `costs` gives no assay has its modality for one.
+            with no assay in `costs` counts under its modality.
         alternatives: How many of the next best panels to list. Each feature then gets a stand-in too.
-        references: How many stable features to pick beside the k, which are then measured against them.
+        references: How many stable features to pick besides the k, which are normalised against them.
         estimator: For the objectives that read information: "blend" (None), or "binned" as in the papers.
         bins: The number of quantile bins: one, or one for each column.
         target_type: "classes", "continuous" or "ordinal" (ordered numbers), to overrule the guess.
@@ -80,7 +80,7 @@ class SelectKofN(SelectorMixin, BaseEstimator):
         random_state: The seed.
 
     Attributes:
-        selection_: The `kofn.Selection`: each feature's relevance, share and copies, and what was proved.
+        selection_: The `kofn.Selection`: each feature's relevance, importance and copies, and the proof.
         normaliser_: The fitted preprocessing of a Dataset that has any, or None.
         findings_: What the audit of a Dataset found. Arrays and frames are not audited.
 

@@ -72,8 +72,8 @@ class Decision(Part):
         needed = math.ceil(point.level / (1 - point.level) - _ROUNDING)
         if members.sum() < needed:
             raise InputError(
-                f"A {point.metric} of {point.level:g} takes {counted(needed, 'sample')} on its side of the "
-                f"cut-off to set, and there are {members.sum():,}. Lower {option(point.metric)}."
+                f"A {point.metric} of {point.level:g} takes {counted(needed, 'sample')} of the class that it "
+                f"is measured in, and there are {members.sum():,}. Lower {option(point.metric)}."
             )
         return members
 

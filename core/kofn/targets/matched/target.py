@@ -86,7 +86,7 @@ class Matched(Classes):
     def describe(self) -> str:
         return (
             f"The two classes are compared within {counted(self.n_mixed_sets, 'matched set')} of "
-            f"{self.column!r}, and so is the AUC."
+            f"{self.column!r}. The AUC counts only pairs from one set."
         )
 
     @functools.cached_property

@@ -122,8 +122,8 @@ class ProportionalOdds(Predictor):
 
     def describe(self) -> list[str]:
         return [
-            "The predicted level is the median: the highest that a sample is likelier to reach than not. The "
-            "model takes a feature's odds ratio to be the same at every step between levels."
+            "The predicted level is the median: the highest level that a sample has over a 50% chance of "
+            "reaching. The model takes a feature's odds ratio to be the same at every step between levels."
         ]
 
     def add_results(self, formula: Formula, margins: list[str]) -> None:

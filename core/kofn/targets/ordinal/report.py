@@ -32,7 +32,7 @@ class OrdinalStatistics(ClassStatistics):
 
     @property
     def remark(self) -> str:
-        return "The odds are of a higher level. Differences set the highest level against the lowest."
+        return "The odds are of a higher level. Differences are between the highest level and the lowest."
 
     def events(self) -> tuple[int, str]:
         return self.target.likelihood.n_events, "samples outside the commonest level"

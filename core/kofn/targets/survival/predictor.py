@@ -178,8 +178,9 @@ class Cox(BaselineHazards, Predictor):
             )
         if self.first_entry:
             words.append(
-                f"Chances are for one who was free of the event at time {self.first_entry:g}. From a later "
-                "time on, divide by the chance of survival to it."
+                f"Chances are for someone who was free of the event at time {self.first_entry:g}. For "
+                "someone still free of it at a later time, divide the chance of survival by that at the "
+                "later time."
             )
         if self.cohorts:
             like = option("like", next(iter(self.cohorts)))

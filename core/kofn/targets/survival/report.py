@@ -98,9 +98,8 @@ def _draw_curves(groups: dict[str, Survival], is_incidence: bool, figure: Any) -
     start = max(0, min(group.at_risk_after.min() for group in groups.values()))
     ticks = np.array(MaxNLocator(7, steps=[1, 2, 2.5, 5, 10]).tick_values(start, end))
     ticks = ticks[(ticks >= start) & (ticks <= end)]
-    counted_at = np.where(
-        (ticks == start) & (start > 0), np.nextafter(ticks, end), ticks
-    )  # With the first in.
+    # Counted just after the earliest entry, so that the sample which enters then is at risk.
+    counted_at = np.where((ticks == start) & (start > 0), np.nextafter(ticks, end), ticks)
     axes, below = figure.subplots(2, sharex=True, height_ratios=[12, len(groups) + 0.2])
     for row, (name, group) in enumerate(groups.items()):
         _draw_curve(axes, group, name, _curve(group, is_incidence), start)
