@@ -122,7 +122,7 @@ def test_bench_gives_the_local_rows_though_a_worker_dies(cli, cluster, table, tm
     kofn.bench.run_bench(spec, tmp_path / "local.jsonl")
     local = pd.read_json(tmp_path / "local.jsonl", lines=True)
     assert remote["energy"].notna().all()
-    measured = ["seconds", "cpu_seconds", "peak_gb", "finished"]
+    measured = ["seconds", "cpu_seconds", "peak_gb", "finished", "trace"]
     pd.testing.assert_frame_equal(
         *(rows.set_index("key").sort_index().drop(columns=measured) for rows in (remote, local))
     )
