@@ -9,12 +9,19 @@ WITHOUT_TORCH := $(filter-out $(SLIDES),$(PACKAGES))
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 CONDA ?= $(shell command -v micromamba || command -v conda)
 
-.PHONY: demo test test-torch lint install bonmin ship site
+# A table's whole way and the core's solvers, without the simulations, the docs' examples and the plugins.
+QUICK := $(addprefix tests/,test_imports.py test_golden.py test_docstrings.py cli io model objectives preprocess \
+	selection evaluation/test_one_model.py evaluation/test_stored_panels.py solvers/test_core_solvers.py)
+
+.PHONY: demo quick test test-torch lint install bonmin ship site
 
 demo: $(VENV)/core-installed
 	mkdir -p build
 	$(BIN)/python examples/tumours.py build/tumours.csv
 	$(BIN)/kofn select build/tumours.csv --target diagnosis -k 5
+
+quick: install
+	$(PYTEST) --quiet -m "not torch" $(QUICK)
 
 test: lint bonmin
 	$(PYTEST) -m "not torch" tests $(wildcard $(addsuffix tests,$(WITHOUT_TORCH)))

@@ -14,7 +14,7 @@ from kofn.matrices.blocks import LEAST_THREADED_CELLS
 from kofn.runtime.threads import parallel_map
 
 # Samples over all the groupings of one task: enough to hide its overhead, few enough for the cache.
-_BATCH_SAMPLES = 150_000
+_BATCH_SAMPLES = 500_000
 _ROUNDING_BITS = 1e-12
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import orth
 from scipy.special import chdtrc
 
-from kofn.matrices.blocks import map_blocks, one_blas_thread
+from kofn.matrices.blocks import one_blas_thread
 from kofn.matrices.correlation import standardised
 from kofn.objectives.candidates import FeatureTable
 from kofn.selection.interactions import FALSE_ALARM_RATE, halves
@@ -56,8 +56,8 @@ class LinearModel:
         self._n_tried = int(table.usable.sum())
         self.owners: list[Sequence[int]] = []
         terms = []
-        blocks = map_blocks(table.columns.read, np.array(panel), len(target), "Reading the panel")
-        for column, values in zip(panel, np.concatenate(blocks), strict=True):
+        for column in panel:
+            (values,) = table.columns.read([column])
             own = self._terms_of(values, column in table.columns.categories)
             terms.append(own)
             self.owners += [[column]] * len(own)
