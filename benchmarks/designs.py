@@ -21,7 +21,9 @@ REPEATS = 10
 def cohorts():
     for folder in sorted((DATA / "cohorts").iterdir()):
         started = time.process_time()
-        data = kofn.load_dataset(sorted(folder.iterdir()), target="label")
+        files = {path.name.removesuffix(".csv.gz"): path for path in sorted(folder.iterdir())}
+        in_cycles = {name: "ct" for name in files if "qpcr" in name}
+        data = kofn.load_dataset(files, target="label", measurement=in_cycles or None)
         baselines = ["all-features,random,lasso", {"anova": SelectKBest(k=K)}]
         result = kofn.evaluate(data, k=K, sweep=[], baselines=baselines)
         auc = result.validation.scores.metrics["auc"]

@@ -12,5 +12,7 @@ def as_flag(name: str, value: Any) -> str:
         return flag
     if value is False:
         return flag.replace("--", "--no-", 1)
+    if isinstance(value, dict):
+        value = [f"{key}={each}" for key, each in value.items()]
     values = value if isinstance(value, list | tuple) else [value]
     return " ".join(f"{flag} {shlex.quote(str(each))}" for each in values)

@@ -18,7 +18,7 @@ from kofn.io.join.patients import repeated_patients
 from kofn.io.join.study import join_study
 from kofn.io.labels import describe_classes, in_order
 from kofn.io.options import Paths, ReadOptions, taking_keywords
-from kofn.io.stacking import measured, stacked, with_shared_patients
+from kofn.io.stacking import measured, refuse_unstated_cycles, stacked, with_shared_patients
 from kofn.runtime.checks import whole_number
 from kofn.runtime.wording import counted, few, option
 
@@ -128,6 +128,8 @@ def _of_cohorts(cohorts: dict[str, Joined], options: ReadOptions) -> Dataset:
         for cohort, part in _by_column(dataset, joined.origins(options.cohort), name).items():
             parts[cohort] = measured(part, options, modalities)
             fields.append(_patient_fields(joined, parts[cohort], options))
+    if len(cohorts) > 1:
+        refuse_unstated_cycles(parts)
     ids = fields[0].index.append([each.index for each in fields[1:]])
     dataset = _summed_up(with_covariates(stacked(parts), options.adjust))
     dataset = with_shared_patients(_grouped_by_patient(dataset, pd.concat(fields).fillna(""), ids), ids)

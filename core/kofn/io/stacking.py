@@ -9,11 +9,14 @@ import pandas as pd
 
 from kofn.dataset.cohorts import refuse_unlike_labels
 from kofn.dataset.dataset import Dataset
-from kofn.dataset.measurements import with_measurements
+from kofn.dataset.measurements import stated_kinds, with_measurements
 from kofn.errors import InputError
 from kofn.io.join.cohorts import MOST_RELABELLED
 from kofn.io.options import ReadOptions
-from kofn.runtime.wording import counted, few
+from kofn.preprocess.detection import could_be_ct
+from kofn.runtime.wording import counted, few, option
+
+_FEATURES_LOOKED_AT = 500
 
 
 def measured(cohort: Dataset, options: ReadOptions, names: Mapping[str, str]) -> Dataset:
@@ -33,6 +36,24 @@ def measured(cohort: Dataset, options: ReadOptions, names: Mapping[str, str]) ->
         ).feature_facts
         min_coverage = min_coverage if (kinds["measurement"] == "counts").any() else None
     return with_measurements(cohort, measurement=measurement, counts=counts, min_coverage=min_coverage)
+
+
+def refuse_unstated_cycles(parts: Mapping[str, Dataset]) -> None:
+    """Ask where only some cohorts may hold Ct values. No map between cohorts turns a scale round."""
+    in_doubt = []
+    for name, part in parts.items():
+        numbers = part.X.select_dtypes("number")
+        is_stated = bool(stated_kinds(part.feature_facts, numbers.columns.tolist()))
+        some = numbers.iloc[:, :: 1 + numbers.shape[1] // _FEATURES_LOOKED_AT]
+        if not is_stated and some.size and could_be_ct(some.to_numpy(float, na_value=np.nan)):
+            in_doubt.append(name)
+    if 0 < len(in_doubt) < len(parts):
+        name = in_doubt[0]
+        raise InputError(
+            f"The values of {few(in_doubt)} may be qPCR's Ct values, which fall as expression rises, and so "
+            f"would contradict the other cohorts. Give {option('measurement', {name: 'ct'})} if they are "
+            f"such, or {option('measurement', {name: 'as-is'})} if they rise with expression."
+        )
 
 
 def stacked(parts: Mapping[str, Dataset]) -> Dataset:
