@@ -66,7 +66,7 @@ def estimate(
     clock: Annotated[str, Option(help="Which of the table's times to fit: wall or cpu.")] = "wall",
     as_json: AsJson = False,
 ) -> None:
-    """Estimate the shots and time of quantum edge fixing, and where it overtakes a classical solver."""
+    """Estimate the shots and time of quantum edge fixing. Say where it overtakes a classical solver."""
     from kofn.qaoa import estimates
     from kofn.report.estimates import Forecast, fitted_growth
 

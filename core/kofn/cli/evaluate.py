@@ -105,7 +105,7 @@ def evaluate(
     verbose: Verbose = False,
     as_json: AsJson = False,
 ) -> None:
-    """Choose a panel, test it on held-out samples, and compare it with other selectors."""
+    """Choose a panel and test it on held-out samples. Other selectors are shown beside it."""
     import kofn
     from kofn.report.study import Study
 

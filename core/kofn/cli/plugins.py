@@ -4,7 +4,7 @@ from kofn.cli.output import AsJson, show
 
 
 def plugins(as_json: AsJson = False) -> None:
-    """List the installed solvers, objectives, sparsifiers, estimators and readers."""
+    """List what is installed. That is solvers, objectives, sparsifiers, estimators and readers."""
     from kofn.plugins.registry import registry
     from kofn.report.plugins import plugins_json, plugins_text
 

@@ -13,7 +13,7 @@ def refit(
     verbose: Verbose = False,
     as_json: AsJson = False,
 ) -> None:
-    """Fit a saved panel's coefficients and cut-off again, on a laboratory's own labelled samples."""
+    """Fit a saved panel again on a laboratory's own samples. Only its coefficients and cut-off change."""
     import kofn
     from kofn.report.study import Study
 
