@@ -296,3 +296,11 @@ def test_a_cohort_of_ct_values_among_others_is_asked_about_and_then_turned_round
     data = kofn.load_dataset(tables, target="y", measurement={"plate": "ct"})
     result = kofn.evaluate(data, k=3, sweep=[], baselines="none")
     assert min(scores.metrics["auc"].value for scores in result.cohorts.values()) > 0.8
+
+
+def test_a_cohort_at_the_level_of_ct_values_that_plainly_rises_with_the_others_is_not_asked_about(cohort):
+    tables = {name: cohort(seed, drift=0) for seed, name in enumerate(("rna", "protein"))}
+    genes = features(tables["rna"]).columns
+    for table, typical in zip(tables.values(), (8, 25), strict=True):
+        table[genes] += typical + np.linspace(-3, 3, len(genes)) - table[genes].mean()
+    assert load(tables).cohorts.nunique() == 2

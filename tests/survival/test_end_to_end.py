@@ -203,7 +203,7 @@ def test_cohorts_with_their_own_scales_and_hazards_are_each_scored_alone(make_st
     for number in range(3):
         X, y = make_study(n=80, seed=number)
         y.time *= 1 + number
-        paths.append(write_study(X * (1 + number) + 5 * number, y, tmp_path / f"cohort{number}.csv"))
+        paths.append(write_study(X * (1 + number) - 10 * number, y, tmp_path / f"cohort{number}.csv"))
         expected.append(concordance_index(y.time, -X["RISK"], y.event))
     given = "--target", "OS_MONTHS", "-k", 1, "--sweep", "none", "--report", tmp_path / "report.html"
     result = cli("evaluate", *paths, *given, "--json").json

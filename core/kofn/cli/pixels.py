@@ -59,7 +59,7 @@ def pixels(
     report: Annotated[Path | None, Option(help="Write a page of pictures to this HTML file.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Choose k pixels of a set of images, and rebuild the test images from them."""
+    """Choose k pixels of a set of images. Then rebuild the test images from them."""
     import kofn
     from kofn.images.methods import COMPRESSING
     from kofn.report.pixels import scores_section

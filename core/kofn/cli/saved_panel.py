@@ -20,7 +20,6 @@ from kofn.cli.data_options import (
 from kofn.cli.fit_options import Mixed
 from kofn.cli.measurement import Measurement, stated_kinds
 from kofn.cli.output import note
-from kofn.runtime.checks import as_list
 from kofn.runtime.wording import option
 
 if TYPE_CHECKING:
@@ -93,6 +92,8 @@ class LabelledOptions(SampleOptions):
 
     def _survival_options(self, panel: "Panel") -> dict[str, Any]:
         """Those that were given, and else the panel's, since a forgotten one would bias every figure."""
+        from kofn.runtime.checks import as_list
+
         names = ("event", "follow_up", "entry", "competing")
         given = {name: getattr(self, name) for name in names if getattr(self, name)}
         if panel.stored.classifier.target != "survival":
@@ -101,9 +102,8 @@ class LabelledOptions(SampleOptions):
         kept = {name: value for name, value in trained.survival_options.items() if name not in given}
         has_other_time = self.target not in (None, trained.target)
         has_other_status = self.event not in (None, trained.survival_options.get("event"))
-        if (
-            has_other_time or has_other_status
-        ):  # The file has its own coding, so only the design carries over.
+        # The file then has its own coding, so only the design carries over.
+        if has_other_time or has_other_status:
             kept = {name: value for name, value in kept.items() if name == "entry"}
         if kept:
             flags = " ".join(option(name, ",".join(as_list(value))) for name, value in kept.items())

@@ -17,6 +17,7 @@ from kofn.preprocess.detection import could_be_ct
 from kofn.runtime.wording import counted, few, option
 
 _FEATURES_LOOKED_AT = 500
+_BEYOND_CHANCE = 3.09  # The normal quantile for p = 0.001.
 
 
 def measured(cohort: Dataset, options: ReadOptions, names: Mapping[str, str]) -> Dataset:
@@ -40,20 +41,35 @@ def measured(cohort: Dataset, options: ReadOptions, names: Mapping[str, str]) ->
 
 def refuse_unstated_cycles(parts: Mapping[str, Dataset]) -> None:
     """Ask where only some cohorts may hold Ct values. No map between cohorts turns a scale round."""
-    in_doubt = []
+    may_be_cycles, rising = {}, []
     for name, part in parts.items():
         numbers = part.X.select_dtypes("number")
-        is_stated = bool(stated_kinds(part.feature_facts, numbers.columns.tolist()))
+        stated = stated_kinds(part.feature_facts, numbers.columns.tolist())
         some = numbers.iloc[:, :: 1 + numbers.shape[1] // _FEATURES_LOOKED_AT]
-        if not is_stated and some.size and could_be_ct(some.to_numpy(float, na_value=np.nan)):
-            in_doubt.append(name)
-    if 0 < len(in_doubt) < len(parts):
+        if not stated and some.size and could_be_ct(some.to_numpy(float, na_value=np.nan)):
+            may_be_cycles[name] = some.mean()
+        else:
+            rising.append((numbers, -1 if "ct" in stated.values() else 1))
+    in_doubt = [
+        name
+        for name, levels in may_be_cycles.items()
+        if not any(_agree(levels, sign * other.filter(levels.index).mean()) for other, sign in rising)
+    ]
+    if in_doubt and rising:
         name = in_doubt[0]
         raise InputError(
             f"The values of {few(in_doubt)} may be qPCR's Ct values, which fall as expression rises, and so "
             f"would contradict the other cohorts. Give {option('measurement', {name: 'ct'})} if they are "
             f"such, or {option('measurement', {name: 'as-is'})} if they rise with expression."
         )
+
+
+def _agree(levels: pd.Series, others: pd.Series) -> bool:
+    """Whether the features that are high in one cohort are high in the other, beyond chance."""
+    ranks = pd.concat([levels, others], axis=1).dropna().rank()
+    if (ranks.nunique() < 2).any():
+        return False
+    return bool(ranks.corr().iloc[0, 1] * np.sqrt(len(ranks) - 1) > _BEYOND_CHANCE)
 
 
 def stacked(parts: Mapping[str, Dataset]) -> Dataset:
