@@ -67,8 +67,10 @@ def with_repeats_grouped(dataset: Dataset, target: Target) -> Dataset:
         return dataset
     none = np.zeros(dataset.X.shape[1], bool)
     with one_blas_thread():
-        found = [each.groups for each in find_relatives(Evidence(dataset, target, none, none, none))]
-    return _regrouped(dataset, found[-1]) if found and found[-1] is not None else dataset
+        for finding in find_relatives(Evidence(dataset, target, none, none, none)):
+            if finding.groups is not None:
+                return _regrouped(dataset, finding.groups)
+    return dataset
 
 
 def _regrouped(dataset: Dataset, numbers: np.ndarray) -> Dataset:

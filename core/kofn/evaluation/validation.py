@@ -25,6 +25,9 @@ from kofn.targets.scorer import Scorer, Scores, Tested
 from kofn.targets.statistics import Statistics
 from kofn.targets.target import Label
 
+_RATES = ("sensitivity", "specificity", "ppv", "npv")
+_FIGURES = ("balanced_accuracy", "weighted_f1", "auc", "r2", "c_index", *_RATES, "calibration_slope", "brier")
+
 
 @dataclass(frozen=True)
 class Validation(Tested):
@@ -87,8 +90,7 @@ class Validation(Tested):
         """Each figure's value by name: the metrics, the rates of a test, and the calibration."""
         estimates = dict(self.scores.metrics)
         if self.diagnostics:
-            rates = ("sensitivity", "specificity", "ppv", "npv")
-            estimates |= {name: getattr(self.diagnostics, name) for name in rates}
+            estimates |= {name: getattr(self.diagnostics, name) for name in _RATES}
         return {name: estimate.value for name, estimate in (estimates | self.calibration).items()}
 
     def __getattr__(self, name: str) -> float | None:
@@ -96,12 +98,6 @@ class Validation(Tested):
         if name not in _FIGURES:
             raise AttributeError(f"A Validation has no attribute {name!r}.")
         return self.figures.get(name)
-
-
-_FIGURES = (
-    *("balanced_accuracy", "weighted_f1", "auc", "r2", "c_index"),
-    *("sensitivity", "specificity", "ppv", "npv", "calibration_slope", "brier"),
-)
 
 
 def validate(
