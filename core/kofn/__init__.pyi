@@ -51,8 +51,9 @@ from .model.solver import Solver as Solver
 from .model.sparsifier import Sparsifier as Sparsifier
 from .model.terms import Terms as Terms, all_subsets as all_subsets
 from .objectives.build import build_problem as build_problem
-from .panel.model import PanelModel as PanelModel, fit_panel as fit_panel
+from .panel.model import PanelModel as PanelModel
 from .panel.panel import Panel as Panel, load_panel as load_panel
+from .panel.procedure import fit_panel as fit_panel
 from .panel.refitting import refit as refit
 from .plugins.hooks import hookimpl as hookimpl
 from .plugins.registry import (

@@ -1,6 +1,7 @@
 import numpy as np
+import pandas as pd
 import pytest
-from sklearn.model_selection import StratifiedGroupKFold
+from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedGroupKFold
 
 import kofn
 from kofn.dataset.folds import make_folds
@@ -58,3 +59,11 @@ def test_shuffles_respect_the_groups(rng):
     rows = permutation(np.arange(60) % 2, groups, rng)
     assert (groups[rows] == groups).all()
     assert sorted(rows) == list(range(60)) != rows.tolist()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_folds_without_groups_are_scikit_learns(seed):
+    y = np.random.default_rng(seed).permutation(np.repeat([2, 0, 1], [31, 17, 6]))
+    folds = make_folds(Classes.of(pd.Series(y)), None, 5, 2, seed).each()
+    theirs = RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=seed).split(y, y)
+    assert [fold.tested.tolist() for fold in folds] == [tested.tolist() for _, tested in theirs]

@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss
 
 import kofn
 from kofn.evaluation.null_check import check_against_null, is_plain
-from kofn.panel.model import as_study
+from kofn.panel.procedure import as_study
 from kofn.targets.association import KnownCauses, design_effect
 from kofn.targets.classes.logistic import calibration_slope, least_deviance, steady_slope
 from kofn.targets.classes.target import Classes

@@ -86,8 +86,10 @@ def test_an_objective_without_labels_gets_raw_values(register, rng):
 
 
 def test_import_and_help_load_nothing_heavy():
-    probe = "import sys, kofn.cli.main; print([m for m in ('numpy', 'numba', 'pandas') if m in sys.modules])"
-    assert subprocess.check_output([sys.executable, "-c", probe], text=True).strip() == "[]"
+    command = [sys.executable, "-X", "importtime", "-m", "kofn", "--help"]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
+    assert "typer" in imports
+    assert not {"numpy", "numba", "pandas"}.intersection(imports)
 
 
 def test_every_public_name_resolves():

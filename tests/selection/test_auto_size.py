@@ -65,7 +65,7 @@ def null_study(kind, rng, n=120, width=300):
     ],
 )
 def test_small_p_values_are_no_commoner_on_noise_than_they_say(kind, rng):
-    from kofn.panel.model import as_study
+    from kofn.panel.procedure import as_study
 
     p_values = []
     for _ in range(4):

@@ -5,9 +5,12 @@ from sklearn.metrics import mutual_info_score
 
 import kofn
 from kofn.information.synergy import BitLayout, synergies_above
-from kofn.matrices.columns import Columns
 from kofn.selection.interactions import scan
 from planted import parity_table
+
+
+def scanned(X, y):
+    return scan(kofn.SelectKofN(1).search(X, y).table, np.arange(X.shape[1]), 1e9)
 
 
 def parts(selection):
@@ -36,7 +39,7 @@ def test_synergy_matches_scikit_learn(rng):
     def bits(columns):
         return mutual_info_score(X[:, list(columns)] @ 2 ** np.arange(len(columns)), y) / np.log(2)
 
-    found = {one.columns: one.synergy for one in scan(Columns(X), y, np.arange(8), 1e9, len(y)).found}
+    found = {one.columns: one.synergy for one in scanned(X, y).found}
     splits = [bits({2, 3, 4} - {one}) + bits([one]) for one in (2, 3, 4)]
     apart = max(*splits, sum(bits([one]) for one in (2, 3, 4)))
     expected = {(0, 1): bits((0, 1)) - bits([0]) - bits([1]), (2, 3, 4): bits((2, 3, 4)) - apart}
@@ -46,7 +49,7 @@ def test_synergy_matches_scikit_learn(rng):
 @pytest.mark.parametrize(("n_samples", "n_classes"), [(40, 2), (40, 5), (600, 2), (600, 5)])
 def test_noise_has_no_interactions(rng, n_samples, n_classes):
     X, y = rng.normal(size=(n_samples, 150)), np.arange(n_samples) % n_classes
-    assert scan(Columns(X), y, np.arange(150), 1e9, n_samples).found == ()
+    assert scanned(X, y).found == ()
 
 
 def test_the_budget_limits_the_reach_and_zero_is_no_scan():
@@ -108,7 +111,7 @@ def test_repeated_samples_of_a_patient_count_once(rng):
 
 
 def test_too_few_samples_for_any_interaction_to_pass_are_not_scanned(rng):
-    found = scan(Columns(rng.normal(size=(24, 3000))), np.arange(24) % 2, np.arange(3000), 1e9, 24)
+    found = scanned(rng.normal(size=(24, 3000)), np.arange(24) % 2)
     assert 0 < found.pair_reach < 1000
 
 

@@ -75,4 +75,4 @@ def _thinned(counts: Any, shares: np.ndarray) -> Any:
 
 
 def _for_thinned(normaliser: Any) -> Any:
-    return normaliser and type(normaliser)(**normaliser.get_params() | {"is_thinned": True})
+    return normaliser and normaliser.with_params(is_thinned=True)

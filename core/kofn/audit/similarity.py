@@ -4,17 +4,17 @@ Draws from one patient form a cluster that stands apart: its members are alike b
 twice as alike as they are to their nearest other cluster. A gradient has no such gap.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
+from scipy import special
 from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import pdist, squareform
 
 from kofn.audit.evidence import FALSE_ALARM_RATE, FEWEST_SAMPLES
+from kofn.dataset.dataset import merged_groups
 from kofn.matrices.correlation import normal_scores, standardised
 
 # Samples this similar are repeats, however few they are.
@@ -67,7 +67,7 @@ def can_compare(scores: np.ndarray) -> bool:
 
 def small_sets(scores: np.ndarray) -> np.ndarray:
     """A number for each sample in `profiles`, shared by the few draws of one patient."""
-    rows = _directions(scores, _STRONG_FACTORS)
+    (rows,) = _directions(scores, _STRONG_FACTORS)
     n = len(rows)
     sample = _with_relatives(rows)
     tree = _Tree(rows[sample], n)
@@ -93,8 +93,7 @@ def large_sets(scores: np.ndarray, is_wanted: Callable[[np.ndarray], bool]) -> n
     the fewest that show such clusters are taken out.
     """
     sample = np.random.default_rng(0).permutation(scores.shape[1])[:_ROWS_CLUSTERED]
-    for n_factors in (0, _STRONG_FACTORS // 2, _STRONG_FACTORS):
-        rows = _directions(scores, n_factors)
+    for rows in _directions(scores, 0, _STRONG_FACTORS // 2, _STRONG_FACTORS):
         merges = linkage(np.sqrt(2 * _distances(rows[sample] @ rows[sample].T)), "ward")
         costs = merges[::-1, 2][: len(sample) // _FEW_DRAWS] ** 2
         jumps = np.flatnonzero(costs[:-1] > _LEAST_JUMP * costs[1:])
@@ -134,7 +133,7 @@ def has_twin(scores: np.ndarray, n_first: int) -> np.ndarray:
     n = scores.shape[1]
     if not can_compare(scores) or n_first <= _FEW_DRAWS or n_first * (n - n_first) > _PAIRS_COMPARED:
         return np.zeros(n - n_first, bool)
-    rows = _directions(scores, _STRONG_FACTORS)
+    (rows,) = _directions(scores, _STRONG_FACTORS)
     similarity = rows[n_first:] @ rows[:n_first].T
     by_chance = _chance_similarity(n, 2, _freedom(similarity, rows.shape[1]))
     nearest = np.sort(similarity, axis=1)[:, : -_FEW_DRAWS - 2 : -1].clip(max=1 - 1e-6)
@@ -223,8 +222,8 @@ def _merged(rows: np.ndarray, least: float) -> np.ndarray:
         joins = np.where(similarities >= least, neighbours, sets)
         if (joins == sets).all():
             return numbers
-        links = sparse.coo_array((np.ones(len(sets)), (sets, joins)), shape=(len(sets), len(sets)))
-        numbers = connected_components(links, directed=False)[1][numbers]
+        # Each set is linked to itself and to the one that it joins.
+        numbers = merged_groups(np.r_[sets, sets], np.r_[sets, joins])[numbers]
 
 
 def _centroids(rows: np.ndarray, numbers: np.ndarray) -> np.ndarray:
@@ -238,18 +237,20 @@ def _freedom(similarity: np.ndarray, n_features: int) -> float:
     return float(np.clip(1 / max(spread, 1e-6) ** 2 - 2, 1, n_features))
 
 
-def _directions(scores: np.ndarray, n_factors: int) -> np.ndarray:
-    """Samples x features, as unit rows. Biology would hide what a patient shares, so the leading components
-    are first shrunk to the size of the next."""
+def _directions(scores: np.ndarray, *factor_counts: int) -> Iterator[np.ndarray]:
+    """Samples x features, as unit rows, for each count. Biology would hide what a patient shares, so that
+    many leading components are first shrunk to the size of the next."""
     scores = scores[scores.any(axis=1)]
     is_wide = scores.shape[0] > scores.shape[1]
     narrow = scores.T if is_wide else scores
     variances, axes = np.linalg.eigh(narrow @ narrow.T)
-    count = min(n_factors, scores.shape[1] // 10, len(variances) - 1)
-    if count and variances[-count - 1] > 1e-9 * variances[-1]:
-        shrink = 1 - np.sqrt(variances[-count - 1] / variances[-count:])
-        narrow = narrow - axes[:, -count:] * shrink @ (axes[:, -count:].T @ narrow)
-    return standardised(narrow if is_wide else narrow.T).astype(np.float32)
+    for n_factors in factor_counts:
+        count = min(n_factors, scores.shape[1] // 10, len(variances) - 1)
+        shrunken = narrow
+        if count and variances[-count - 1] > 1e-9 * variances[-1]:
+            shrink = 1 - np.sqrt(variances[-count - 1] / variances[-count:])
+            shrunken = narrow - axes[:, -count:] * shrink @ (axes[:, -count:].T @ narrow)
+        yield standardised(shrunken if is_wide else shrunken.T).astype(np.float32)
 
 
 def _chance_similarity(n: int, size: int, freedom: float) -> float:

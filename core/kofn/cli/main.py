@@ -4,25 +4,13 @@ import atexit
 import gc
 import io
 import sys
-from collections.abc import Callable
+from importlib import import_module
 
 import typer
 
-from kofn.cli.bench import bench
-from kofn.cli.build import build
-from kofn.cli.estimate import estimate
-from kofn.cli.evaluate import evaluate
 from kofn.cli.flags import as_flag
-from kofn.cli.inspect import inspect
 from kofn.cli.option_groups import with_option_groups
 from kofn.cli.output import note
-from kofn.cli.pixels import pixels
-from kofn.cli.plugins import plugins
-from kofn.cli.predict import predict
-from kofn.cli.refit import refit
-from kofn.cli.select import select
-from kofn.cli.solve import solve
-from kofn.cli.validate import validate
 from kofn.errors import KofnError
 from kofn.runtime.progress import show_progress
 from kofn.runtime.wording import options_spelt_by
@@ -30,31 +18,37 @@ from kofn.runtime.wording import options_spelt_by
 # Imports make most of a million objects and no garbage. Collecting among them takes a fifth of their time.
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
-COMMANDS: list[Callable[..., None]] = [
-    select,
-    evaluate,
-    predict,
-    validate,
-    refit,
-    inspect,
-    pixels,
-    build,
-    solve,
-    bench,
-    estimate,
-    plugins,
+# Each is a function of its own name, in a module of that name.
+COMMANDS = [
+    "select",
+    "evaluate",
+    "predict",
+    "validate",
+    "refit",
+    "inspect",
+    "pixels",
+    "build",
+    "solve",
+    "bench",
+    "estimate",
+    "plugins",
 ]
 
-app = typer.Typer(
-    help="Pick the k of n features that together say most about a label.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for command in COMMANDS:
-    app.command()(with_option_groups(command))
+
+def _app(arguments: list[str]) -> typer.Typer:
+    """With only the command that is called, if there is one, as each takes time to set up."""
+    app = typer.Typer(
+        help="Pick the k of n features that together say most about a label.",
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+        callback=lambda: None,  # Without one, Typer would make a lone command the whole program.
+    )
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+        app.command()(with_option_groups(getattr(import_module(f"kofn.cli.{name}"), name)))
+    return app
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -65,7 +59,12 @@ def main(arguments: list[str] | None = None) -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         with show_progress(), options_spelt_by(as_flag):
-            app(arguments, prog_name="kofn")
+            _app(sys.argv[1:] if arguments is None else arguments)(arguments, prog_name="kofn")
     except KofnError as error:
         note(f"Error: {error}")
         sys.exit(2)
+
+
+# CPython maps and unmaps a 16 kB piece of its frame stack whenever a call crosses into the next. Deep imports
+# can do that 20,000 times. One large frame makes it map a piece with room for all those below it.
+main.__code__ = main.__code__.replace(co_stacksize=70_000)

@@ -12,7 +12,7 @@ from kofn.runtime.wording import printable
 
 if TYPE_CHECKING:
     from kofn.dataset.dataset import Dataset
-    from kofn.selection.selector import SelectKofN
+    from kofn.selection.selecting import Selector
     from kofn.targets.target import Target
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
@@ -23,7 +23,7 @@ def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def audited(dataset: "Dataset", selector: "SelectKofN") -> "Dataset":
+def audited(dataset: "Dataset", selector: "Selector") -> "Dataset":
     """Say what the audit found before the long work starts."""
     dataset = selector.audit(dataset)
     for finding in dataset.findings or ():

@@ -10,7 +10,7 @@ from typer import Option
 from kofn.errors import InputError
 
 if TYPE_CHECKING:
-    from kofn.selection.selector import SelectKofN
+    from kofn.selection.selecting import Selector
 
 _WORDS = {"true": True, "false": False, "null": None}
 
@@ -133,10 +133,10 @@ class PanelOptions:
     def files(self) -> list[Path]:
         return [path for path in (self.include_from, self.only, self.costs) if path]
 
-    def selector(self, run: RunOptions) -> "SelectKofN":
+    def selector(self, run: RunOptions) -> "Selector":
         """The lists are read here, once: a fold may run on a machine that does not have them."""
         from kofn.io.prices import read_names, read_prices
-        from kofn.selection.selector import SelectKofN
+        from kofn.selection.selecting import Selector
 
         options: dict[str, Any] = {f"{part}_options": given for part, given in run.options_by_part().items()}
         options |= vars(self) | {"k": _size(self.k)}
@@ -146,7 +146,7 @@ class PanelOptions:
             options["only"] = read_names(self.only)
         if self.costs:
             options["costs"] = read_prices(self.costs)
-        return SelectKofN(
+        return Selector(
             **options,
             solver=run.solver,
             sparsifier=run.sparsifier,

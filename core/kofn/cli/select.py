@@ -19,11 +19,12 @@ def select(
     """Choose a panel of k features from a table."""
     import kofn
     from kofn.evaluation.null_check import check_against_null
+    from kofn.panel.procedure import Procedure
     from kofn.report.study import Study
 
     fit.check([*source.files, *panel.files])
     selector = panel.selector(run)
-    model = kofn.PanelModel(selector=selector, **fit.model)
+    model = Procedure(selector=selector, **fit.model)
     with kofn.use_threads(run.jobs), kofn.use_scheduler(scheduler):
         dataset = audited(source.load(panel.bins), selector)
         if model.operating_point:  # A cut-off is shown with the held-out rates that it gives.

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,11 +11,9 @@ from kofn.dataset.measurements import normaliser_with_references
 from kofn.dataset.memory import by_sample
 from kofn.dataset.names import spelt_one_way
 from kofn.errors import InputError
+from kofn.preprocess.cohort_normaliser import CohortNormaliser
 from kofn.runtime.wording import few
 from kofn.targets.survival.target import holds_follow_ups
-
-if TYPE_CHECKING:
-    from kofn.preprocess.cohort_normaliser import CohortNormaliser
 
 _MOST_NUMBERED_CLASSES = 10
 
@@ -74,10 +72,8 @@ def kinds_of_cohort(samples: Dataset) -> dict[str, str]:
     return {name: "ct" for name in in_cycles if name in samples.X.columns}
 
 
-def cohort_normaliser(dataset: Dataset, references: int, barred: Sequence[str]) -> "CohortNormaliser":
+def cohort_normaliser(dataset: Dataset, references: int, barred: Sequence[str]) -> CohortNormaliser:
     """The unfitted preprocessing that brings every cohort to the scale of the largest."""
-    from kofn.preprocess.cohort_normaliser import CohortNormaliser  # scikit-learn takes a second to import.
-
     assert dataset.cohorts is not None
     sizes = dataset.cohorts.map(str).value_counts()
     # The order of the files must not matter.

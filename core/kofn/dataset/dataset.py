@@ -146,7 +146,9 @@ class Dataset:
 
 def merged_groups(first: Any, second: np.ndarray) -> np.ndarray:
     """From two numberings of the samples to the smallest groups that keep the groups of both whole."""
-    from scipy.sparse.csgraph import connected_components  # Predicting need not wait for it.
+    if len(np.unique(second)) == len(second):
+        return pd.factorize(first)[0]
+    from scipy.sparse.csgraph import connected_components  # Most tables need not wait for it.
 
     size = first.max() + second.max() + 2
     links = sparse.coo_array((np.ones(len(first)), (first, first.max() + 1 + second)), shape=(size, size))

@@ -1,12 +1,11 @@
 """Folds that keep the classes balanced and each group whole."""
 
 import itertools
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.model_selection import RepeatedStratifiedKFold
+import pandas as pd
 
 from kofn.dataset.dataset import Dataset, group_numbers
 from kofn.errors import InputError
@@ -188,12 +187,16 @@ def _cohort_folds(dataset: Dataset, target: Target) -> Folds:
 
 
 def _stratified(strata: np.ndarray, count: int, repeats: int, seed: int) -> np.ndarray:
+    """The folds of scikit-learn's `RepeatedStratifiedKFold`, whose import is slower than fitting them."""
+    generator = np.random.RandomState(seed)
     numbers = np.empty((repeats, len(strata)), int)
-    splitter = RepeatedStratifiedKFold(n_splits=count, n_repeats=repeats, random_state=seed)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class")
-        for split, (_, test) in enumerate(splitter.split(strata, strata)):
-            numbers[split // count, test] = split % count
+    for repeat in numbers:
+        n_dealt = 0
+        for stratum in pd.unique(strata):
+            members = np.flatnonzero(strata == stratum)
+            turns = np.arange(n_dealt, n_dealt + len(members))
+            repeat[members] = generator.permutation(np.sort(turns % count))
+            n_dealt += len(members)
     return numbers
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,11 +18,9 @@ from kofn.preprocess.detection import HIGHEST_LOG
 from kofn.preprocess.kinds import KINDS, Assay, Kind
 from kofn.preprocess.libraries import suits_deseq2
 from kofn.preprocess.marking import mark_raw_counts
+from kofn.preprocess.normaliser import Normaliser
 from kofn.runtime.checks import whole_number
 from kofn.runtime.wording import counted, few, option
-
-if TYPE_CHECKING:
-    from kofn.preprocess.normaliser import Normaliser
 
 COUNT_MODES = ("auto", "deseq2", "total", "no")
 
@@ -84,8 +82,8 @@ def with_measurements(
         notes.append(check_batches(dataset.batches, dataset.y))
     normaliser = None
     if genes or assays or corrects_batches:
-        size_factors = "auto" if counts == "no" else counts
-        normaliser = _normaliser(genes, size_factors=size_factors, min_coverage=min_coverage, assays=assays)
+        size_factors: Any = "auto" if counts == "no" else counts
+        normaliser = Normaliser(genes, size_factors=size_factors, min_coverage=min_coverage, assays=assays)
     facts = dataset.feature_facts
     stated = _stated(facts)
     if measurement is not None:
@@ -121,9 +119,9 @@ def named_as(wanted: pd.DataFrame, dataset: Dataset) -> tuple[Dataset, list[str]
     return named, notes
 
 
-def normaliser_with_references(dataset: Dataset, count: int, barred: Sequence[str]) -> "Normaliser":
+def normaliser_with_references(dataset: Dataset, count: int, barred: Sequence[str]) -> Normaliser:
     """The dataset's normaliser, set to measure each assay against `count` of its features, none `barred`."""
-    own = dataset.normaliser or _normaliser({})
+    own = dataset.normaliser or Normaliser({})
     genes = {gene for names in (own.counts or {}).values() for gene in names}
     assays, modalities = list(own.assays), modalities_in(dataset)
     for modality in modalities:
@@ -148,8 +146,7 @@ def normaliser_with_references(dataset: Dataset, count: int, barred: Sequence[st
             assays += [*parts, Assay("as-is", tuple(features[is_plain]), takes_references=True)]
     if not genes and own.counts is not None and not any(assay.takes_references for assay in assays):
         raise InputError(f"{option('references')} needs measured amounts, and these features are codes.")
-    changes = {"assays": assays, "references": count, "not_references": barred}
-    return _normaliser(**own.get_params() | changes)
+    return own.with_params(assays=assays, references=count, not_references=barred)
 
 
 def check_batches(batches: pd.Series, y: pd.Series) -> str:
@@ -163,12 +160,6 @@ def check_batches(batches: pd.Series, y: pd.Series) -> str:
     refuse_confounding(batches.to_numpy(str), y)
     rest = f"; those under {FEWEST_IN_BATCH} samples are left as they are: {few(small)}" if len(small) else ""
     return f"{counted(len(sizes) - len(small), 'batch')} of {batches.name} will be corrected{rest}."
-
-
-def _normaliser(counts: Any, **options: Any) -> "Normaliser":
-    from kofn.preprocess.normaliser import Normaliser  # scikit-learn takes a second to import.
-
-    return Normaliser(counts, **options)
 
 
 def _screen(

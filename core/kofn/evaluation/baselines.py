@@ -1,4 +1,7 @@
-"""The selectors that kofn is compared with. The named ones keep to kofn's features, budget and quotas."""
+"""The selectors that kofn is compared with. The named ones keep to kofn's features, budget and quotas.
+
+Each imports what it needs, as `kofn select` runs only the random one.
+"""
 
 import functools
 import itertools
@@ -8,9 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse, stats
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import Lasso
+from scipy import sparse
 
 from kofn.errors import InputError
 from kofn.information.binned import BinnedInformation
@@ -116,7 +117,7 @@ class Baselines:
             draws = np.random.default_rng(self._seed).random((_RANDOM_PANELS, self._X.shape[1]))
             return [_fixed(drawn) for drawn in draws]
         if name == "extra-trees":
-            from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor  # Slow to import.
+            from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
             forest = ExtraTreesClassifier if isinstance(self._target, Classes) else ExtraTreesRegressor
             fitted = forest(max_features="sqrt", random_state=self._seed, n_jobs=thread_count()).fit(
@@ -155,6 +156,8 @@ class Baselines:
 
     def _mifs_nd(self, picks: Sequence[int]) -> np.ndarray:
         """How many of the rest a feature beats in relevance, less how many it exceeds in redundancy."""
+        from scipy import stats
+
         rest = self._free[self._table.varies[self._free] & ~np.isin(self._free, picks)]
         beats, exceeds = (
             stats.rankdata(bits[rest].round(12), "min")
@@ -194,6 +197,9 @@ class Baselines:
 
     def _lasso_path(self) -> Iterator[np.ndarray]:
         """Least squares on each column of the target's design, with penalties relative to its strongest."""
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.linear_model import Lasso
+
         inputs = self._inputs
         targets = [(column - column.mean()) / (column.std() or 1) for column in self._target.design.T]
         strongest = [max(abs(inputs.T @ target).max() / len(target), 1e-12) for target in targets]

@@ -18,8 +18,8 @@ from kofn.evaluation.subsets import scorer_of
 from kofn.evaluation.sweep import Sweep, other_budgets, other_sizes, sweep_of
 from kofn.evaluation.trials import Plan, Runs, pooled, run_fold
 from kofn.evaluation.validation import Validation, validation_of
-from kofn.panel.model import PanelModel, as_study
 from kofn.panel.panel import Panel
+from kofn.panel.procedure import Procedure, as_study
 from kofn.panel.training import Training, audited_for_panel
 from kofn.runtime.checks import checked_seed, whole_number
 from kofn.runtime.cluster import map_tasks
@@ -93,7 +93,7 @@ def evaluate(
     whole_number("folds", folds, 2)
     whole_number("repeats", repeats, 1)
     whole_number("permutations", permutations, 0)
-    model = PanelModel(selector=selector, **options)
+    model = Procedure(selector=selector, **options)
     dataset = audited_for_panel(as_study(X, y, groups, adjust, cohorts), model.unfitted_selector())
     cohort = None
     unrestricted = {}
@@ -124,13 +124,13 @@ def evaluate(
 
 
 def cross_validate(
-    model: PanelModel,
+    model: Procedure,
     training: Training,
     plan: Plan,
     n_folds: int = DEFAULT_FOLDS,
     repeats: int = 1,
     cohort: ExternalCohorts | None = None,
-    fold_model: PanelModel | None = None,
+    fold_model: Procedure | None = None,
 ) -> Evaluation:
     """Try `fold_model`, by default `model`'s own, in each fold. Then finish fitting `model` to `training`."""
     dataset, target = training.dataset, training.target
@@ -165,7 +165,7 @@ def cross_validate(
     )
 
 
-def _with_cut_offs(model: PanelModel, margins: Runs, target: Target, plan: Plan) -> dict[Any, Predictor]:
+def _with_cut_offs(model: Procedure, margins: Runs, target: Target, plan: Plan) -> dict[Any, Predictor]:
     """What turns each method's margins into calls: the panel's predictor, with the method's own cut-off."""
     own = model.panel_.predictor
     predictors: dict[Any, Predictor] = dict.fromkeys(margins, own)

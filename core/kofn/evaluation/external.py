@@ -21,8 +21,8 @@ from kofn.evaluation.trials import Plan, rival_margins
 from kofn.evaluation.validation import Validation, validate_predictions
 from kofn.harmonise.transfer import FEWEST_REFERENCE_SAMPLES
 from kofn.matrices.frames import distinct_counts
-from kofn.panel.model import PanelModel
 from kofn.panel.panel import Panel
+from kofn.panel.procedure import Procedure
 from kofn.panel.training import Training
 from kofn.preprocess.kinds import WITH_DETECTION_LIMIT
 from kofn.runtime.wording import counted, few, option, options_renamed
@@ -103,7 +103,7 @@ class ExternalCohorts:
             shared = shared[shared.isin(cohorts[name].shared)]
         return cls(cohorts, shared.tolist())
 
-    def restricted(self, model: PanelModel, first: Dataset) -> PanelModel:
+    def restricted(self, model: Procedure, first: Dataset) -> Procedure:
         """`model` with the features that some cohort lacks excluded."""
         selector, names = model.unfitted_selector(), first.X.columns
         if len(self.shared) == len(names):

@@ -6,7 +6,7 @@ from kofn.errors import KofnError
 from kofn.evaluation.added_value import best_feature_p_value
 from kofn.evaluation.verdict import Verdict
 from kofn.matrices.blocks import one_blas_thread
-from kofn.panel.model import PanelModel
+from kofn.panel.procedure import Procedure
 from kofn.panel.training import Training
 from kofn.runtime.checks import checked_seed
 from kofn.selection.importance import LinearModel
@@ -18,7 +18,7 @@ _RANDOM_PANELS = 5
 _NEAR = 0.75
 
 
-def check_against_null(model: PanelModel, training: Training) -> Verdict | None:
+def check_against_null(model: Procedure, training: Training) -> Verdict | None:
     """The verdict on the features that `model` chose in `training`, if it is a bad one.
 
     With covariates there always is one, as what the panel adds to them is the result. Where the check had

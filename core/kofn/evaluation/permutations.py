@@ -8,7 +8,7 @@ from kofn.dataset.dataset import Dataset, group_numbers
 from kofn.dataset.folds import Fold, deal
 from kofn.evaluation.subsets import scorer_of
 from kofn.matrices.shuffles import permutation_within
-from kofn.panel.model import PanelModel, held_out_margins
+from kofn.panel.procedure import Procedure, held_out_margins
 from kofn.panel.training import Training
 from kofn.runtime.cluster import map_tasks
 from kofn.targets.target import Target
@@ -23,7 +23,7 @@ class PermutationNull:
 
 
 def permutation_null(
-    model: PanelModel, training: Training, score: float, n_folds: int, permutations: int, seed: int
+    model: Procedure, training: Training, score: float, n_folds: int, permutations: int, seed: int
 ) -> PermutationNull:
     """One round of cross-validation, selection included, for each shuffle. `model` is fitted."""
     dataset, target = training.dataset, training.target
@@ -47,7 +47,7 @@ def permutation_null(
 
 
 def _shuffled_margins(
-    model: PanelModel, dataset: Dataset, target: Target, task: tuple[np.ndarray, Fold]
+    model: Procedure, dataset: Dataset, target: Target, task: tuple[np.ndarray, Fold]
 ) -> np.ndarray:
     rows, fold = task
     return held_out_margins(model, _relabelled(dataset, rows), target, fold)

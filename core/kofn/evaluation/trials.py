@@ -15,8 +15,8 @@ from kofn.matrices.blocks import one_blas_thread
 from kofn.matrices.encoding import LEAST_SPARSE_WIDTH, Encoding
 from kofn.panel.covariates import covariates_to_score
 from kofn.panel.fitting import training_scale
-from kofn.panel.model import PanelModel, fit_fold, scoring_options
 from kofn.panel.panel import Panel
+from kofn.panel.procedure import Procedure, fit_fold, scoring_options
 from kofn.panel.regression import Regression
 from kofn.panel.training import Training
 from kofn.preprocess.applying import normalised
@@ -65,7 +65,7 @@ class _Rival(NamedTuple):
     interactions: tuple[tuple[str, ...], ...] = ()
 
 
-def run_fold(model: PanelModel, dataset: Dataset, target: Target, plan: Plan, fold: Fold) -> Trial:
+def run_fold(model: Procedure, dataset: Dataset, target: Target, plan: Plan, fold: Fold) -> Trial:
     """A fold's result depends on its arguments alone, so it can run on a cluster."""
     panel, tested, own = fit_fold(model, dataset, fold)
     seed = (plan.seed + 1 + fold.number) % 2**32

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numba
 import numpy as np
 
 from kofn.errors import InputError, LimitError
@@ -58,13 +59,13 @@ def bin_columns(columns: Columns, bins: np.ndarray, chosen: np.ndarray | None = 
             codes.observed[block[row]] = 1 - np.isnan(values[row]).mean()
             fill_gaps(values[row])
             ordered[row] = np.sort(values[row])
-        _assign_bins(values, ordered, block, bins, codes.tiles, codes.levels)
+        _assign_bins(values, ordered, block, bins, codes.tiles, codes.levels, codes.middles)
 
     map_blocks(bin_block, np.flatnonzero(wanted), columns.n_samples, "Binning blocks of features")
     return codes
 
 
-@kernel
+@numba.njit(inline="always")
 def _find_cuts(ordered: np.ndarray, bins: int, cuts: np.ndarray) -> int:
     """Write the largest value of every bin but the last to `cuts`, and return how many there are."""
     last = len(ordered) - 1
@@ -94,6 +95,17 @@ def _find_cuts(ordered: np.ndarray, bins: int, cuts: np.ndarray) -> int:
     return count
 
 
+@numba.njit(inline="always")
+def _find_middle(ordered: np.ndarray) -> float:
+    low = high = (len(ordered) - 1) // 2
+    median = ordered[low]
+    while low > 0 and ordered[low - 1] == median:
+        low -= 1
+    while high < len(ordered) and ordered[high] == median:
+        high += 1
+    return median if low + high <= len(ordered) else ordered[low - 1]
+
+
 @kernel
 def _assign_bins(
     values: np.ndarray,
@@ -102,6 +114,7 @@ def _assign_bins(
     bins: np.ndarray,
     tiles: np.ndarray,
     levels: np.ndarray,
+    middles: np.ndarray,
 ) -> None:
     n_rows, n_samples = values.shape
     cuts = np.empty(MAX_LEVELS + 1)
@@ -109,6 +122,7 @@ def _assign_bins(
     for row in range(n_rows):
         n_cuts = _find_cuts(ordered[row], bins[columns[row]], cuts)
         levels[columns[row]] = n_cuts + 1
+        middles[columns[row]] = _find_middle(ordered[row])
         for level in range(n_cuts):
             cut = cuts[level]
             for sample in range(n_samples):

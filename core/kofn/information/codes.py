@@ -9,6 +9,15 @@ import numpy as np
 LANES = 64
 MAX_LEVELS = 255
 
+_CACHE_LINE = 64
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """An array that starts a cache line. A vector load that spans two lines takes twice as long."""
+    size = math.prod(shape) * dtype.itemsize
+    buffer = np.zeros(size + _CACHE_LINE, np.uint8)
+    return buffer[-buffer.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(shape)
+
 
 @dataclass(frozen=True)
 class Codes:
@@ -18,19 +27,19 @@ class Codes:
         tiles: uint8, indexed [column // 64, sample, column % 64].
         levels: The number of bins that each column uses; all are occupied.
         observed: The share of each column's cells that were not gaps.
+        middles: The value that closes each column's lower half: its median, or the value below if that cuts
+            it more evenly.
     """
 
     tiles: np.ndarray
     levels: np.ndarray
     observed: np.ndarray
+    middles: np.ndarray
 
     @classmethod
     def empty(cls, n_samples: int, n_columns: int) -> "Codes":
-        shape = (-(-n_columns // LANES), n_samples, LANES)
-        # Aligned, so that a sample's codes lie in one cache line.
-        buffer = np.zeros(math.prod(shape) + LANES, np.uint8)
-        tiles = buffer[-buffer.ctypes.data % LANES :][: math.prod(shape)].reshape(shape)
-        return cls(tiles, np.ones(n_columns, np.int64), np.ones(n_columns))
+        tiles = aligned_zeros((-(-n_columns // LANES), n_samples, LANES), np.dtype(np.uint8))
+        return cls(tiles, np.ones(n_columns, np.int64), np.ones(n_columns), np.zeros(n_columns))
 
     @property
     def n_samples(self) -> int:
@@ -52,8 +61,7 @@ class Codes:
         taken = Codes.empty(self.n_samples, len(columns))
         tiles, lanes = np.divmod(np.arange(len(columns)), LANES)
         taken.tiles[tiles, :, lanes] = self.rows(columns)
-        taken.levels[:], taken.observed[:] = self.levels[columns], self.observed[columns]
-        return taken
+        return Codes(taken.tiles, self.levels[columns], self.observed[columns], self.middles[columns])
 
     def to_array(self) -> np.ndarray:
         """Samples x columns."""

@@ -7,6 +7,7 @@ import math
 import numpy as np
 from scipy.special import entr
 
+from kofn.information.codes import aligned_zeros
 from kofn.information.synergy_kernel import TILE, WORD, best_partners
 from kofn.matrices.blocks import map_blocks
 from kofn.runtime.threads import parallel_map
@@ -15,8 +16,8 @@ from kofn.runtime.threads import parallel_map
 _GATE = 0.55
 # They bound the first look's memory, where a feature has synergy with a whole module.
 _PARTNERS_A_FEATURE = 8
-# About a twentieth of a second, which repays a thread and still lets Ctrl-C through.
-_WORDS_A_TASK = 2e8
+# A millisecond or two, which repays a thread. A class costs as much as four words.
+_WORDS_A_TASK = 1e8
 
 
 class BitLayout:
@@ -27,16 +28,15 @@ class BitLayout:
         words = -(-self.sizes // WORD)
         self.class_ends = np.cumsum(words)
         self._class_starts = self.class_ends - words
-        self._slots = np.empty(len(classes), int)
         padding = WORD * self._class_starts - (np.cumsum(self.sizes) - self.sizes)
-        self._slots[np.argsort(classes, kind="stable")] = np.arange(len(classes)) + padding.repeat(self.sizes)
-        self.occupied = self.packed(np.ones((1, len(classes)), bool))
+        slots = np.arange(len(classes)) + padding.repeat(self.sizes)
+        self._samples = np.full(WORD * self.class_ends[-1], -1)
+        self._samples[slots] = np.argsort(classes, kind="stable")
+        self.occupied = np.packbits(self._samples >= 0).view(np.uint32)
 
     def packed(self, rows: np.ndarray) -> np.ndarray:
         """[row, word] from [row, sample] booleans."""
-        padded = np.zeros((len(rows), WORD * self.class_ends[-1]), bool)
-        padded[:, self._slots] = rows
-        return np.packbits(padded, axis=1).view(np.uint32)
+        return np.packbits(rows.take(self._samples, axis=1), axis=1).view(np.uint32) & self.occupied
 
     def counts(self, words: np.ndarray) -> np.ndarray:
         """The ones in each class, along the last axis."""
@@ -79,22 +79,31 @@ def _promising(layout: BitLayout, features: np.ndarray, order: int, gate: float)
     sizes, ones = np.r_[layout.sizes, layout.sizes.sum()], layout.counts(bits)
     shares = np.concatenate([ones, ones.sum(axis=2, keepdims=True)], axis=2) / sizes
     precisions = 1 / (shares * (1 - shares) + 0.5 / sizes**2)
-    margins = np.stack([shares, precisions], axis=3).transpose(0, 2, 3, 1).astype(np.float32, "C")
-    planes = features, bits.transpose(0, 2, 1).copy(), margins, layout.class_ends, sizes
+    margins = np.stack([shares, precisions], axis=3).transpose(0, 2, 3, 1).astype(np.float32)
+    planes = _aligned_copy(bits.transpose(0, 2, 1)), _aligned_copy(margins)
+    table = planes, layout.class_ends, sizes.astype(np.float32)
+    found = np.full((n, _PARTNERS_A_FEATURE, 2), -1)
+    best = np.full(found.shape[:2], gate, np.float32)
 
-    def from_firsts(firsts: np.ndarray) -> np.ndarray:
-        found = np.full((len(firsts), _PARTNERS_A_FEATURE, 2), -1)
-        best = np.full(found.shape[:2], gate, np.float32)
-        scratch = np.empty(n_words, np.uint32), np.empty((len(sizes), 2), "f"), np.empty(TILE, "f")
-        best_partners(*planes, order, firsts, gate, found, best, scratch)
-        rows, slots = np.nonzero(found[..., 0] >= 0)
-        return np.column_stack([firsts[rows], found[rows, slots, 3 - order :]])
+    def run(jobs: np.ndarray) -> None:
+        masks = np.empty_like(planes[0]), np.empty_like(planes[1])
+        best_partners(*table, order, jobs, gate, found, best, masks, np.empty(TILE, np.float32))
 
-    n_tasks = min(n, math.ceil(math.comb(n, order) * n_words / _WORDS_A_TASK))
+    n_jobs = len(bits) if order == 2 else n
+    n_tasks = min(n_jobs, math.ceil(math.comb(n, order) * (n_words + 4 * len(layout.sizes)) / _WORDS_A_TASK))
     if n_tasks <= 1:
-        return from_firsts(np.arange(n))
-    tasks = [np.arange(task, n, n_tasks) for task in range(n_tasks)]
-    return np.concatenate(parallel_map(from_firsts, tasks, "Scanning for interactions"))
+        run(np.arange(n_jobs))
+    else:
+        tasks = [np.arange(task, n_jobs, n_tasks) for task in range(n_tasks)]
+        parallel_map(run, tasks, "Scanning for interactions")
+    firsts, slots = np.nonzero(found[..., 0] >= 0)
+    return np.column_stack([firsts, found[firsts, slots, 3 - order :]])
+
+
+def _aligned_copy(array: np.ndarray) -> np.ndarray:
+    copy = aligned_zeros(array.shape, array.dtype)
+    copy[:] = array
+    return copy
 
 
 def _synergies(layout: BitLayout, members: np.ndarray) -> np.ndarray:

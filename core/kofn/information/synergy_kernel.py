@@ -27,111 +27,166 @@ def _count_ones(typing: Any, word: Any) -> Any:
 
 @intrinsic
 def _score_tile(
-    typing: Any, bits: Any, margins: Any, mask: Any, own: Any, ends: Any, scores: Any, tile: Any, least: Any
+    typing: Any, planes: Any, masks: Any, ends: Any, scores: Any, mask: Any, tile: Any, least: Any
 ) -> Any:
-    """Write the score of `mask` with each feature of a tile to `scores`, and say whether any is over `least`.
+    """Write the score of one mask with each feature of a tile to `scores`, and say if any is over `least`.
 
-    `own` has a row for each class and one for all: the ones of `mask`, and the weight of that chi-square.
+    `planes` and `masks` are each a pair of the `bits` and the `margins` that `best_partners` describes.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        planes, theirs, words, ours, class_ends, out = (
-            pointer(context, builder, signature, arguments, i) for i in range(6)
-        )
-        n_words, n_classes = (
-            context.make_array(signature.args[i])(context, builder, arguments[i]).nitems for i in (2, 4)
-        )
+        def arrays(position: int) -> list[Any]:
+            pair = zip(
+                signature.args[position], cgutils.unpack_tuple(builder, arguments[position]), strict=True
+            )
+            return [context.make_array(kind)(context, builder, value) for kind, value in pair]
+
+        (bits, margins), (mask_bits, mask_margins) = arrays(0), arrays(1)
+        class_ends, out = (pointer(context, builder, signature, arguments, i) for i in (2, 3))
+        mask, tile, least = arguments[4:]
+        n_words, n_rows = (builder.extract_value(array.shape, 1) for array in (bits, margins))
+        n_classes = builder.sub(n_rows, INT64(1))
         whole, real = ir.VectorType(INT32, TILE), ir.VectorType(ir.FloatType(), TILE)
-        first_word = builder.mul(arguments[6], n_words)
-        first_margin = builder.mul(arguments[6], builder.add(n_classes, INT64(1)))
         start, score, count, total = (
             cgutils.alloca_once_value(builder, zero)
             for zero in (INT64(0), real(None), whole(None), whole(None))
         )
 
-        def load(data: Any, kind: Any, index: Any) -> Any:
-            return builder.load(builder.gep(builder.bitcast(data, kind.as_pointer()), [index]), align=4)
+        def of_tile(array: Any, kind: Any, length: Any, row: Any) -> Any:
+            index = builder.add(builder.mul(tile, length), row)
+            return builder.load(builder.gep(builder.bitcast(array.data, kind.as_pointer()), [index]), align=4)
+
+        def of_mask(array: Any, kind: Any, length: Any, row: Any) -> Any:
+            index = builder.add(builder.mul(builder.udiv(mask, INT64(TILE)), length), row)
+            index = builder.add(builder.mul(index, INT64(TILE)), builder.urem(mask, INT64(TILE)))
+            return broadcast(builder, builder.load(builder.gep(array.data, [index])), kind)
 
         def increase(variable: Any, amount: Any) -> None:
             builder.store(builder.add(builder.load(variable), amount), variable)
 
         def add_chi_square(label: Any, together: Any) -> None:
-            def both(data: Any, kind: Any, row: Any) -> list[Any]:
-                return [load(data, kind, builder.add(builder.add(row, row), INT64(i))) for i in (0, 1)]
+            length = builder.add(n_rows, n_rows)
+            rows = [builder.add(builder.add(label, label), INT64(i)) for i in (0, 1)]
+            ones, weight = (of_mask(mask_margins, real, length, row) for row in rows)
+            shares, precisions = (of_tile(margins, real, length, row) for row in rows)
+            counted = builder.sitofp(builder.load(together), real)
+            excess = multiply_add(builder.fneg(ones), shares, counted)
+            scaled = builder.fmul(builder.fmul(weight, precisions), excess)
+            builder.store(multiply_add(scaled, excess, builder.load(score)), score)
 
-            ones, weight = (broadcast(builder, value, real) for value in both(ours, ir.FloatType(), label))
-            shares, precisions = both(theirs, real, builder.add(first_margin, label))
-            excess = builder.fsub(builder.sitofp(builder.load(together), real), builder.fmul(ones, shares))
-            term = builder.fmul(builder.fmul(excess, excess), builder.fmul(weight, precisions))
-            builder.store(builder.fadd(builder.load(score), term), score)
+        def multiply_add(*operands: Any) -> Any:
+            return call(builder, f"llvm.fmuladd.v{TILE}f32", real, *operands)
+
+        def is_any_over() -> Any:
+            over = builder.fcmp_ordered(">", builder.load(score), broadcast(builder, least, real))
+            return call(builder, f"llvm.vector.reduce.or.v{TILE}i1", ir.IntType(1), over)
 
         with cgutils.for_range(builder, n_classes) as label:
-            end = load(class_ends, INT64, label.index)
+            end = builder.load(builder.gep(class_ends, [label.index]))
             builder.store(whole(None), count)
             with cgutils.for_range(builder, end, start=builder.load(start)) as word:
-                plane = load(planes, whole, builder.add(first_word, word.index))
-                shared = builder.and_(plane, broadcast(builder, load(words, INT32, word.index), whole))
+                theirs = of_tile(bits, whole, n_words, word.index)
+                shared = builder.and_(theirs, of_mask(mask_bits, whole, n_words, word.index))
                 increase(count, call(builder, f"llvm.ctpop.v{TILE}i32", whole, shared))
             builder.store(end, start)
             increase(total, builder.load(count))
             add_chi_square(label.index, count)
-        add_chi_square(n_classes, total)
-        builder.store(builder.load(score), builder.bitcast(out, real.as_pointer()), align=4)
-        over = builder.fcmp_ordered(">", builder.load(score), broadcast(builder, arguments[7], real))
-        return call(builder, f"llvm.vector.reduce.or.v{TILE}i1", ir.IntType(1), over)
+        passes = cgutils.alloca_once_value(builder, cgutils.false_bit)
+        with builder.if_then(is_any_over()):  # The last term only lowers a score.
+            add_chi_square(n_classes, total)
+            builder.store(builder.load(score), builder.bitcast(out, real.as_pointer()), align=4)
+            builder.store(is_any_over(), passes)
+        return builder.load(passes)
 
-    return numba.boolean(bits, margins, mask, own, ends, scores, numba.int64, numba.float32), generate
+    return numba.boolean(planes, masks, ends, scores, numba.int64, numba.int64, numba.float32), generate
 
 
 @kernel
 def best_partners(
-    features: np.ndarray,
-    bits: np.ndarray,
-    margins: np.ndarray,
+    planes: tuple[np.ndarray, np.ndarray],
     class_ends: np.ndarray,
     sizes: np.ndarray,
     order: int,
-    firsts: np.ndarray,
+    jobs: np.ndarray,
     gate: float,
     found: np.ndarray,
     best: np.ndarray,
-    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
+    masks: tuple[np.ndarray, np.ndarray],
+    scores: np.ndarray,
 ) -> None:
-    """For each of `firsts`, keep the later features that make the highest-scoring groups above `gate`.
+    """For each first feature, keep the later ones that make the highest-scoring groups above `gate`.
 
-    A triple is scored as a pair: the parity of its first two, and its third.
+    A triple is scored as a pair: the parity of its first two, which is the mask, and its third.
 
     Args:
-        features: uint32 [feature, word].
-        bits: The same as [tile, word, feature in the tile].
-        margins: float32 [tile, class or all, the share of ones or one over their variance, feature].
+        planes: The `bits`, as uint32 [tile, word, feature in the tile], and the `margins`, as float32
+            [tile, class or all, the share of ones or one over their variance, feature].
         class_ends: The word at which each class ends.
-        sizes: Each class's samples, and then all of them.
+        sizes: Each class's samples, and then all of them, as float32.
+        jobs: For triples, the first features. For pairs, tiles of them.
         found: Gets [first, slot, the second and the last feature]; for a pair, the first is the second.
-        best: The slots' scores, which start at `gate`.
-        scratch: The `mask`, `own` and `scores` of `_score_tile`.
+        best: The slots' scores, which start at `gate`. They are kept in rising order.
+        masks: Scratch like `planes`. Its margins are the number of ones, and the weight of that chi-square.
+        scores: Scratch for one tile.
     """
-    mask, own, scores = scratch
-    for row in range(len(firsts)):
-        first, weakest = firsts[row], 0
-        for second in range(first + order - 2, first + 1 if order == 2 else len(features) - 1):
-            start = all_ones = 0
-            for label in range(len(class_ends)):
-                ones = 0
-                for word in range(np.uint64(start), np.uint64(class_ends[label])):
-                    mask[word] = features[first, word] ^ (features[second, word] if order == 3 else 0)
-                    ones += _count_ones(mask[word])
-                own[label, 0], own[label, 1] = ones, sizes[label] / (ones * (sizes[label] - ones) + 0.5)
-                start, all_ones = class_ends[label], all_ones + ones
-            # Not all of the last is taken off: near a correlation of 1, a chi-square understates a change.
-            own[-1, 0], own[-1, 1] = all_ones, (gate - sizes[-1]) / (all_ones * (sizes[-1] - all_ones) + 0.5)
-            for tile in range((second + 1) // TILE, len(bits)):
-                if not _score_tile(bits, margins, mask, own, class_ends, scores, tile, best[row, weakest]):
+    bits = planes[0]
+    n_features, n_slots = best.shape
+    for job in jobs:
+        low = job * TILE if order == 2 else job + 1
+        high = min(low + TILE, n_features) if order == 2 else n_features
+        for tile in range(low // TILE, (high - 1) // TILE + 1):
+            _make_masks(bits, class_ends, sizes, np.float32(gate), job if order == 3 else -1, tile, masks)
+        # Tiles outermost: one stays in the cache while every mask reads it.
+        for tile in range(low // TILE, len(bits)):
+            end = min(n_features, (tile + 1) * TILE)
+            for second in range(low, min(high, end - 1)):
+                first = np.uint64(second if order == 2 else job)
+                if not _score_tile(planes, masks, class_ends, scores, second, tile, best[first, 0]):
                     continue
-                for last in range(max(second + 1, tile * TILE), min(len(features), (tile + 1) * TILE)):
-                    if scores[last - tile * TILE] > best[row, weakest]:
-                        found[row, weakest, 0], found[row, weakest, 1] = second, last
-                        best[row, weakest] = scores[last - tile * TILE]
-                        for slot in range(best.shape[1]):
-                            if best[row, slot] < best[row, weakest]:
-                                weakest = slot
+                for last in range(max(second + 1, tile * TILE), end):
+                    score = scores[last - tile * TILE]
+                    slot = 0
+                    while slot < n_slots and score > best[first, slot]:
+                        if slot:
+                            best[first, slot - 1] = best[first, slot]
+                            found[first, slot - 1, 0] = found[first, slot, 0]
+                            found[first, slot - 1, 1] = found[first, slot, 1]
+                        best[first, slot] = score
+                        found[first, slot, 0] = second
+                        found[first, slot, 1] = last
+                        slot += 1
+
+
+@numba.njit(inline="always")
+def _make_masks(
+    bits: np.ndarray,
+    class_ends: np.ndarray,
+    sizes: np.ndarray,
+    gate: float,
+    first: int,
+    tile: int,
+    masks: tuple[np.ndarray, np.ndarray],
+) -> None:
+    """The parities of a tile's features with `first`; with -1, the features themselves."""
+    mask_bits, margins = masks
+    n_classes = len(class_ends)
+    for label in range(n_classes + 1):
+        for lane in range(TILE):
+            margins[tile, label, 0, lane] = 0
+    start = 0
+    for label in range(n_classes):
+        for word in range(np.uint64(start), np.uint64(class_ends[label])):
+            flips = bits[first // TILE, word, first % TILE] if first >= 0 else np.uint32(0)
+            for lane in range(TILE):
+                mask_bits[tile, word, lane] = bits[tile, word, lane] ^ flips
+                ones = np.float32(_count_ones(mask_bits[tile, word, lane]))
+                margins[tile, label, 0, lane] += ones
+                margins[tile, n_classes, 0, lane] += ones
+        start = class_ends[label]
+    for label in range(n_classes + 1):
+        size = sizes[label]
+        # Not all of the last is taken off: near a correlation of 1, a chi-square understates a change.
+        weight = size if label < n_classes else min(gate - size, np.float32(0))
+        for lane in range(TILE):
+            ones = margins[tile, label, 0, lane]
+            margins[tile, label, 1, lane] = weight / (ones * (size - ones) + np.float32(0.5))

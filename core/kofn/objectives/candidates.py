@@ -67,6 +67,10 @@ class FeatureTable:
     def binned(self) -> BinnedInformation:
         return BinnedInformation(self.codes, None if self.target is None else self.target.codes)
 
+    def halves(self, chosen: Sequence[int] | np.ndarray) -> np.ndarray:
+        """Each chosen column as a row of bits, cut on whichever side of its median is the more even."""
+        return self.columns.read(chosen) > self.codes.middles[np.asarray(chosen), None]
+
     def known_causes(self) -> np.ndarray:
         """Samples x columns of what is in the model in any case: each cohort's mean, and covariates."""
         cohorts = np.zeros(self.columns.n_samples, int) if self.cohorts is None else self.cohorts

@@ -9,8 +9,8 @@ from kofn.dataset.dataset import Dataset
 from kofn.dataset.measurements import named_as, with_measurements
 from kofn.dataset.memory import as_dataset
 from kofn.errors import InputError
-from kofn.panel.model import PanelModel
 from kofn.panel.panel import Panel
+from kofn.panel.procedure import Procedure
 from kofn.panel.training import Training
 from kofn.runtime.checks import as_list
 from kofn.runtime.wording import few
@@ -19,16 +19,12 @@ from kofn.targets.matched.target import Matched
 from kofn.targets.ordinal.target import Ordinal
 
 
-class _SameFeatures(PanelModel):
+class _SameFeatures(Procedure):
     """Its features are all included, so that no scan runs, and `terms` are the interactions to keep."""
 
     def __init__(self, k: Any = None, *, terms: Any = (), **options: Any) -> None:
         super().__init__(k, **options)
         self.terms = terms
-
-    @classmethod
-    def _get_param_names(cls) -> list[str]:
-        return [*PanelModel._get_param_names(), "terms"]
 
     def select(self, dataset: Dataset, unrestricted: dict[str, Any] | None = None) -> Training:
         if dataset.findings is None:

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from kofn.dataset.dataset import Dataset
 from kofn.dataset.finding import Finding
@@ -15,7 +14,7 @@ from kofn.matrices.encoding import Encoding
 from kofn.runtime.wording import few
 from kofn.selection.outcome import Selection
 from kofn.selection.search import PanelSearch
-from kofn.selection.selector import SelectKofN
+from kofn.selection.selecting import Selector
 from kofn.targets.target import Target
 
 
@@ -34,7 +33,7 @@ class Training:
     """
 
     dataset: Dataset
-    selector: SelectKofN
+    selector: Selector
     chooser: Any
     search: PanelSearch
     selection: Selection
@@ -43,7 +42,7 @@ class Training:
     fold_notes: tuple[str, ...] = ()
 
     @classmethod
-    def fit(cls, dataset: Dataset, selector: SelectKofN, other: Any, is_draft: bool) -> Self:
+    def fit(cls, dataset: Dataset, selector: Selector, other: Any, is_draft: bool) -> Self:
         """Fit `selector`. With an `other` scikit-learn selector, that one chooses in its place."""
         dataset = audited_for_panel(dataset, selector)
         search = selector.search(dataset)
@@ -68,7 +67,7 @@ class Training:
         return self.search.X[self.selection.names]
 
 
-def audited_for_panel(dataset: Dataset, selector: SelectKofN) -> Dataset:
+def audited_for_panel(dataset: Dataset, selector: Selector) -> Dataset:
     """With one more finding: a feature that no other file could name again stays out of a panel."""
     dataset = selector.audit(dataset)
     facts = dataset.feature_facts
@@ -89,6 +88,8 @@ def is_selector(candidate: Any) -> bool:
 
 def chosen_by(selector: Any, search: PanelSearch) -> list[int]:
     """A scikit-learn selector gets the preprocessed values, with none missing and categories as 0/1."""
+    from sklearn.base import clone
+
     assert search.target is not None
     encoding, values = Encoding.fit(search.X.iloc[:, np.flatnonzero(search.table.usable)], may_be_sparse=True)
     fitted = clone(selector).fit(encoding.filled(values), search.target.outcomes)

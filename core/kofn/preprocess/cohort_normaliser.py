@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, clone
 
 from kofn.errors import InputError, LimitError
 from kofn.matrices.frames import dense, to_matrix
@@ -16,12 +15,13 @@ from kofn.preprocess.design import label_columns
 from kofn.preprocess.logs import scale_against
 from kofn.preprocess.normaliser import Normaliser
 from kofn.preprocess.state import NormaliserState
+from kofn.runtime.parameters import Parameters
 from kofn.runtime.wording import few, option
 
 _MOST_CELLS = 200_000_000
 
 
-class CohortNormaliser(BaseEstimator):
+class CohortNormaliser(Parameters):
     """Serves a selector as `Normaliser` does, with `Dataset.origins` in place of the batches.
 
     Levels and spreads are compared beside the label, so a cohort that is rich in one class stays so, and only
@@ -51,9 +51,7 @@ class CohortNormaliser(BaseEstimator):
             own, batches = self.own[name], _batches(origins, rows)
             is_first = not logs
             keep = [*self.keep, *(() if is_first else self.state_.references)]
-            fitted = (
-                clone(own or Normaliser({})).set_params(keep=keep).fit(X.iloc[rows], y.iloc[rows], batches)
-            )
+            fitted = (own or Normaliser({})).with_params(keep=keep).fit(X.iloc[rows], y.iloc[rows], batches)
             states[name], logs[name] = fitted.state_, fitted.transform(X.iloc[rows], batches)
             if is_first:
                 self._first = fitted

@@ -5,24 +5,23 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 from kofn.errors import InputError
 from kofn.matrices.frames import distinct_counts, to_matrix
 from kofn.preprocess.applying import normalised
-from kofn.preprocess.batches import BatchCorrection
+from kofn.preprocess.batches import batch_offsets
 from kofn.preprocess.design import class_numbers
 from kofn.preprocess.kinds import Assay
 from kofn.preprocess.libraries import MIN_SHARE, SizeFactors, fit_library, measured_against_references
 from kofn.preprocess.logs import fit_log_scale
 from kofn.preprocess.state import NormaliserState
+from kofn.runtime.parameters import Parameters
 from kofn.runtime.wording import few, option
 
 _MOST_LEVELS = 10  # Columns with so few values are codes, which an offset would spoil.
 
 
-class Normaliser(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class Normaliser(Parameters):
     """Puts counts and other assays on a log scale, drops what is seldom seen, and corrects batches.
 
     Columns go by name, and the others pass through. A sample's output depends on that sample, its batch's
@@ -93,14 +92,14 @@ class Normaliser(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         if batches is not None:
             logs = normalised(state, X)
             state.corrected = _measured(logs, list(state.kinds))
-            offsets = BatchCorrection().fit(to_matrix(logs[state.corrected]), y, batches).offsets_
+            offsets = batch_offsets(to_matrix(logs[state.corrected]), y, batches)
             state.offsets = dict(zip(offsets.index, offsets.to_numpy().tolist(), strict=True))
         self.feature_names_in_ = X.columns.to_numpy(object)
         return self
 
     def transform(self, X: pd.DataFrame, batches: Any = None) -> pd.DataFrame:
         """`X` without the dropped features. Features that are absent from `X` stay absent."""
-        check_is_fitted(self)
+        self._check_fitted()
         _check_names(X)
         return normalised(self.state_, X, batches)
 
@@ -108,7 +107,7 @@ class Normaliser(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
         return self.fit(X, y, batches).transform(X, batches)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        check_is_fitted(self)
+        self._check_fitted()
         names = pd.Index(self.feature_names_in_ if input_features is None else input_features)
         return names[~names.isin(self.state_.dropped)].to_numpy(object)
 
@@ -123,8 +122,25 @@ class Normaliser(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  
 
     def state(self, features: Iterable[str] | None = None) -> NormaliserState:
         """What was fitted. Given a panel's `features`, only what is needed to transform those."""
-        check_is_fitted(self)
+        self._check_fitted()
         return self.state_.model_copy(deep=True) if features is None else self.state_.restricted(features)
+
+    # What scikit-learn's pipelines ask of a step. Inheriting it would make every table of counts wait for it.
+
+    def set_params(self, **params: Any) -> Self:
+        vars(self).update(vars(self.with_params(**params)))
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import Tags, TargetTags, TransformerTags
+
+        return Tags(None, TargetTags(required=False), TransformerTags())
+
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "state_"):
+            from sklearn.exceptions import NotFittedError
+
+            raise NotFittedError("This Normaliser is not fitted yet. Call fit first.")
 
 
 def _columns(X: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:

@@ -12,8 +12,8 @@ from kofn.evaluation.pooling import PooledValidation
 from kofn.evaluation.results import Evaluation
 from kofn.evaluation.validation import Validation
 from kofn.evaluation.verdict import Verdict
-from kofn.panel.model import PanelModel
 from kofn.panel.panel import Panel
+from kofn.panel.procedure import Procedure
 from kofn.panel.training import Training
 from kofn.report.costs import cost_sections
 from kofn.report.coverage import coverage_section
@@ -209,7 +209,7 @@ def _sections_and_title(result: Result) -> tuple[list[Section], str]:
     elif result.training is None:
         raise InputError("A saved panel does not hold its samples. Write the report where it is fitted.")
     else:
-        model = PanelModel(selector=result.training.chooser, classifier=result.stored.classifier.kind)
+        model = Procedure(selector=result.training.chooser, classifier=result.stored.classifier.kind)
         verdict = check_against_null(model, result.training)
         study = Study(result.training, verdict, result, positive=result.predictor.positive)
     return study.sections(), study.title

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -21,7 +22,12 @@ class _DispensableCache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            return super().load_overload(sig, target_context)
+            if not self._py_func.__module__.startswith("kofn."):
+                return super().load_overload(sig, target_context)
+            # Numba would first load all of its compiler, which takes 0.1 s. The core's kernels call only
+            # its allocator; another's may need more, as the hash of a text does.
+            rtsys.initialize(target_context)
+            return self._load_overload(sig, target_context)
         except Exception:  # Unpickling raises almost any type.
             self._forget()
             return None

@@ -27,7 +27,7 @@ class AdditivityTest:
     """
 
     classes: np.ndarray
-    known: np.ndarray | None
+    known: np.ndarray
     strongest: np.ndarray
     independent_samples: float
 
@@ -48,8 +48,7 @@ class AdditivityTest:
         terms = [values, scores, scores**2, signs]
         if len(signs) == 3:
             terms.append(parity * signs)  # The parity of each pair.
-        if self.known is not None:
-            terms.append(self.known[self._rows].T)
+        terms.append(self.known[self._rows].T)
         inputs = math.sqrt(len(classes)) * standardised(np.vstack([*terms, parity])).T
         ranked = np.argsort(np.bincount(classes, parity) / np.bincount(classes), kind="stable")
         statistic = 0.0

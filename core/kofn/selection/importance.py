@@ -5,20 +5,26 @@ or for a feature's distance from its median, where that beats chance. docs/metho
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import orth
 from scipy.special import chdtrc
 
-from kofn.matrices.blocks import one_blas_thread
-from kofn.matrices.correlation import standardised
+from kofn.matrices.blocks import map_blocks, one_blas_thread
+from kofn.matrices.correlation import standardise, standardised
 from kofn.objectives.candidates import FeatureTable
-from kofn.selection.interactions import FALSE_ALARM_RATE, halves
+from kofn.selection.interactions import FALSE_ALARM_RATE
 from kofn.targets.association import KnownCauses, design_effect
 from kofn.targets.target import Target
 
 # Values are clipped at this many standard deviations, so that one outlier cannot decide a share.
 _REACH = 3
+
+
+class _Terms(NamedTuple):
+    owners: list[Sequence[int]]
+    rows: np.ndarray
 
 
 def importances(
@@ -54,17 +60,20 @@ class LinearModel:
         self._n_outcomes = max(1, self._outcomes.shape[1])
         self._design_effect = design_effect(self._outcomes, table.groups)
         self._n_tried = int(table.usable.sum())
-        self.owners: list[Sequence[int]] = []
-        terms = []
-        for column in panel:
-            (values,) = table.columns.read([column])
-            own = self._terms_of(values, column in table.columns.categories)
-            terms.append(own)
-            self.owners += [[column]] * len(own)
+        categories = [column for column in panel if column in table.columns.categories]
+        numbers = np.array([column for column in panel if column not in categories], int)
+        parts = map_blocks(
+            lambda block: self._lines_and_bends(block, table.columns.read(block)),
+            numbers,
+            len(target),
+            "Weighing features",
+        )
+        parts += [self._levels(column, table.columns.read([column])[0]) for column in categories]
         for columns in interactions:
-            terms.append(self._prepared(halves(table.columns, columns).sum(axis=0, keepdims=True) % 2))
-            self.owners.append(columns)
-        rows = np.concatenate(terms)
+            parity = table.halves(columns).sum(axis=0, keepdims=True) % 2
+            parts.append(_Terms([columns], self._prepared(parity)))
+        self.owners = [owners for part in parts for owners in part.owners]
+        rows = np.concatenate([part.rows for part in parts])
         self._with_outcomes = rows @ self._outcomes
         # A ridge of one sample's weight lets copies, and more terms than samples, be inverted.
         self._correlations = rows @ rows.T + np.eye(len(rows)) / len(target)
@@ -110,17 +119,20 @@ class LinearModel:
         beside[sure] = of_sure
         return 2 * np.minimum(self._alone(self._with_outcomes), beside)
 
-    def _terms_of(self, values: np.ndarray, is_category: bool) -> np.ndarray:
-        if is_category:
-            levels = self._prepared(values == np.unique(values)[:, None])
-            return levels[self._alone(levels @ self._outcomes) <= self._n_tried / len(levels)]
-        clipped = np.clip(np.sqrt(len(values)) * standardised(values[None]), -_REACH, _REACH)
-        line = self._prepared(clipped)
-        bend = self._prepared(np.abs(clipped - np.median(clipped)))
-        bend -= (bend @ line.T) * line
-        if self._alone(bend @ self._outcomes)[0] > FALSE_ALARM_RATE:
-            return line
-        return np.concatenate([line, standardised(bend)])
+    def _levels(self, column: int, values: np.ndarray) -> _Terms:
+        levels = self._prepared(values == np.unique(values)[:, None])
+        kept = levels[self._alone(levels @ self._outcomes) <= self._n_tried / len(levels)]
+        return _Terms([[column]] * len(kept), kept)
+
+    def _lines_and_bends(self, columns: np.ndarray, values: np.ndarray) -> _Terms:
+        standardise(values)
+        clipped = values.clip(-_REACH, _REACH)
+        lines = self._prepared(clipped)
+        bends = self._prepared(np.abs(clipped - np.median(clipped, axis=1, keepdims=True)))
+        bends -= np.einsum("ij,ij->i", bends, lines)[:, None] * lines
+        is_bent = self._alone(bends @ self._outcomes) <= FALSE_ALARM_RATE
+        owners = np.concatenate([columns, columns[is_bent]])
+        return _Terms(owners[:, None].tolist(), np.concatenate([lines, standardised(bends[is_bent])]))
 
     def _prepared(self, rows: np.ndarray) -> np.ndarray:
         """Of length 1, less the known causes. A row that those explain wholly becomes zeros."""

@@ -10,7 +10,7 @@ import numpy as np
 from kofn.information.measures import chance_information, entropy_of_counts
 from kofn.information.synergy import BitLayout, parity_information, synergies_above
 from kofn.matrices.blocks import map_blocks
-from kofn.matrices.columns import Columns
+from kofn.objectives.candidates import FeatureTable
 from kofn.runtime.wording import listed
 from kofn.selection.additivity import AdditivityTest
 
@@ -54,39 +54,24 @@ class Scan:
         return f"Scanned {tried} for interactions: {strongest} beat chance."
 
 
-def halves(columns: Columns, chosen: Sequence[int] | np.ndarray) -> np.ndarray:
-    """Each chosen column as a row of bits, cut on whichever side of its median is the more even."""
-    values = columns.read(chosen)
-    medians = np.sort(values)[:, [(columns.n_samples - 1) // 2]]
-    above, from_median = values > medians, values >= medians
-    ones = np.count_nonzero(above, axis=1) + np.count_nonzero(from_median, axis=1)
-    return np.where((ones >= columns.n_samples)[:, None], above, from_median)
-
-
-def scan(
-    columns: Columns,
-    classes: np.ndarray,
-    ranked: np.ndarray,
-    work: float,
-    independent_samples: float,
-    known: np.ndarray | None = None,
-) -> Scan:
-    """Try every pair, then every triple, among as many of `ranked` as `work` allows for each.
-
-    `known` is samples x the covariates and cohorts.
-    """
+def scan(table: FeatureTable, ranked: np.ndarray, work: float) -> Scan:
+    """Try every pair, then every triple, among as many of `ranked` as `work` allows for each."""
+    assert table.target is not None
+    columns, classes = table.columns, table.target.codes
     layout = BitLayout(classes)
-    test = _Test(layout.sizes, independent_samples)
+    test = _Test(layout.sizes, table.independent_samples)
     reached = ranked[: test.reach(2, len(ranked), work)]
     if not len(reached):
         return Scan((), len(ranked), 0, 0)
     in_order = np.sort(reached)  # Neighbours are the quicker to read.
     blocks = map_blocks(
-        lambda block: layout.packed(halves(columns, block)), in_order, len(classes), "Halving features"
+        lambda block: layout.packed(table.halves(block)), in_order, len(classes), "Halving features"
     )
     features = np.concatenate(blocks)
 
-    additivity = AdditivityTest(classes, known, columns.read(ranked[:1]), independent_samples)
+    additivity = AdditivityTest(
+        classes, table.known_causes(), columns.read(ranked[:1]), table.independent_samples
+    )
 
     def among(chosen: np.ndarray, order: int) -> list[Interaction]:
         if not len(chosen):
@@ -98,7 +83,7 @@ def scan(
         found = []
         for place in promising[np.argsort(-synergies[promising], kind="stable")[:_MOST_TESTED]]:
             group = sorted(chosen[groups[place]].tolist())
-            if additivity.bits_beyond(columns.read(group), halves(columns, group)) > least:
+            if additivity.bits_beyond(columns.read(group), table.halves(group)) > least:
                 found.append(Interaction(tuple(group), float(synergies[place])))
         return found
 

@@ -14,7 +14,7 @@ from kofn.information.measures import chance_information
 from kofn.matrices.correlation import correlations, standardised
 from kofn.objectives.candidates import FeatureTable
 from kofn.selection.copies import DistinctColumns, by_relevance
-from kofn.selection.interactions import Interaction, Scan, halves, members, scan
+from kofn.selection.interactions import Interaction, Scan, members, scan
 
 # Between halved features. Below it, an echo of both members has under 1% of a pair's information.
 _REPEAT_CORRELATION = 0.3
@@ -35,14 +35,7 @@ class Reservations:
         if not self.work or self.table.target is None or self.table.target.is_censored:
             return None
         ranked = np.array([*self.included, *by_relevance(self.table, self.free)], int)
-        return scan(
-            self.table.columns,
-            self.table.target.codes,
-            ranked[self.table.varies[ranked]],
-            self.work,
-            self.table.independent_samples,
-            self.table.known_causes(),
-        )
+        return scan(self.table, ranked[self.table.varies[ranked]], self.work)
 
     def in_pool(self, size: int, places: int) -> list[int]:
         """The members of interactions that are worth more than the weakest of the pool."""
@@ -95,6 +88,5 @@ class Reservations:
 
     def _repeats(self, interaction: Interaction, earlier: Interaction) -> bool:
         """Whether it is the earlier interaction again, seen through correlated features."""
-        columns = self.table.columns
-        own, others = (standardised(halves(columns, one.columns) * 1.0) for one in (interaction, earlier))
+        own, others = (standardised(self.table.halves(one.columns)) for one in (interaction, earlier))
         return all(correlations(others, row).max() >= _REPEAT_CORRELATION for row in own)

@@ -1,4 +1,4 @@
-"""The low-expression filter and log-CPM, as scikit-learn transformers."""
+"""The low-expression filter, log-CPM and batch correction, as scikit-learn transformers."""
 
 from typing import Any, Self
 
@@ -8,7 +8,8 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kofn.preprocess.applying import depths, log_cpm
+from kofn.preprocess.applying import corrected, depths, log_cpm
+from kofn.preprocess.batches import batch_offsets
 from kofn.preprocess.libraries import MIN_SHARE, SizeFactors, expressed_genes, fit_depth
 
 
@@ -79,3 +80,35 @@ class LogCPM(OneToOneFeatureMixin, TransformerMixin, _OnCounts):
         check_is_fitted(self)
         counts = self._checked(X, reset=False)
         return log_cpm(counts, depths(counts, self.log_means_, self.depth_))
+
+
+class BatchCorrection(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Subtracts each batch's offset from each column.
+
+    Where a column plainly follows the label within the batches, its offsets are fitted beside the label, so a
+    batch that is rich in one class keeps that class's signal. Any other column gets equal means: a chance
+    effect of the label, if it were kept, would let the batch predict the label. Offsets average zero over
+    the training samples. A batch that was not seen in training, or had under three samples there, counts as
+    an average one and is left as it is.
+
+    Attributes:
+        offsets_: Batches x columns.
+
+    Example:
+        >>> from kofn.data import BatchCorrection
+        >>> BatchCorrection().fit_transform([[1]] * 3 + [[3]] * 3, batches=list("aaabbb")).ravel().round(9)
+        array([2., 2., 2., 2., 2., 2.])
+    """
+
+    def fit(self, X: Any, y: Any = None, batches: Any = None) -> Self:
+        values = validate_data(self, X, dtype=float, ensure_all_finite="allow-nan")
+        self.offsets_ = batch_offsets(values, y, batches)
+        return self
+
+    def transform(self, X: Any, batches: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        values = validate_data(self, X, reset=False, dtype=float, ensure_all_finite="allow-nan")
+        return corrected(values, self.offsets_, batches)
+
+    def fit_transform(self, X: Any, y: Any = None, batches: Any = None) -> np.ndarray:
+        return self.fit(X, y, batches).transform(X, batches)
