@@ -102,14 +102,16 @@ def _add_counts(typing: Any, tile: Any, samples: Any, counts: Any, start: Any, s
         rows = builder.bitcast(codes, narrow.as_pointer())
         floor = broadcast(builder, base, narrow)
         tallies = [cgutils.alloca_once_value(builder, narrow(None)) for _ in range(_LEVELS_A_PASS)]
+        steps = range(1, _LEVELS_A_PASS + 1)
+        caps = [call(builder, "llvm.uadd.sat.v64i8", narrow, floor, narrow([step] * LANES)) for step in steps]
         with cgutils.for_range(builder, stop, start=start) as loop:
             sample = builder.zext(builder.load(builder.gep(order, [loop.index])), INT64)
             row = builder.load(builder.gep(rows, [sample]), align=1)
-            row = call(builder, "llvm.usub.sat.v64i8", narrow, row, floor)
-            for cap, tally in enumerate(tallies, start=1):
-                capped = call(builder, "llvm.umin.v64i8", narrow, row, narrow([cap] * LANES))
+            row = call(builder, "llvm.umax.v64i8", narrow, row, floor)
+            for cap, tally in zip(caps, tallies, strict=True):
+                capped = call(builder, "llvm.umin.v64i8", narrow, row, cap)
                 builder.store(builder.add(builder.load(tally), capped), tally)
-        below = narrow(None)
+        below = broadcast(builder, builder.mul(base, builder.sub(stop, start)), narrow)
         for step, tally in enumerate(tallies, start=1):
             from_here = builder.zext(builder.sub(builder.load(tally), below), wide)
             below = builder.load(tally)
@@ -235,11 +237,9 @@ def _add_c_log_c(
     sums: np.ndarray,
     row: int,
 ) -> None:
-    for lane in lanes:
-        sums[row, lane] += c_log_c[np.uint32(size - from_level[1, lane])]
-    for base in range(np.uint64(1), np.uint64(levels), np.uint64(_LEVELS_A_PASS)):
+    for base in range(np.uint64(1), np.uint64(max(levels, 2)), np.uint64(_LEVELS_A_PASS)):
         for lane in lanes:
-            total = 0.0
+            total = c_log_c[np.uint32(size - from_level[1, lane])] if base == 1 else 0.0
             for step in range(_LEVELS_A_PASS):
                 level = base + np.uint64(step)
                 total += c_log_c[np.uint32(from_level[level, lane] - from_level[level + np.uint64(1), lane])]
