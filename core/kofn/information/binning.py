@@ -12,6 +12,8 @@ from kofn.matrices.columns import Columns, fill_gaps
 from kofn.runtime.checks import whole_number
 from kofn.runtime.kernels import kernel
 
+_SAMPLES_A_STEP = 256  # Their part of a tile stays in the cache while each column is written to it.
+
 
 def discretize(X: Any, bins: Any = 5) -> np.ndarray:
     """Bin numbers for a vector or a samples x features table. `bins` is one number, or one a column.
@@ -127,7 +129,9 @@ def _assign_bins(
             cut = cuts[level]
             for sample in range(n_samples):
                 assigned[row, sample] += values[row, sample] > cut
-    for sample in range(n_samples):
+    for start in range(0, n_samples, _SAMPLES_A_STEP):
+        samples = range(np.uint64(start), np.uint64(min(start + _SAMPLES_A_STEP, n_samples)))
         for row in range(n_rows):
-            column = np.uint64(columns[row])
-            tiles[column // np.uint64(LANES), sample, column % np.uint64(LANES)] = assigned[row, sample]
+            tile, lane = divmod(np.uint64(columns[row]), np.uint64(LANES))
+            for sample in samples:
+                tiles[tile, sample, lane] = assigned[row, sample]

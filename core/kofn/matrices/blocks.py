@@ -20,6 +20,10 @@ _MOST_BLOCK_CELLS = 1 << 20
 # Threads cost more than they save on a smaller pass.
 LEAST_THREADED_CELLS = 1 << 21
 
+# glibc returns freed memory to the system unless it has seen a larger piece freed, and every block of a pass
+# would then fault its pages in again. That took 40% of a first large fit. This piece is never touched.
+np.empty(2 * _MOST_BLOCK_CELLS)
+
 
 def map_blocks(
     function: Callable[[np.ndarray], Outcome], columns: np.ndarray, n_samples: int, label: str

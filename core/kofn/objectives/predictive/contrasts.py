@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from kofn.objectives.predictive.inputs import Inputs
 from kofn.targets.matched.target import Matched
@@ -135,7 +136,7 @@ class ClassPairs(Contrasts):
         else:
             self._first, self._second = _some_pairs(moments.effects * trust)
         every = np.arange(n_classes)[:, None]
-        self._in_pair = ((every == self._first) | (every == self._second)).astype(np.float32)
+        self._in_pair = sparse.csr_array((every == self._first) | (every == self._second), dtype=np.float32)
         return moments
 
     def differences(self, effects: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -148,7 +149,8 @@ class ClassPairs(Contrasts):
     def loss(self, distances: np.ndarray) -> np.ndarray:
         if len(distances) == 1:  # The same order of panels, in a form that is nearer to a quadratic.
             return super().loss(distances)
-        confusion = np.square(_CONFUSION_DISTANCE / (_CONFUSION_DISTANCE + distances))
+        confusion = distances + _CONFUSION_DISTANCE
+        np.square(np.divide(_CONFUSION_DISTANCE, confusion, out=confusion), out=confusion)
         return np.log1p(self._in_pair @ confusion).mean(axis=0)
 
 

@@ -6,6 +6,7 @@ on checks as Newton's method needs for the fit.
 
 import math
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ NEVER = -1e6
 _LEAST_LOGIT = -50.0  # One sample whose class was never learnt must not decide a slope.
 # A Newton step costs the square of the columns, so wider tables go to scikit-learn's L-BFGS.
 _MOST_NEWTON_COLUMNS = 64
-_CELLS_AT_ONCE = 1 << 17  # Over the classes that are fitted together, so that they stay in the cache.
+_CELLS_AT_ONCE = 1 << 21  # Over the classes that are fitted together.
 # Newton's error squares at each step, so about 1e-8 is left after one this small. Ten steps are usual.
 _MOST_STEPS = 200
 _SMALL_STEP = 1e-4
@@ -32,7 +33,7 @@ def fit_logistic(inputs: Any, memberships: np.ndarray) -> tuple[np.ndarray, np.n
     present = np.flatnonzero(memberships.any(axis=1))
     is_wide = sparse.issparse(inputs) or inputs.shape[1] > _MOST_NEWTON_COLUMNS
     fit = _fit_wide if is_wide else _fit_by_newton
-    at_once = 1 + _CELLS_AT_ONCE // (1 + math.prod(inputs.shape))
+    at_once = len(memberships) if is_wide else 1 + _CELLS_AT_ONCE // (1 + math.prod(inputs.shape))
     for start in range(0, len(present), at_once):
         classes = present[start : start + at_once]
         members = memberships[classes]
@@ -58,11 +59,12 @@ def _fit_by_newton(inputs: np.ndarray, members: np.ndarray, weights: Any) -> tup
         probabilities = (1 + np.tanh(points @ design / 2)) / 2
         return (weights * (probabilities - members)) @ design.T + penalty * points, probabilities
 
+    information = _weighted_products(design, len(members))
     points = np.zeros((len(members), len(design)))
     gradients, probabilities = gradients_at(points)
     for _ in range(_MOST_STEPS):
         curvatures = weights * probabilities * (1 - probabilities)
-        hessians = (design * curvatures[:, None]) @ design.T + np.diag(penalty)
+        hessians = information(curvatures) + np.diag(penalty)
         steps = np.linalg.solve(hessians, gradients[..., None])[..., 0]
         is_moving = abs(steps).max(axis=1) >= _SMALL_STEP
         if not is_moving.any():
@@ -77,6 +79,18 @@ def _fit_by_newton(inputs: np.ndarray, members: np.ndarray, weights: Any) -> tup
             steps[overshoots] /= 2
         points -= steps
     return points[:, :-1], points[:, -1]
+
+
+def _weighted_products(design: np.ndarray, n_models: int) -> Callable[[np.ndarray], np.ndarray]:
+    """From [model, sample] weights to each model's weighted sums of products of the rows of `design`."""
+    if 2 * n_models < len(design):
+        return lambda weights: (design * weights[:, None]) @ design.T
+    # Many models share the products, and then need one multiplication of matrices between them.
+    first, second = np.triu_indices(len(design))
+    products = design[first] * design[second]
+    places = np.empty((len(design), len(design)), int)
+    places[first, second] = places[second, first] = np.arange(len(first))
+    return lambda weights: (weights @ products.T)[:, places]
 
 
 def fit_intercept(margins: np.ndarray, members: np.ndarray) -> float:
@@ -157,6 +171,12 @@ def _fit_wide(inputs: Any, members: np.ndarray, weights: np.ndarray) -> tuple[np
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import LogisticRegression
 
+    if not sparse.issparse(inputs) and len(members) > 1 and inputs.shape[1] > len(inputs):
+        # A ridge's weights lie in the span of the samples, so each class is fitted on that narrower basis.
+        variances, axes = np.linalg.eigh(inputs @ inputs.T)
+        lengths = np.sqrt(variances.clip(min=1e-9))
+        turned, intercepts = _fit_wide(axes * lengths, members, weights)
+        return turned / lengths @ axes.T @ inputs, intercepts
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         fits = [

@@ -104,19 +104,30 @@ class ClassScorer(Scorer):
         return self._by_class(self.target.values)[:, self._present]
 
     def _by_class(self, classes: np.ndarray, counted: np.ndarray | float = 1.0) -> np.ndarray:
-        n = len(classes)
-        members = (np.ones(n) * counted, (np.arange(n), classes))
-        return self._weights @ sparse.csc_array(members, shape=(n, len(self.target.labels)))
+        return self._sums(classes, len(self.target.labels), counted)
+
+    def _sums(self, slots: np.ndarray, n_slots: int, counted: np.ndarray | float) -> np.ndarray:
+        """[draw, slot]: the weight of the samples that are `counted`."""
+        n = len(slots)
+        members = sparse.csc_array((np.ones(n) * counted, slots, np.arange(n + 1)), shape=(n_slots, n))
+        return (members @ self._weights_by_sample).T
+
+    @functools.cached_property
+    def _weights_by_sample(self) -> np.ndarray:
+        return np.ascontiguousarray(self._weights.T)
 
     def _hits(self, run: np.ndarray) -> np.ndarray:
         truth = self.target.values
         return self._by_class(truth, _calls(run) == truth)[:, self._present]
 
     def _auc(self, scores: np.ndarray, members: np.ndarray) -> np.ndarray:
-        others = np.flatnonzero(~members)[np.argsort(scores[~members], kind="stable")]
-        below = np.pad(self._weights[:, others].cumsum(axis=1), ((0, 0), (1, 0)))
-        under, up_to = (np.searchsorted(scores[others], scores[members], side) for side in ("left", "right"))
-        beaten = (below[:, under] + below[:, up_to]) / 2 / below[:, -1:]
+        """The other samples are summed by where they fall among the members: below one, or level with it."""
+        levels, places = np.unique(scores[members], return_inverse=True)
+        slots = np.searchsorted(levels, scores, "left") + np.searchsorted(levels, scores, "right")
+        in_slots = self._sums(slots, 2 * len(levels) + 1, ~members)
+        up_to = in_slots.cumsum(axis=1)
+        own = 2 * places + 1
+        beaten = (up_to[:, own] - in_slots[:, own] / 2) / up_to[:, -1:]
         return np.average(beaten, axis=1, weights=self._weights[:, members])
 
 
