@@ -62,13 +62,13 @@ def synergies_above(
 def parity_information(layout: BitLayout, features: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """The bits that the parity of each group's rows of `features` has about the class."""
     parities = functools.reduce(np.bitwise_xor, (features[members] for members in groups.T))
-    odd = layout.counts(parities)
-    return _information(np.stack([odd, layout.sizes - odd], axis=1), layout.sizes)
+    odd = layout.counts(parities).T
+    return _information(np.stack([odd, layout.sizes[:, None] - odd]), layout.sizes)
 
 
 def _information(tables: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """In bits, from [group, cell, class] counts."""
-    within = entr(tables.sum(axis=2)).sum(axis=1) - entr(tables).sum(axis=(1, 2))
+    """In bits, from [cell, class, group] counts. Sums are much the quickest with the long axis last."""
+    within = entr(tables.sum(axis=1)).sum(axis=0) - entr(tables).sum(axis=(0, 1))
     return (within + entr(sizes).sum() - entr(sizes.sum())) / (sizes.sum() * math.log(2))
 
 
@@ -113,13 +113,14 @@ def _synergies(layout: BitLayout, members: np.ndarray) -> np.ndarray:
     for member in range(order):
         plane = members[:, [member]]
         cells = np.concatenate([cells & ~plane, cells & plane], axis=1)
-    counts = layout.counts(cells).reshape(n_groups, *[2] * order, -1)  # The last member's axis is the first.
+    # The last member's axis is the first.
+    counts = layout.counts(cells).transpose(1, 2, 0).astype(float, "C").reshape(*[2] * order, -1, n_groups)
 
     def information(kept: tuple[int, ...]) -> np.ndarray:
         others = tuple(axis for axis in axes if axis not in kept)
-        return _information(counts.sum(axis=others).reshape(n_groups, -1, len(layout.sizes)), layout.sizes)
+        return _information(counts.sum(axis=others).reshape(-1, len(layout.sizes), n_groups), layout.sizes)
 
-    axes = tuple(range(1, order + 1))
+    axes = tuple(range(order))
     singles = {axis: information((axis,)) for axis in axes}
     apart = sum(singles.values())
     if order == 3:

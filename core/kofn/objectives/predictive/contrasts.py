@@ -4,6 +4,7 @@ A feature's signal in a contrast is its effect there over its noise. A panel's d
 the squared Mahalanobis length of its features' signals, and the loss falls as the distances grow.
 """
 
+import functools
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
@@ -135,9 +136,13 @@ class ClassPairs(Contrasts):
             self._first, self._second = np.triu_indices(n_classes, 1)
         else:
             self._first, self._second = _some_pairs(moments.effects * trust)
-        every = np.arange(n_classes)[:, None]
-        self._in_pair = sparse.csr_array((every == self._first) | (every == self._second), dtype=np.float32)
         return moments
+
+    @functools.cached_property
+    def _in_pair(self) -> sparse.csr_array:
+        """[class, pair]."""
+        every = np.arange(len(self._sizes))[:, None]
+        return sparse.csr_array((every == self._first) | (every == self._second), dtype=np.float32)
 
     def differences(self, effects: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         first, second = self._first, self._second

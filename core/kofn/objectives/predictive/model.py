@@ -83,7 +83,7 @@ class TableModel:
         n_blocks = 1 + self._moments.effects.size // _EFFECTS_A_BLOCK
         blocks = np.array_split(np.arange(len(self._trust)), n_blocks)
         strengths = np.concatenate(
-            [np.abs(self.signals(block), dtype=np.float32) for block in blocks], axis=1
+            [np.abs(self.signals(block), dtype=np.float32, order="C") for block in blocks], axis=1
         )
         rank = min(_RANK_FOR_SCALE, len(self._trust))
         strengths /= np.partition(strengths, -rank, axis=1)[:, [-rank]] + 1e-6
