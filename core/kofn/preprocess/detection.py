@@ -144,9 +144,12 @@ def _are_scaled_reads(rows: np.ndarray) -> bool:
 def are_lognormal(rows: np.ndarray, fold: float) -> np.ndarray:
     """Which columns lean to the right, lean less in logs, and vary `fold`-fold in their middle 80%."""
     positive = np.where(rows > 0, rows, np.nan)
-    logs, skews = np.log(positive), _skews(positive)
+    skews = _skews(positive)
+    found = (skews > 0.5) & ~(rows < 0).any(axis=0)
+    logs = np.log(positive[:, found])
     varies = 2.56 * np.sqrt(_mean(_centred(logs) ** 2)) > np.log(fold)
-    return varies & (skews > 2 * abs(_skews(logs))) & (skews > 0.5) & ~(rows < 0).any(axis=0)
+    found[found] = varies & (skews[found] > 2 * abs(_skews(logs)))
+    return found
 
 
 def are_codes(rows: np.ndarray) -> np.ndarray:
@@ -207,7 +210,8 @@ def _levels_span_magnitudes(rows: np.ndarray) -> bool:
 
 
 def _mean(rows: np.ndarray) -> np.ndarray:
-    return np.nansum(rows, axis=0) / np.maximum(1, np.sum(rows == rows, axis=0))
+    is_observed = rows == rows
+    return rows.sum(axis=0, where=is_observed) / np.maximum(1, np.count_nonzero(is_observed, axis=0))
 
 
 def _centred(rows: np.ndarray) -> np.ndarray:
