@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from kofn.report.text import as_data, as_text
+from kofn.runtime.progress import Progress
 from kofn.runtime.sections import Section
 from kofn.runtime.wording import printable
 
@@ -25,7 +26,8 @@ def note(text: str) -> None:
 
 def audited(dataset: "Dataset", selector: "Selector") -> "Dataset":
     """Say what the audit found before the long work starts."""
-    dataset = selector.audit(dataset)
+    with Progress("Checking for leaks"):
+        dataset = selector.audit(dataset)
     for finding in dataset.findings or ():
         note(finding.message)
     return dataset

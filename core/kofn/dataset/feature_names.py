@@ -214,16 +214,24 @@ def locate(features: Features, wanted: Any, role: str) -> list[int]:
     """
     names, positions = names_of(features), []
     described = functools.cache(lambda: _described(features))
+    places = functools.cache(lambda: _places_by_name(names))
     for column in as_list(wanted):
         if not isinstance(column, str):
             positions.append(whole_number(f"An index in {role}", column, 0, len(names) - 1))
-        elif (count := names.count(column)) == 1:
-            positions.append(names.index(column))
+        elif (count := len(places().get(column, ()))) == 1:
+            positions += places()[column]
         elif count:
             raise InputError(f"{role} names {column!r}, and {count} columns have that name. Give an index.")
         else:
             positions += _known_as(column, features, described(), role)
     return list(dict.fromkeys(positions))
+
+
+def _places_by_name(names: list[str]) -> dict[str, list[int]]:
+    places: dict[str, list[int]] = {}
+    for place, name in enumerate(names):
+        places.setdefault(name, []).append(place)
+    return places
 
 
 def _known_as(alias: str, features: Features, described: list[_Feature], role: str) -> list[int]:

@@ -56,9 +56,10 @@ def as_numbers(X: pd.DataFrame, categories: Mapping[str, Sequence[str]], may_be_
 
 def quantiles(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """Levels x columns, skipping gaps; 0 for an empty column. np.nanquantile loops over the columns."""
-    ordered = np.nan_to_num(np.sort(values, axis=0), copy=False)
+    ordered = np.sort(values, axis=0)
     places = levels[:, None] * ((values == values).sum(axis=0) - 1).clip(min=0)
     below, above = (np.take_along_axis(ordered, end(places).astype(int), 0) for end in (np.floor, np.ceil))
+    below, above = np.nan_to_num(below), np.nan_to_num(above)
     return below + (above - below) * (places % 1)
 
 
@@ -115,7 +116,9 @@ class Encoding(Part):
     def standardised(self, values: Any) -> Any:
         values = self.filled(values)
         if not sparse.issparse(values):
-            return (values - self.centre) / self.scale
+            values -= self.centre
+            values /= self.scale
+            return values
         values.data /= self.scale[values.indices]
         return values
 

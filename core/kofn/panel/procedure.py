@@ -1,6 +1,7 @@
 """The one way from labelled samples to a panel. `PanelModel` adds scikit-learn's interface."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from kofn.panel.training import Training, is_selector
 from kofn.runtime.checks import checked_seed
 from kofn.runtime.cluster import map_tasks
 from kofn.runtime.parameters import Parameters
+from kofn.runtime.progress import Progress
 from kofn.runtime.threads import use_threads
 from kofn.selection.selecting import Selector
 from kofn.targets.kinds import KINDS, scorer_for
@@ -131,7 +133,8 @@ class Procedure(Parameters):
         self.model_kind(target)
         if self.operating_point:
             KINDS[target.kind].predictor.check_cut_off(self.operating_point, target, self.positive)
-        with use_threads(selector.n_jobs):
+        step = nullcontext() if self.draft else Progress("Choosing the panel")
+        with use_threads(selector.n_jobs), step:
             return Training.fit(dataset, selector, self.other_selector, self.draft)
 
     def _held_out_score(self, training: Training) -> float:

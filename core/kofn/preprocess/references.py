@@ -23,6 +23,8 @@ def stable_features(logs: np.ndarray, count: int, is_allowed: np.ndarray) -> np.
             f"{option('references', count)} needs that many features that every sample detects, and there "
             f"are {is_allowed[complete].sum()}."
         )
+    if is_allowed[complete].sum() == count:
+        return complete[is_allowed[complete]]
     means = logs[:, complete].mean(axis=0)
     deviations = logs[:, complete] - means
     residuals = deviations - np.median(deviations, axis=1, keepdims=True)

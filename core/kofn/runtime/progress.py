@@ -1,11 +1,12 @@
 """Progress of long work, shown on standard error inside `show_progress()`."""
 
 import sys
+import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Self, TypeVar
 
 Item = TypeVar("Item")
 
@@ -13,7 +14,7 @@ _QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.2
 _LOG_LINE_SECONDS = 5.0
 
-_shown: ContextVar[bool] = ContextVar("kofn_progress", default=False)
+_display: ContextVar["_Display | None"] = ContextVar("kofn_progress", default=None)
 
 
 @contextmanager
@@ -27,43 +28,96 @@ def show_progress(shown: bool = True) -> Iterator[None]:
         >>> with kofn.show_progress():
         ...     selector = kofn.SelectKofN(1).fit([[0, 1], [1, 1], [0, 0]], [0, 1, 0])
     """
-    token = _shown.set(shown)
+    own = _Display() if shown and _display.get() is None else None
+    token = _display.set((own or _display.get()) if shown else None)
     try:
-        yield
+        with own or nullcontext():
+            yield
     finally:
-        _shown.reset(token)
+        _display.reset(token)
 
 
 class Progress:
-    """One step's counter: redrawn in place on a terminal, an occasional line in a log."""
+    """One step's counter and clock. Without a `total` there is only the clock."""
 
-    def __init__(self, label: str, total: int) -> None:
+    def __init__(self, label: str, total: int | None = None) -> None:
+        self.started = time.monotonic()
         self._label = label
         self._total = total
-        self._shown = _shown.get()
-        self._started = time.monotonic()
-        self._due = self._started + _QUIET_SECONDS
-        self._width = 0
+        self._done = 0
+        self._display = _display.get()
 
     def update(self, done: int) -> None:
-        now = time.monotonic()
-        if not self._shown or now < self._due:
-            return
-        line = f"{self._label}: {done:,} of {self._total:,} ({now - self._started:.0f} s)"
-        if sys.stderr.isatty():
-            self._width = max(self._width, len(line))
-            print("\r" + line.ljust(self._width), end="", file=sys.stderr, flush=True)
-            self._due = now + _REDRAW_SECONDS
-        else:
-            print(line, file=sys.stderr, flush=True)
-            self._due = now + _LOG_LINE_SECONDS
+        self._done = done
 
-    def __enter__(self) -> "Progress":
+    def line(self, now: float) -> str:
+        count = "" if self._total is None else f": {self._done:,} of {self._total:,}"
+        return f"{self._label}{count} ({now - self.started:.0f} s)"
+
+    def __enter__(self) -> Self:
+        if self._display:
+            self._display.add(self)
         return self
 
     def __exit__(self, *exception: object) -> None:
+        if self._display:
+            self._display.remove(self)
+
+
+class _Display:
+    """The innermost long step: redrawn in place on a terminal, an occasional line in a log.
+
+    It has a thread of its own, so that the clock runs on while one task takes long.
+    """
+
+    def __init__(self) -> None:
+        self._steps: list[Progress] = []
+        self._lock = threading.RLock()
+        self._ended = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="kofn-progress", daemon=True)
+        self._drawn: Progress | None = None
+        self._width = 0
+        self._next_log_line = 0.0
+
+    def __enter__(self) -> None:
+        self._thread.start()
+
+    def __exit__(self, *exception: object) -> None:
+        self._ended.set()
+        self._thread.join()
+        self._erase()
+
+    def add(self, step: Progress) -> None:
+        with self._lock:
+            self._steps.append(step)
+
+    def remove(self, step: Progress) -> None:
+        with self._lock:
+            self._steps.remove(step)
+            if step is self._drawn:
+                self._erase()
+
+    def _run(self) -> None:
+        while not self._ended.wait(_REDRAW_SECONDS):
+            with self._lock:
+                now = time.monotonic()
+                if long := [step for step in self._steps if now - step.started > _QUIET_SECONDS]:
+                    self._draw(long[-1], now)
+
+    def _draw(self, step: Progress, now: float) -> None:
+        line = step.line(now)
+        if sys.stderr.isatty():
+            self._drawn = step
+            self._width = max(self._width, len(line))
+            print("\r" + line.ljust(self._width), end="", file=sys.stderr, flush=True)
+        elif now >= self._next_log_line:
+            self._next_log_line = now + _LOG_LINE_SECONDS
+            print(line, file=sys.stderr, flush=True)
+
+    def _erase(self) -> None:
         if self._width:
             print("\r" + " " * self._width + "\r", end="", file=sys.stderr, flush=True)
+            self._width = 0
 
 
 def track(items: Iterable[Item], label: str, total: int) -> Iterator[Item]:

@@ -45,22 +45,27 @@ def fit_ridge(inputs: Any, likelihood: Likelihood, penalty: float | np.ndarray) 
     """Minimise the negative log likelihood plus half of `penalty` times each squared coefficient."""
     penalties = np.broadcast_to(penalty, inputs.shape[1])
 
-    def loss_at(point: np.ndarray) -> float:
-        return likelihood.loss(inputs @ point) + penalties @ point**2 / 2
+    def loss_of(point: np.ndarray, scores: np.ndarray) -> float:
+        return likelihood.loss(scores) + penalties @ point**2 / 2
 
-    def gradient_at(point: np.ndarray) -> np.ndarray:
-        return penalties * point - likelihood.residuals(inputs @ point) @ inputs
+    def gradient_of(point: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        return penalties * point - likelihood.residuals(scores) @ inputs
+
+    def loss_and_gradient_at(point: np.ndarray) -> tuple[float, np.ndarray]:
+        scores = inputs @ point
+        return loss_of(point, scores), gradient_of(point, scores)
 
     def step_at(point: np.ndarray) -> np.ndarray:
-        hessian = likelihood.information(inputs @ point, inputs) + np.diag(penalties)
-        return np.linalg.solve(hessian, gradient_at(point))
+        scores = inputs @ point
+        hessian = likelihood.information(scores, inputs) + np.diag(penalties)
+        return np.linalg.solve(hessian, gradient_of(point, scores))
 
     start = np.zeros(inputs.shape[1])
     if sparse.issparse(inputs) or len(start) > _MOST_NEWTON_COLUMNS:
         from scipy.optimize import minimize  # Scoring need not wait for it.
 
-        return minimize(loss_at, start, jac=gradient_at, method="L-BFGS-B", options={"ftol": 1e-12}).x
-    return newton(loss_at, step_at, start)
+        return minimize(loss_and_gradient_at, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-12}).x
+    return newton(lambda point: loss_of(point, inputs @ point), step_at, start)
 
 
 def newton(
