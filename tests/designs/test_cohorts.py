@@ -284,16 +284,21 @@ def test_a_price_list_may_name_a_feature_that_one_cohort_lacks(rng):
         kofn.SelectKofN(costs=costs | {"xyz": 1}, budget=1).fit(dataset)
 
 
-def test_a_cohort_of_ct_values_among_others_is_asked_about_and_then_turned_round(cohort):
+@pytest.mark.parametrize("is_one_table", [False, True])
+def test_a_cohort_of_ct_values_among_others_is_asked_about_and_then_turned_round(cohort, is_one_table):
     tables = {name: cohort(seed, drift=0) for seed, name in enumerate(("a", "b", "plate"))}
     genes = features(tables["plate"]).columns
     for table in tables.values():
         table[genes] += 8 - table[genes].mean()
     tables["plate"][genes] = 35 - tables["plate"][genes]
+    options = {"target": "y"}
+    if is_one_table:
+        tables = pd.concat([table.assign(lab=name) for name, table in tables.items()], ignore_index=True)
+        options["cohort"] = "lab"
     with pytest.raises(kofn.InputError, match="'plate' may be qPCR's Ct"):
-        kofn.load_dataset(tables, target="y")
-    kofn.load_dataset(tables, target="y", measurement={"plate": "as-is"})
-    data = kofn.load_dataset(tables, target="y", measurement={"plate": "ct"})
+        kofn.load_dataset(tables, **options)
+    kofn.load_dataset(tables, **options, measurement={"plate": "as-is"})
+    data = kofn.load_dataset(tables, **options, measurement={"plate": "ct"})
     result = kofn.evaluate(data, k=3, sweep=[], baselines="none")
     assert min(scores.metrics["auc"].value for scores in result.cohorts.values()) > 0.8
 

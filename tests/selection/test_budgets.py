@@ -256,7 +256,7 @@ def test_a_stand_in_is_the_feature_that_says_the_same():
         ({"costs": {"g0": 1, "G0": 2}}, "two prices"),
         ({"costs": [1, -2, 3, 4]}, "negative cost for 'g1'"),
         ({"costs": [1, 2]}, "4 numbers"),
-        ({"only": ["g7"]}, "only names 'g7'"),
+        ({"only": ["g7"]}, "only= names 'g7'"),
         ({"budget": 1}, "budget of 1: the cheapest costs 2,"),
         ({"budget": -1}, "from 0 up"),
         ({"budget": 6, "include": ["g2", "g3"]}, "cheapest costs 19,"),

@@ -201,7 +201,7 @@ def test_a_sparsified_answer_is_scored_on_the_original(rng):
         ({"k": 13}, "k = 13 of only 12"),
         ({"k": 0}, "at least 1"),
         ({"k": 1, "include": [0, 1]}, "2 features.*k = 1"),
-        ({"include": ["g1"], "exclude": [1]}, "both.*g1"),
+        ({"include": ["g1"], "exclude": [1]}, "Both.*g1"),
         ({"include": "g1x"}, "Did you mean 'g1'"),
         ({"include": [12]}, "0 to 11"),
         ({"k": 12, "exclude": [0]}, "k = 12 of the 11"),

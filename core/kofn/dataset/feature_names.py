@@ -14,7 +14,7 @@ from kofn.dataset.genes import ENSEMBL_GENE, GENCODE, unversioned
 from kofn.dataset.names import kept_apart
 from kofn.errors import InputError
 from kofn.runtime.checks import as_list, suggestion, whole_number
-from kofn.runtime.wording import few
+from kofn.runtime.wording import few, option
 
 # Names alone, or `Dataset.feature_facts`: a frame by name with any of the facts below.
 Features: TypeAlias = Sequence[str] | pd.Index | pd.DataFrame
@@ -217,11 +217,13 @@ def locate(features: Features, wanted: Any, role: str) -> list[int]:
     places = functools.cache(lambda: _places_by_name(names))
     for column in as_list(wanted):
         if not isinstance(column, str):
-            positions.append(whole_number(f"An index in {role}", column, 0, len(names) - 1))
+            positions.append(whole_number(f"An index in {option(role)}", column, 0, len(names) - 1))
         elif (count := len(places().get(column, ()))) == 1:
             positions += places()[column]
         elif count:
-            raise InputError(f"{role} names {column!r}, and {count} columns have that name. Give an index.")
+            raise InputError(
+                f"{option(role)} names {column!r}, and {count} columns have that name. Give an index."
+            )
         else:
             positions += _known_as(column, features, described(), role)
     return list(dict.fromkeys(positions))
@@ -251,14 +253,16 @@ def _known_as(alias: str, features: Features, described: list[_Feature], role: s
             break
     else:
         known = [*names, *(feature.symbol for feature in described)]
-        raise InputError(f"{role} names {alias!r}, which is not a feature.{suggestion(alias, known)}")
+        raise InputError(f"{option(role)} names {alias!r}, which is not a feature.{suggestion(alias, known)}")
     held = [place for place in held if described[place].name == alias] or held
     if len({described[place].prefix for place in held}) > 1:
         raise InputError(
-            f"{role} names {alias!r}, which several modalities have: {few(names[p] for p in held)}."
+            f"{option(role)} names {alias!r}, which several modalities have: {few(names[p] for p in held)}."
         )
     if len(held) == 1 or role == "exclude":
         return held
     if isinstance(features, pd.DataFrame) and "mean" in features and all(described[p].is_probe for p in held):
         return [held[features["mean"].iloc[held].astype(float).fillna(-np.inf).argmax()]]
-    raise InputError(f"{role} names {alias!r}, which could be {few((names[p] for p in held), 5)}. Name one.")
+    raise InputError(
+        f"{option(role)} names {alias!r}, which could be {few((names[p] for p in held), 5)}. Name one."
+    )

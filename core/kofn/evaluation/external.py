@@ -111,7 +111,7 @@ class ExternalCohorts:
         included = names[locate(first.feature_facts, selector.include, "include")]
         for name, cohort in self.cohorts.items():
             if len(lost := included.difference(cohort.shared)):
-                raise InputError(f"include names {few(lost)}, which {name} does not measure.")
+                raise InputError(f"{option('include')} names {few(lost)}, which {name} does not measure.")
         if selector.k != "auto" and selector.budget is None and len(self.shared) < selector.k:
             raise InputError(f"Cannot choose k = {selector.k} of the {len(self.shared)} shared features.")
         excluded = locate(first.feature_facts, selector.exclude, "exclude")

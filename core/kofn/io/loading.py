@@ -120,15 +120,18 @@ def _of_cohorts(cohorts: dict[str, Joined], options: ReadOptions) -> Dataset:
     for name, joined in cohorts.items():
         given = [block.name for block in joined.blocks]
         dataset = with_events(_as_dataset(joined, named_like), joined.fields, options)
+        members = _by_column(dataset, joined.origins(options.cohort), name)
         if named_like is options:
             named_like = replace(options, features=dataset.feature_facts, modality_bins=None)
             if isinstance(options.measurement, Mapping):
-                checked_measurement(dataset, {n: k for n, k in options.measurement.items() if n not in files})
+                named = files | members.keys()
+                checked_measurement(dataset, {n: k for n, k in options.measurement.items() if n not in named})
         modalities = dict(zip(given, (block.name for block in joined.blocks), strict=True))
-        for cohort, part in _by_column(dataset, joined.origins(options.cohort), name).items():
-            parts[cohort] = measured(part, options, modalities)
+        for cohort, part in members.items():
+            as_whole = {cohort: joined.blocks[0].name} if len(joined.blocks) == 1 else {}
+            parts[cohort] = measured(part, options, as_whole | modalities)
             fields.append(_patient_fields(joined, parts[cohort], options))
-    if len(cohorts) > 1:
+    if len(cohorts) > 1 or len(files) == 1:  # With several modalities, no option could name one of a cohort.
         refuse_unstated_cycles(parts)
     ids = fields[0].index.append([each.index for each in fields[1:]])
     dataset = _summed_up(with_covariates(stacked(parts), options.adjust))

@@ -51,7 +51,7 @@ def scope_of(
     else:
         k = checked_k(selector.k, table.columns.n_features)
     if len(included) > k:
-        raise InputError(f"include names {len(included)} features, which is more than k = {k}.")
+        raise InputError(f"{option('include')} names {len(included)} features, which is more than k = {k}.")
     if usable < max(k, 1):
         raise InputError(
             f"Cannot choose k = {selector.k} of the {usable} features that the options and the audit leave."

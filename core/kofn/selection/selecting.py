@@ -27,6 +27,7 @@ from kofn.plugins.registry import make_part
 from kofn.preprocess.marking import refuse_raw_counts
 from kofn.runtime.checks import whole_number
 from kofn.runtime.parameters import Parameters
+from kofn.runtime.wording import few, option
 from kofn.selection.importance import importances
 from kofn.selection.limits import checked_budget
 from kofn.selection.outcome import Selection
@@ -230,7 +231,7 @@ class Selector(Parameters):
             locate(columns.names, exclude, "exclude"),
         )
         if both := [columns.names[column] for column in included if column in excluded]:
-            raise InputError(f"These features are in both include and exclude: {', '.join(both)}.")
+            raise InputError(f"Both {option('include')} and {option('exclude')} name {few(both, 10)}.")
         usable = ~np.isin(np.arange(columns.n_features), excluded)
         table = FeatureTable(
             columns,

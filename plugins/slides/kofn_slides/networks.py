@@ -82,9 +82,8 @@ class _Pooled(torch.nn.Module):
         self.model: Any = model
         self.has_class_token = any(name.endswith("cls_token") for name, _ in model.named_parameters())
         self.shuffles_patches = "noise" in inspect.signature(model.forward).parameters
-        if hasattr(
-            model.config, "mask_ratio"
-        ):  # A masked autoencoder hides patches, even when it is not learning.
+        # A masked autoencoder hides patches, even when it is not learning.
+        if hasattr(model.config, "mask_ratio"):
             model.config.mask_ratio = 0.0
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:

@@ -118,9 +118,8 @@ class Gct(Reader):
                 f"and {width - 1 - n_about_genes:,}. It is cut short, or its second line is out of date."
             )
         is_marked = table.values == _GCT_MISSING
-        if not np.any(
-            (table.values < _GCT_MISSING / 2) & ~is_marked
-        ):  # Old Affymetrix values do run that low.
+        runs_as_low = np.any((table.values < _GCT_MISSING / 2) & ~is_marked)  # As old Affymetrix values do.
+        if not runs_as_low:
             table.values[is_marked] = np.nan
         facts = {row[0]: _known((row + [""] * width)[:width]) for row in about_samples}
         return replace(table.oriented("columns"), skipped=tuple(range(1 + n_about_genes)), sample_facts=facts)
