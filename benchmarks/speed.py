@@ -10,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import timeit
 import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
@@ -62,7 +61,7 @@ def praznik_seconds(codes: np.ndarray, y: np.ndarray, work: str, repeats: int = 
 
 
 def compare(work: str, ours: float, peer: str, theirs: float, target: str) -> None:
-    print(f"{work}: {ours:.4f} s; {peer} {theirs:.3f} s; {theirs / ours:.2f}x faster (target {target})")
+    print(f"{work}: {ours:.4f} s; {peer} {theirs:.4f} s; {theirs / ours:.2f}x faster (target {target})")
 
 
 def expression_like(n_samples: int, n_features: int, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
@@ -88,51 +87,69 @@ def pairs() -> None:
     compare("full-qubo, 7,171 x 1,000", ours, "miMatrix + jmiMatrix", theirs, "50x")
 
 
-def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    """The least of so many runs, on all threads together."""
-    return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=repeats))
+def wall_and_cpu_seconds(work: Callable[[], object], repeats: int) -> np.ndarray:
+    """The least of so many runs. CPU time is that of all threads together."""
+    times = []
+    for _ in range(repeats):
+        started = np.array([time.perf_counter(), time.process_time()])
+        work()
+        times.append([time.perf_counter(), time.process_time()] - started)
+    return np.min(times, axis=0)
 
 
-def fastcan_seconds(X: np.ndarray, y: np.ndarray, repeats: int = 1) -> float:
+def fastcan_seconds(X: np.ndarray, y: np.ndarray, repeats: int = 1) -> np.ndarray:
     from fastcan import FastCan
 
     indicators = np.eye(y.max() + 1)[y][:, 1:]
-    return cpu_seconds(lambda: FastCan(10, verbose=0).fit(X, indicators), repeats)
+    return wall_and_cpu_seconds(lambda: FastCan(10, verbose=0).fit(X, indicators), repeats)
 
 
-def kofn_seconds(X: np.ndarray, y: np.ndarray, repeats: int = 1, **options: object) -> float:
+def kofn_seconds(X: np.ndarray, y: np.ndarray, repeats: int = 1, **options: object) -> np.ndarray:
     kofn.SelectKofN(10).fit(*expression_like(100, 50, 3))
-    return cpu_seconds(lambda: kofn.SelectKofN(**options).fit(X, y), repeats)
+    return wall_and_cpu_seconds(lambda: kofn.SelectKofN(**options).fit(X, y), repeats)
+
+
+def compare_fits(work: str, ours: np.ndarray, theirs: np.ndarray, target: str) -> None:
+    for clock, own, peer in zip(("wall", "CPU"), ours, theirs, strict=True):
+        compare(f"{work}, {clock}", own, "fastcan", peer, target)
 
 
 def fit() -> None:
-    times = []
+    tables = []
     for name in real_tables.names_in("omics"):
         X, labels = real_tables.read("omics", name)
-        y = pd.factorize(labels)[0]
-        times.append([fastcan_seconds(X, y, 5), kofn_seconds(X, y, 5, scan_work=0), kofn_seconds(X, y, 5)])
-    theirs, unscanned, default = np.exp(np.log(times).mean(axis=0))
-    compare("omics, geometric mean, scan_work=0", unscanned, "fastcan", theirs, "1x")
-    compare("omics, geometric mean, default", default, "fastcan", theirs, "1x")
+        tables.append((X, pd.factorize(labels)[0]))
+
+    def geometric_mean(seconds: Callable[..., np.ndarray], **options: object) -> np.ndarray:
+        return np.exp(np.log([seconds(X, y, 5, **options) for X, y in tables]).mean(axis=0))
+
+    # The peer goes last, as its idle threads spin on for a while and would count as kofn's.
+    default = geometric_mean(kofn_seconds)
+    unscanned = geometric_mean(kofn_seconds, scan_work=0)
+    theirs = geometric_mean(fastcan_seconds)
+    compare_fits("omics, geometric mean, default", default, theirs, "1x")
+    compare_fits("omics, geometric mean, scan_work=0", unscanned, theirs, "1x")
+
+
+def large_fit(n_samples: int, n_features: int, n_classes: int, target: str) -> None:
+    X, y = expression_like(n_samples, n_features, n_classes)
+    work = f"default fit, {n_samples:,} x {n_features:,}"
+    compare_fits(work, kofn_seconds(X, y), fastcan_seconds(X, y), target)
+    extra = peak_bytes(lambda: kofn.SelectKofN(10).fit(X, y))
+    print(f"  extra memory: {extra / X.nbytes:.2f} of the input (target under 1)")
 
 
 def big_fit() -> None:
-    X, y = expression_like(8013, 20530, 30)
-    compare("default fit, 8,013 x 20,530", kofn_seconds(X, y), "fastcan", fastcan_seconds(X, y), "12x")
-    extra = peak_bytes(lambda: kofn.SelectKofN(10).fit(X, y))
-    print(f"  extra memory: {extra / X.nbytes:.2f} of the input (target under 1)")
+    large_fit(8013, 20530, 30, "12x")
 
 
 def tall() -> None:
-    X, y = expression_like(1_000_000, 50, 3)
-    compare("default fit, 1,000,000 x 50", kofn_seconds(X, y), "fastcan", fastcan_seconds(X, y), "10 s")
-    extra = peak_bytes(lambda: kofn.SelectKofN(10).fit(X, y))
-    print(f"  extra memory: {extra / X.nbytes:.2f} of the input (target under 1)")
+    large_fit(1_000_000, 50, 3, "10 s")
 
 
 def wide() -> None:
-    seconds = kofn_seconds(*expression_like(3000, 20_000, 20), k=500, include=range(140))
-    print(f"500 of 3,000 x 20,000, with 140 included: {seconds:.1f} s (target 60 s)")
+    wall, cpu = kofn_seconds(*expression_like(3000, 20_000, 20), k=500, include=range(140))
+    print(f"500 of 3,000 x 20,000, with 140 included: {wall:.1f} s, {cpu:.1f} s of CPU (target 60 s)")
 
 
 def growth() -> None:
