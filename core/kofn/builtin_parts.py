@@ -1,7 +1,10 @@
 """The core's own parts, which register through its entry point like any plugin's.
 
-Each hook imports its own, so that asking for one kind loads no other.
+Each hook imports its own, so that asking for one kind loads no other. A search by name stops at its part, so
+a classical solver loads no QAOA.
 """
+
+from collections.abc import Iterator
 
 from kofn.model.objective import Estimator, Objective
 from kofn.model.reader import Reader
@@ -11,17 +14,20 @@ from kofn.plugins.hooks import hookimpl
 
 
 @hookimpl
-def register_solvers() -> list[type[Solver]]:
-    from kofn.qaoa.controls import RandomFixing, WeightFixing
-    from kofn.qaoa.plain import Qaoa
-    from kofn.qaoa.simulated import Hrqaoa, Rqaoa
+def register_solvers() -> Iterator[type[Solver]]:
     from kofn.solvers.anneal import Anneal
     from kofn.solvers.auto import Auto
     from kofn.solvers.exact import Exact
     from kofn.solvers.tabu import Tabu
     from kofn.solvers.uniform import Uniform
 
-    return [Auto, Exact, Tabu, Anneal, Uniform, Qaoa, Hrqaoa, Rqaoa, RandomFixing, WeightFixing]
+    yield from (Auto, Exact, Tabu, Anneal, Uniform)
+
+    from kofn.qaoa.controls import RandomFixing, WeightFixing
+    from kofn.qaoa.plain import Qaoa
+    from kofn.qaoa.simulated import Hrqaoa, Rqaoa
+
+    yield from (Qaoa, Hrqaoa, Rqaoa, RandomFixing, WeightFixing)
 
 
 @hookimpl

@@ -25,4 +25,4 @@ def test_selecting_from_counts_and_saving_needs_no_scikit_learn(tmp_path, rng, e
     imports = imported_by("select", tmp_path / "counts.csv", "--target", "ill", "-k", 3, "--save", saved)
     assert '"libraries"' in saved.read_text()
     assert "pandas" in imports
-    assert not {"sklearn", "scipy.stats"}.intersection(imports)
+    assert not {"sklearn", "scipy.stats", "kofn.qaoa"}.intersection(imports)

@@ -65,13 +65,17 @@ class Plugin:
     def offered(self, kind: Kind) -> list[Any]:
         """Call the hook, and let any failure out."""
         parts, interface = [], INTERFACES[kind]
-        for part in chain.from_iterable(getattr(self._hooks, f"register_{kind}s")()):
+        for part in self.one_by_one(kind):
             is_part = inspect.isclass(part) and issubclass(part, interface)
             if is_part and not inspect.isabstract(part) and hasattr(part, "name"):
                 parts.append(part)
             else:
                 self._add_fault(f"{part!r} is not a complete kofn.{interface.__name__} class with a name.")
         return parts
+
+    def one_by_one(self, kind: Kind) -> Iterator[Any]:
+        """What the hook gives, unchecked. One that yields its parts imports only as many as are taken."""
+        return chain.from_iterable(getattr(self._hooks, f"register_{kind}s")())
 
     @functools.cached_property
     def _hooks(self) -> pluggy.HookRelay:
@@ -93,13 +97,12 @@ class Registry:
 
     def claims(self, kind: Kind, name: str) -> list[tuple[Plugin, Any]]:
         """Who offers this part. The core's own names cannot be taken."""
-
-        def among(plugins: list[Plugin]) -> list[tuple[Plugin, Any]]:
-            return [(plugin, part) for plugin in plugins for part in plugin.parts(kind) if part.name == name]
-
         # The core is asked first, so that using its parts imports no plugin.
-        core = [plugin for plugin in self.plugins if plugin.distribution == _CORE]
-        return among(core) or among(self.plugins)
+        for core in (plugin for plugin in self.plugins if plugin.distribution == _CORE):
+            if own := next((part for part in core.one_by_one(kind) if part.name == name), None):
+                return [(core, own)]
+        offered = [(plugin, part) for plugin in self.plugins for part in plugin.parts(kind)]
+        return [(plugin, part) for plugin, part in offered if part.name == name]
 
     def conflict(self, plugin: Plugin, kind: Kind, name: str) -> str | None:
         """Why `plugin`'s part of this name cannot be used, if it cannot."""

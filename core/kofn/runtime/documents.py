@@ -11,7 +11,7 @@ from kofn.errors import InputError
 from kofn.runtime.files import replacing
 
 
-class Document(BaseModel, strict=True, allow_inf_nan=False, defer_build=True):
+class Document(BaseModel, strict=True, allow_inf_nan=False):
     """A stored format. A subclass gives `format` and `version` their defaults and adds its fields.
 
     Example:

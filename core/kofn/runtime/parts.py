@@ -22,7 +22,7 @@ def _finite(values: Any) -> Any:
 Array = Annotated[np.ndarray, PlainValidator(_finite), PlainSerializer(np.ndarray.tolist)]
 
 
-class Part(BaseModel, strict=True, allow_inf_nan=False, defer_build=True):
+class Part(BaseModel, strict=True, allow_inf_nan=False):
     def require_shapes(self, **shapes: tuple[int, ...]) -> None:
         for name, shape in shapes.items():
             if (found := getattr(self, name).shape) != shape:
