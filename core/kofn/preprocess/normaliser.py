@@ -131,6 +131,14 @@ class Normaliser(Parameters):
         vars(self).update(vars(self.with_params(**params)))
         return self
 
+    def get_metadata_routing(self) -> Any:
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(type(self).__name__)
+        for method in (request.fit, request.transform):
+            method.add_request(param="batches", alias=True)
+        return request
+
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import Tags, TargetTags, TransformerTags
 
