@@ -24,7 +24,7 @@ BLOCK = re.compile(
     r"(<!-- not run: .+ -->\s+)?^```(sh|python)\n((?s:.*?))^```(?:\s+```text\n((?s:.*?))^```)?", re.MULTILINE
 )
 # These depend on the cache and on the machine's speed.
-PASSING_REMARKS = re.compile(r"^(Compiling kofn's kernels.*|.*: [\d,]+ of [\d,]+ \(\d+ s\))$", re.MULTILINE)
+PASSING_REMARKS = re.compile(r"^(Compiling kofn's kernels.*|.* \(\d+ s\))$", re.MULTILINE)
 RUNNER = """
 import json, subprocess, sys
 variables = {"__name__": "__main__"}

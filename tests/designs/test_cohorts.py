@@ -303,6 +303,29 @@ def test_a_cohort_of_ct_values_among_others_is_asked_about_and_then_turned_round
     assert min(scores.metrics["auc"].value for scores in result.cohorts.values()) > 0.8
 
 
+@pytest.mark.parametrize("prefixes", [[""], ["rna:"], ["rna:", "protein:"]])
+@pytest.mark.parametrize("files", [["a", "plate"], ["plate", "a"], ["study"], ["plate"]])
+def test_the_answer_about_ct_values_reaches_that_cohort_alone(cohort, tmp_path, files, prefixes):
+    tables = {name: cohort(seed, drift=0) for seed, name in enumerate(("a", "plate"))}
+    genes = features(tables["a"]).columns
+    names = {gene: prefixes[place % len(prefixes)] + gene for place, gene in enumerate(genes)}
+    for table, level in zip(tables.values(), (8, 27), strict=True):
+        table[genes] += level - table[genes].mean()
+    options = {"target": "y"}
+    if len(files) == 1:
+        tables = {files[0]: pd.concat([table.assign(lab=name) for name, table in tables.items()])}
+        options["cohort"] = "lab"
+    paths = [tmp_path / f"{name}.csv" for name in files]
+    for path in paths:
+        tables[path.stem].rename(columns=names).to_csv(path, index_label="sample")
+    with pytest.raises(kofn.InputError, match="'plate' may be qPCR's Ct"):
+        kofn.load_dataset(paths, **options)
+    normalisers = kofn.load_dataset(paths, **options, measurement={"plate": "ct"}).cohort_normalisers
+    assert list(normalisers) == ["plate"]
+    cycles = [name for assay in normalisers["plate"].assays if assay.kind == "ct" for name in assay.features]
+    assert len(cycles) == len(genes)
+
+
 def test_a_cohort_at_the_level_of_ct_values_that_plainly_rises_with_the_others_is_not_asked_about(cohort):
     tables = {name: cohort(seed, drift=0) for seed, name in enumerate(("rna", "protein"))}
     genes = features(tables["rna"]).columns

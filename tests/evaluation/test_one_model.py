@@ -252,3 +252,25 @@ def test_scikit_learn_reads_the_probabilities_of_levels_in_the_right_order(rng):
     assert metrics.get_scorer("roc_auc_ovr")(model, X, levels) > 0.9
     with pytest.raises(kofn.InputError, match="Only classes"):
         kofn.PanelModel(k=1, draft=True).fit(X, X.g0).predict_proba(X)
+
+
+class WithOwnOption(kofn.PanelModel):
+    def __init__(self, k=2, extra=1, **options):
+        super().__init__(k, **options)
+        self.extra = extra
+
+
+def test_a_subclass_that_passes_options_on_keeps_them_all(rng):
+    X = pd.DataFrame(rng.normal(size=(60, 5))).add_prefix("g")
+    model = WithOwnOption(extra=2).with_params(draft=True)
+    assert (model.extra, model.with_params().draft) == (2, True)
+    assert "g0" in model.with_params(draft=False).fit(X, X.g0 > 0).panel_.features
+
+
+@pytest.mark.parametrize("names", [["a", "a", "b"], [0, "a", 2], ["a", np.nan, "b"]])
+def test_a_dataset_made_by_hand_needs_plain_names(rng, names):
+    X = pd.DataFrame(rng.normal(size=(60, 3)), columns=names)
+    facts = pd.DataFrame({"modality": "data"}, X.columns)
+    dataset = kofn.Dataset(X, X.iloc[:, 0] + rng.normal(size=60) > 0, pd.DataFrame(index=X.index), facts)
+    with pytest.raises(kofn.InputError, match="distinct names"):
+        kofn.fit_panel(dataset, k=1)

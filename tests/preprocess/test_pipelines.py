@@ -27,7 +27,7 @@ def test_a_search_clones_it_and_sets_its_options(counts):
     pipeline = make_pipeline(Normaliser(), LogisticRegression())
     search = GridSearchCV(pipeline, {"normaliser__size_factors": ["total"]}, cv=2).fit(counts, ILL)
     assert search.best_score_ == 1
-    assert search.best_estimator_[0].size_factors == "total"
+    assert repr(search.best_estimator_[0]) == "Normaliser(size_factors='total')"
     assert pipeline[0].size_factors == "auto"
     with pytest.raises(NotFittedError):
         pipeline[0].transform(counts)

@@ -43,7 +43,7 @@ def test_a_step_is_shown_before_its_first_task_ends(monkeypatch, is_terminal):
                     screen.truncate(screen.seek(0))
                     screen.wait_for("Folds")
                     assert "Hidden" not in screen.getvalue()
-        assert screen.getvalue().endswith(" \r" if is_terminal else "s)\n")
+        assert screen.getvalue().endswith("  \r" if is_terminal else "s)\n")
 
 
 def test_an_interruption_leaves_an_empty_line_and_no_thread(monkeypatch):

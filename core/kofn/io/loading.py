@@ -126,17 +126,30 @@ def _of_cohorts(cohorts: dict[str, Joined], options: ReadOptions) -> Dataset:
             if isinstance(options.measurement, Mapping):
                 named = files | members.keys()
                 checked_measurement(dataset, {n: k for n, k in options.measurement.items() if n not in named})
-        modalities = dict(zip(given, (block.name for block in joined.blocks), strict=True))
+        by_file = _modalities_by_file(given, joined, dataset)
         for cohort, part in members.items():
-            as_whole = {cohort: joined.blocks[0].name} if len(joined.blocks) == 1 else {}
-            parts[cohort] = measured(part, options, as_whole | modalities)
+            meanings = by_file
+            if options.cohort:
+                # A cohort's name then stands for its samples, also where a file has that name.
+                meanings = {name: found for name, found in by_file.items() if name not in members}
+                meanings[cohort] = list(dict.fromkeys(part.modalities))
+            parts[cohort] = measured(part, options, meanings)
             fields.append(_patient_fields(joined, parts[cohort], options))
-    if len(cohorts) > 1 or len(files) == 1:  # With several modalities, no option could name one of a cohort.
+    if len(cohorts) > 1 or len(files) == 1:  # Of several files, no option could name one in one cohort.
         refuse_unstated_cycles(parts)
     ids = fields[0].index.append([each.index for each in fields[1:]])
     dataset = _summed_up(with_covariates(stacked(parts), options.adjust))
     dataset = with_shared_patients(_grouped_by_patient(dataset, pd.concat(fields).fillna(""), ids), ids)
     return _with_design(dataset, options)
+
+
+def _modalities_by_file(given: list[str], joined: Joined, dataset: Dataset) -> dict[str, list[str]]:
+    """{a name in the options: the modalities that it stands for}. Prefixes can divide a file into several."""
+    modalities = list(dict.fromkeys(dataset.modalities))
+    if len(given) == 1:
+        prefixes = [name for name in modalities if name != joined.blocks[0].name]
+        return {name: [name] for name in prefixes} | {given[0]: modalities}
+    return {name: [block.name] for name, block in zip(given, joined.blocks, strict=True)}
 
 
 def _with_design(dataset: Dataset, options: ReadOptions) -> Dataset:

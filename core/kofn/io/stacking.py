@@ -20,14 +20,15 @@ _FEATURES_LOOKED_AT = 500
 _BEYOND_CHANCE = 3.09  # The normal quantile for p = 0.001.
 
 
-def measured(cohort: Dataset, options: ReadOptions, names: Mapping[str, str]) -> Dataset:
-    """One cohort with its own kinds. `names` is {a modality's name in the options: that in `cohort`}."""
+def measured(cohort: Dataset, options: ReadOptions, names: Mapping[str, list[str]]) -> Dataset:
+    """One cohort with its own kinds. `names` is {a name in the options: its modalities in `cohort`}."""
     measurement, counts, min_coverage = options.measurement, options.counts, options.min_coverage
     if isinstance(measurement, Mapping):
         own = {
-            names.get(name, name): kind
+            meant: kind
             for name, kind in measurement.items()
             if name in names or name in cohort.X
+            for meant in names.get(name, [name])
         }
         is_stated = set(cohort.modalities) <= own.keys() and "counts" not in own.values()
         measurement, counts = own, "auto" if is_stated else counts

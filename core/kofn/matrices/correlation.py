@@ -11,16 +11,15 @@ _ROUNDING_A_TERM = 1e-16
 
 def standardise(rows: np.ndarray) -> np.ndarray:
     """Give each row mean 0 and variance 1 in place, and return its spread. A constant row becomes zeros."""
-    means = np.einsum("ij,j->i", rows, np.full(rows.shape[1], 1 / rows.shape[1]))
-    rows -= means[:, None]
-    scatter, units = np.einsum("ij,ij->i", rows, rows), np.ones(len(rows))
-    if (extreme := (scatter < _SAFE_SQUARES[0]) | (scatter > _SAFE_SQUARES[1])).any():
+    squares, units = np.einsum("ij,ij->i", rows, rows), np.ones(len(rows))
+    if (extreme := (squares < _SAFE_SQUARES[0]) | (squares > _SAFE_SQUARES[1])).any():
         units[extreme] = np.abs(rows[extreme]).max(axis=1).clip(min=np.finfo(float).tiny)
-        rows[extreme] /= units[extreme, None]
-        scatter[extreme] = np.square(rows[extreme]).sum(axis=1)
-    spreads = np.sqrt(scatter / rows.shape[1])
-    rounding = (_ROUNDING + _ROUNDING_A_TERM * rows.shape[1]) * np.abs(means)
-    spreads[spreads * units <= rounding] = 0
+        rows /= units[:, None]
+        squares = np.einsum("ij,ij->i", rows, rows)
+    rows -= np.einsum("ij->i", rows)[:, None] / rows.shape[1]
+    scatter = np.einsum("ij,ij->i", rows, rows)
+    rounding = _ROUNDING + _ROUNDING_A_TERM * rows.shape[1]
+    spreads = np.where(scatter > rounding**2 * squares, np.sqrt(scatter / rows.shape[1]), 0)
     rows *= np.divide(1, spreads, out=np.zeros(len(rows)), where=spreads > 0)[:, None]
     return spreads * units
 

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from kofn.dataset.memory import as_dataset
 from kofn.errors import InputError
 from kofn.panel.procedure import Procedure
+from kofn.runtime.parameters import Parameters
 from kofn.targets.kinds import scorer_for
 from kofn.targets.predictor import Predictions
 
@@ -49,10 +50,10 @@ class PanelModel(BaseEstimator, Procedure):
     """
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return super().get_params(deep) | self._options
+        return super().get_params(deep) | Procedure.get_params(self)
 
     def set_params(self, **params: Any) -> Self:
-        named = self._get_param_names()
+        named = Parameters.get_params(self)
         own = {name: value for name, value in params.items() if name.partition("__")[0] in named}
         self._options = self._options | {name: params[name] for name in params.keys() - own.keys()}
         return super().set_params(**own)

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import reprlib
 from typing import Any, Self
 
 from kofn.errors import InputError
@@ -20,6 +21,15 @@ class Parameters:
         if unknown := [name for name in params if name not in own]:
             raise InputError(f"There is no option {unknown[0]!r}. The options are: {', '.join(own)}.")
         return type(self)(**own | params)
+
+    def __repr__(self) -> str:
+        defaults = {name: each.default for name, each in inspect.signature(type(self)).parameters.items()}
+        changed = [
+            f"{name}={reprlib.repr(value)}"
+            for name, value in self.get_params().items()
+            if value is not defaults.get(name)
+        ]
+        return f"{type(self).__name__}({', '.join(changed)})"
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """Progress of long work, shown on standard error inside `show_progress()`."""
 
+import os
 import sys
 import threading
 import time
@@ -45,7 +46,9 @@ class Progress:
         self._label = label
         self._total = total
         self._done = 0
-        self._display = _display.get()
+        display = _display.get()
+        # A forked process has no display thread, and its copy of the lock may be held.
+        self._display = display if display and display.process == os.getpid() else None
 
     def update(self, done: int) -> None:
         self._done = done
@@ -71,6 +74,7 @@ class _Display:
     """
 
     def __init__(self) -> None:
+        self.process = os.getpid()
         self._steps: list[Progress] = []
         self._lock = threading.RLock()
         self._ended = threading.Event()
@@ -109,14 +113,15 @@ class _Display:
         if sys.stderr.isatty():
             self._drawn = step
             self._width = max(self._width, len(line))
-            print("\r" + line.ljust(self._width), end="", file=sys.stderr, flush=True)
+            # The cursor goes back, so that a message is written over the line and not after it.
+            print(line.ljust(self._width), end="\r", file=sys.stderr, flush=True)
         elif now >= self._next_log_line:
             self._next_log_line = now + _LOG_LINE_SECONDS
             print(line, file=sys.stderr, flush=True)
 
     def _erase(self) -> None:
         if self._width:
-            print("\r" + " " * self._width + "\r", end="", file=sys.stderr, flush=True)
+            print(" " * self._width, end="\r", file=sys.stderr, flush=True)
             self._width = 0
 
 

@@ -197,6 +197,8 @@ class Selector(Parameters):
         return frame if self.normaliser_ is None else self.normaliser_.transform(as_frame(frame), batches)
 
     def _validated(self, X: Any) -> Any:
+        if X.columns.has_duplicates or X.columns.hasnans or X.columns.inferred_type.startswith("mixed"):
+            raise InputError("The columns of a Dataset need distinct names, as text.")
         self.n_features_in_ = X.shape[1]
         self.feature_names_in_ = X.columns.to_numpy(object)
         return X
