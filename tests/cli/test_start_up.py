@@ -26,3 +26,9 @@ def test_selecting_from_counts_and_saving_needs_no_scikit_learn(tmp_path, rng, e
     assert '"libraries"' in saved.read_text()
     assert "pandas" in imports
     assert not {"sklearn", "scipy.stats", "kofn.qaoa"}.intersection(imports)
+
+
+def test_import_and_help_load_nothing_heavy():
+    imports = imported_by("--help")
+    assert "typer" in imports
+    assert not {"numpy", "numba", "pandas"}.intersection(imports)

@@ -85,12 +85,5 @@ def test_an_objective_without_labels_gets_raw_values(register, rng):
         assert selector.get_support(indices=True).tolist() == [4, 20]
 
 
-def test_import_and_help_load_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "kofn", "--help"]
-    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
-    assert "typer" in imports
-    assert not {"numpy", "numba", "pandas"}.intersection(imports)
-
-
 def test_every_public_name_resolves():
     assert all(getattr(kofn, name) for name in kofn.__all__)

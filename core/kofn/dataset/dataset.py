@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,13 +12,11 @@ from scipy import sparse
 
 from kofn.dataset.finding import Finding
 from kofn.errors import InputError
+from kofn.preprocess.normaliser import Normaliser
 from kofn.runtime.notebook import summary_html
 from kofn.runtime.wording import counted
 from kofn.targets.reading import as_target
 from kofn.targets.target import Label, Target
-
-if TYPE_CHECKING:
-    from kofn.preprocess.normaliser import Normaliser
 
 _BY_SAMPLE = ("X", "y", "sample_facts", "groups", "batches", "covariates", "cohorts", "sets")
 
@@ -61,13 +59,13 @@ class Dataset:
     feature_facts: pd.DataFrame
     groups: pd.Series | None = None
     batches: pd.Series | None = None
-    normaliser: "Normaliser | None" = None
+    normaliser: Normaliser | None = None
     notes: tuple[str, ...] = ()
     covariates: pd.DataFrame | None = None
     cohorts: pd.Series | None = None
     files: tuple[Path, ...] = ()
     findings: tuple[Finding, ...] | None = None
-    cohort_normalisers: "Mapping[str, Normaliser]" = field(default_factory=dict)
+    cohort_normalisers: Mapping[str, Normaliser] = field(default_factory=dict)
     sets: pd.Series | None = None
     order: tuple[Label, ...] | None = None
     as_read: pd.DataFrame | None = None

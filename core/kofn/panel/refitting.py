@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-from kofn.audit.checks import audited
 from kofn.dataset.covariates import with_covariates
 from kofn.dataset.dataset import Dataset
 from kofn.dataset.measurements import named_as, with_measurements
@@ -12,7 +11,6 @@ from kofn.errors import InputError
 from kofn.panel.panel import Panel
 from kofn.panel.procedure import Procedure
 from kofn.panel.training import Training
-from kofn.runtime.checks import as_list
 from kofn.runtime.wording import few
 from kofn.targets.classes.target import Classes, place_of
 from kofn.targets.matched.target import Matched
@@ -27,13 +25,7 @@ class _SameFeatures(Procedure):
         self.terms = terms
 
     def select(self, dataset: Dataset, unrestricted: dict[str, Any] | None = None) -> Training:
-        if dataset.findings is None:
-            selector = self.unfitted_selector()
-            names = dataset.X.columns
-            included = names.get_indexer(selector.include).tolist()
-            excluded = names.get_indexer(as_list(selector.exclude)).tolist()
-            target = dataset.target(selector.target_type)
-            dataset = audited(dataset, target, included, excluded, is_refit=True)
+        dataset = self.unfitted_selector().audit(dataset, is_refit=True)
         # These samples did not suggest the features, so the folds keep them.
         training = self._trained(dataset)
         selection = replace(training.selection, energy=None, chosen_by="an earlier fit")

@@ -111,8 +111,11 @@ class Selector(Parameters):
         selection = self._numbered_as_given(_with_importance(selection, search), search.table.columns.names)
         return _with_symbols(selection, X) if isinstance(X, Dataset) else selection
 
-    def audit(self, dataset: Dataset) -> Dataset:
+    def audit(self, dataset: Dataset, *, is_refit: bool = False) -> Dataset:
         """Check `dataset` for leaks, as `fit` does, and return it with its `findings` and their remedies.
+
+        Args:
+            is_refit: Whether the panel's features are settled, so that other columns raise no question.
 
         Raises:
             InputError: A finding has no safe remedy. The message names the options that settle it.
@@ -125,6 +128,7 @@ class Selector(Parameters):
             target,
             locate(dataset.feature_facts, self.include, "include"),
             self._ruled_out(dataset.feature_facts),
+            is_refit=is_refit,
         )
 
     def excluded(self, dataset: Dataset) -> pd.Index:
